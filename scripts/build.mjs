@@ -1,0 +1,43 @@
+// Bundles the command and the tool host into dist/.
+import { chmod, rm } from "node:fs/promises";
+import { build } from "esbuild";
+
+const shared = {
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  loader: { ".md": "text" },
+  logLevel: "warning",
+};
+
+// These find files beside their own code, or belong to the server, where start-up time matters little.
+const external = [
+  "@electric-sql/pglite",
+  "@octokit/rest",
+  "@octokit/webhooks",
+  "@vscode/ripgrep",
+  "bullmq",
+  "drizzle-orm",
+  "ioredis",
+  "pg",
+  "probot",
+];
+
+await rm("dist", { recursive: true, force: true });
+await Promise.all([
+  build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
+  build({
+    ...shared,
+    entryPoints: { cli: "src/cli/main.ts" },
+    outdir: "dist",
+    format: "esm",
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+    external,
+    // Bundled CommonJS packages call `require` for Node's own modules.
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  }),
+]);
+await chmod("dist/cli.js", 0o755);

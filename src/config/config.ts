@@ -1,0 +1,31 @@
+import type { Rule } from "../permission/rule.ts";
+
+/** Every layer, resolved. */
+export interface Config {
+  /** `provider/model`. */
+  readonly model?: string;
+  readonly image: string;
+  readonly setup: readonly string[];
+  readonly budget: Budget;
+  /** The configured rules of every layer, in written order. */
+  readonly permission: readonly Rule[];
+  readonly transcript: "branch" | "store";
+  /** `AGENTS.md`, or what stands in for it. */
+  readonly instructions: readonly { readonly path: string; readonly text: string }[];
+}
+
+export interface Budget {
+  readonly usd: number;
+  readonly steps: number;
+  readonly minutes: number;
+  /** Takes the place of `usd` when the model's price is unknown. */
+  readonly tokens: number;
+}
+
+/** A repository's files at one commit, or a local folder. Paths are relative to its root. */
+export interface Files {
+  /** Follows links that stay inside the repository. Resolves to `undefined` when there is no such file. */
+  read(path: string): Promise<Uint8Array | undefined>;
+  /** Every file below the folder, sorted. `""` is the root. */
+  list(folder: string): Promise<string[]>;
+}

@@ -1,0 +1,65 @@
+/** The worker's bare copy of one repository. Runs and processes share it. */
+export interface Mirror {
+  /** The folder that a checkout borrows its objects from. */
+  readonly objects: string;
+  /** Fetches full refs such as `refs/heads/main`. A ref that the remote lacks is absent from the result. */
+  fetch(refs: readonly string[]): Promise<Map<string, string>>;
+  /** Fetches the commits that are missing here, by hash. */
+  ensure(commits: readonly string[]): Promise<void>;
+  files(commit: string): CommitFiles;
+  /** What `head` changed since it left `base`, within `maxBytes`, naming the files that were left out. */
+  diff(base: string, head: string, maxBytes: number): Promise<string>;
+  /** Makes a workspace at `commit`. It has no remote, hooks, submodule or LFS content. */
+  checkout(commit: string, folder: string): Promise<void>;
+  /** Makes a run's own repository in `folder`, so that nothing from a sandbox enters the mirror. */
+  stage(folder: string): Promise<Stage>;
+}
+
+export interface CommitFiles {
+  /** Follows links that stay inside the repository. */
+  read(path: string): Promise<Uint8Array | undefined>;
+  list(folder: string): Promise<string[]>;
+}
+
+/** Where the worker turns a sandbox's trees into commits. Wherever a tree is taken, a commit will do. */
+export interface Stage {
+  /** Adds a sandbox's objects, with git's strict checks. */
+  importPack(pack: Uint8Array): Promise<void>;
+  changes(from: string, to: string): Promise<Change[]>;
+  /** A patch that `git apply` takes, binary files included. */
+  patch(from: string, to: string): Promise<Uint8Array>;
+  /** Makes the change from `from` to `to` on top of `onto`, by a three-way merge. */
+  transplant(change: { from: string; to: string; onto: string }): Promise<Transplant>;
+  /** The tree of `base`, or an empty one, with these files added or replaced. */
+  withFiles(base: string | undefined, files: ReadonlyMap<string, Uint8Array | string>): Promise<string>;
+  /** The same input gives the same hash. */
+  commit(commit: { tree: string; parents: readonly string[]; message: string; author: Author }): Promise<string>;
+  /** Whether `commit` is `tip` or one of its ancestors. False for a commit that is unknown here. */
+  contains(tip: string, commit: string): Promise<boolean>;
+  /** Never forces. Rejects when the result is uncertain. */
+  push(commit: string, branch: string): Promise<Push>;
+}
+
+export interface Change {
+  readonly path: string;
+  readonly status: "added" | "modified" | "deleted";
+  /** Both are absent for a binary file. */
+  readonly additions?: number;
+  readonly deletions?: number;
+}
+
+export type Transplant =
+  { readonly kind: "merged"; readonly tree: string } | { readonly kind: "conflict"; readonly paths: readonly string[] };
+
+export interface Author {
+  readonly name: string;
+  readonly email: string;
+  readonly date: Date;
+}
+
+export type Push =
+  | { readonly kind: "pushed" }
+  /** Someone else pushed first. */
+  | { readonly kind: "moved" }
+  /** The remote said no, in these words. */
+  | { readonly kind: "refused"; readonly reason: string };

@@ -1,0 +1,99 @@
+import type { Origin, Request } from "../session/request.ts";
+
+/** Enough to build a client for a repository, at any later time. */
+export interface RepositoryRef {
+  readonly id: number;
+  readonly owner: string;
+  readonly name: string;
+  /** The App's installation. The Action has none. */
+  readonly installation?: number;
+}
+
+/** What an event means to us, before anyone's access is checked. */
+export type Trigger =
+  | { readonly kind: "request"; readonly repository: RepositoryRef; readonly request: Request; readonly reason: string }
+  | { readonly kind: "ignore"; readonly reason: string };
+
+/** One repository on GitHub. Every write can be repeated without doing anything twice. */
+export interface GitHub {
+  /** The account that we write as. */
+  self(): Promise<{ readonly login: string; readonly email: string }>;
+  repository(): Promise<Repository>;
+  /** A token for git that is not about to expire. */
+  gitToken(): Promise<string>;
+  /** Someone's access at this moment. Accounts that GitHub does not count as users have `none`. */
+  role(login: string): Promise<Role>;
+  thread(number: number): Promise<Thread>;
+  /** Comments, reviews and review comments, oldest first. */
+  discussion(thread: Thread): Promise<Remark[]>;
+  /** Acknowledges a request, where GitHub allows a reaction. */
+  react(thread: number, origin: Origin): Promise<void>;
+  /** Creates our comment with this key, or edits it to say `body`. */
+  ensureComment(place: Place, comment: { key: string; body: string }): Promise<{ id: number; url: string }>;
+  /** The open pull request from a branch of this repository. */
+  findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
+  /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */
+  ensurePullRequest(pull: NewPullRequest): Promise<PullRequestLink>;
+}
+
+export interface Repository {
+  readonly fullName: string;
+  readonly defaultBranch: string;
+  readonly cloneUrl: string;
+  readonly url: string;
+}
+
+export type Role = "admin" | "maintain" | "write" | "triage" | "read" | "none";
+
+/** An issue, or a pull request. */
+export interface Thread {
+  readonly number: number;
+  readonly title: string;
+  readonly body: string;
+  readonly author: string;
+  readonly open: boolean;
+  readonly url: string;
+  readonly labels: readonly string[];
+  readonly pull?: {
+    readonly merged: boolean;
+    readonly draft: boolean;
+    /** Also true when the head's repository is gone. */
+    readonly fork: boolean;
+    readonly head: { readonly branch: string; readonly commit: string };
+    readonly base: { readonly branch: string; readonly commit: string };
+  };
+}
+
+export interface Remark {
+  readonly kind: "comment" | "review" | "review-comment";
+  readonly id: number;
+  readonly author: string;
+  /** Whether we wrote it. */
+  readonly ours: boolean;
+  readonly body: string;
+  /** ISO 8601. */
+  readonly createdAt: string;
+  /** For a review comment: the first comment of its thread, and where it is. */
+  readonly root?: number;
+  readonly path?: string;
+  readonly line?: number;
+}
+
+/** A thread's conversation or, with `replyTo`, the review thread that this comment began. */
+export interface Place {
+  readonly thread: number;
+  readonly replyTo?: number;
+}
+
+export interface NewPullRequest {
+  readonly head: string;
+  readonly base: string;
+  readonly title: string;
+  readonly body: string;
+  readonly draft: boolean;
+}
+
+export interface PullRequestLink {
+  readonly number: number;
+  readonly url: string;
+}

@@ -1,0 +1,19 @@
+import type { Method, Params, Result } from "../sandbox/protocol/methods.ts";
+
+/** What a handler knows of the sandbox and of its own call. */
+export interface HostContext {
+  /** The workspace. */
+  readonly root: string;
+  /** A writable folder outside the workspace, which goes away with the sandbox. */
+  readonly scratch: string;
+  /** The program and leading arguments that start ripgrep. */
+  readonly ripgrep: readonly [string, ...string[]];
+  readonly signal: AbortSignal;
+  /** Streams a running command's output to the worker. */
+  emit(text: string): void;
+}
+
+/** The message of an error that a handler throws reaches the worker. */
+export type Handlers<M extends Method> = {
+  readonly [K in M]: (params: Params[K], context: HostContext) => Promise<Result<K>>;
+};

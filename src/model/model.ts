@@ -1,0 +1,40 @@
+import type { Delta, Json, Message, Reply } from "../session/messages.ts";
+
+export interface Model {
+  /** `provider/model`, as configured. */
+  readonly id: string;
+  /** Tokens that fit in one call, reply included. Absent when unknown. */
+  readonly contextWindow?: number;
+  /** The longest reply that a call asks for, in tokens. */
+  readonly maxOutput: number;
+  /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason. */
+  reply(prompt: Prompt, stream: { signal: AbortSignal; onDelta(delta: Delta): void }): Promise<Reply>;
+}
+
+export interface Prompt {
+  readonly system: readonly string[];
+  readonly messages: readonly Message[];
+  readonly tools: readonly ToolSpec[];
+}
+
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: { readonly [key: string]: Json };
+}
+
+/** `transient` is worth another attempt, `overflow` needs a shorter history, and `fatal` needs a person. */
+export type FailureKind = "transient" | "overflow" | "fatal";
+
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+  readonly kind: FailureKind;
+  /** How long the provider asked us to wait. */
+  readonly retryAfterMs?: number;
+
+  constructor(kind: FailureKind, message: string, options: { cause?: unknown; retryAfterMs?: number } = {}) {
+    super(message, { cause: options.cause });
+    this.kind = kind;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}

@@ -1,0 +1,31 @@
+export type Action = "allow" | "ask" | "deny";
+
+export interface Rule {
+  readonly permission: string;
+  readonly pattern: string;
+  readonly action: Action;
+  /** Where it was written: `defaults`, or a file and line such as `.github/agent.yml:12`. */
+  readonly source: string;
+  /** Why a built-in rule exists. */
+  readonly because?: string;
+}
+
+/** One thing that a call would do: `edit` on `src/a.ts`, say, or `bash` on `npm test`. */
+export interface Need {
+  readonly permission: string;
+  /** For a file, its real path: relative to the workspace when inside it, otherwise absolute. */
+  readonly subject: string;
+}
+
+export interface Verdict {
+  readonly action: Action;
+  /** The rule that decided. Absent when none matched. */
+  readonly rule?: Rule;
+}
+
+/** Rules compiled for one agent in one run. */
+export interface Policy {
+  judge(need: Need): Verdict;
+  /** Whether every use of the permission is denied. */
+  deniesOutright(permission: string): boolean;
+}

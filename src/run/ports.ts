@@ -1,0 +1,41 @@
+import type { RepositoryRef } from "../github/types.ts";
+import type { Entry } from "../session/events.ts";
+import type { Journal } from "../session/journal.ts";
+import type { Request } from "../session/request.ts";
+
+/** What anyone may do with a thread's session, without holding its lease. */
+export interface Sessions {
+  /** Adds the request to the inbox and has the session attended. A key that it has seen before changes nothing. */
+  post(repository: RepositoryRef, request: Request): Promise<void>;
+  /** The journal so far. It is empty when the thread has no session. */
+  read(repository: RepositoryRef, thread: number): Promise<Entry[]>;
+}
+
+/** The right to work on one session, which one worker has at a time. */
+export interface Lease {
+  readonly session: string;
+  readonly repository: RepositoryRef;
+  readonly journal: Journal;
+  readonly inbox: Inbox;
+  /** Aborts when the lease is lost or the worker is shutting down. The run is then left for the next holder. */
+  readonly signal: AbortSignal;
+  /** Makes this the session of another thread too: the pull request opened for an issue. */
+  follow(thread: number): Promise<void>;
+}
+
+export interface Inbox {
+  /** The requests that are not settled, oldest first. */
+  pending(): Promise<Request[]>;
+  settle(key: string): Promise<void>;
+  /** Calls back soon after a request arrives, and perhaps at other times. Returns the way to stop. */
+  watch(listener: () => void): () => void;
+}
+
+/** What the holder of a lease leaves behind. */
+export interface Attended {
+  /** When to attend the session again even if nothing arrives. */
+  readonly wakeAt?: Date;
+}
+
+/** The part of a structured logger that we use. */
+export type Log = Record<"info" | "warn" | "error", (fields: object, message: string) => void>;

@@ -1,0 +1,12 @@
+import type { z } from "zod";
+import { type FileParams, fileResults } from "./files.ts";
+import { type ProcessParams, processResults } from "./process.ts";
+import { type SnapshotParams, snapshotResults } from "./snapshots.ts";
+
+/** What the worker can ask of the tool host. The host imports only types from this folder. */
+export type Params = FileParams & ProcessParams & SnapshotParams;
+export type Method = keyof Params;
+
+/** Anything in the sandbox could be answering, so every result is parsed. */
+export const results = { ...fileResults, ...processResults, ...snapshotResults } satisfies Record<Method, z.ZodType>;
+export type Result<M extends Method> = z.infer<(typeof results)[M]>;

@@ -1,0 +1,45 @@
+import type { Method, Params, Result } from "./protocol/methods.ts";
+
+export const ENGINE_NAMES = ["docker", "podman", "bwrap", "none"] as const;
+export type EngineName = (typeof ENGINE_NAMES)[number];
+
+export interface Engine {
+  readonly name: EngineName;
+  /** Returns at once. Calls wait until the tool host is up, and reject with the cause if it never is. */
+  start(spec: SandboxSpec): Sandbox;
+}
+
+export interface SandboxSpec {
+  /** The folder to work in, on the worker's machine. */
+  readonly workspace: string;
+  /** Set when the folder is a person's own checkout, whose ownership must not change. */
+  readonly inPlace?: boolean;
+  /** Folders that the sandbox may read, at the same paths: the git objects that the workspace borrows. */
+  readonly borrowed: readonly string[];
+  readonly image: string;
+  /** Names the run on the container, so that an orphan can be traced. */
+  readonly label: string;
+  /** The sandbox ends by itself after this long, even if its worker has died. */
+  readonly lifetimeMs: number;
+}
+
+export interface Sandbox {
+  readonly engine: EngineName;
+  /** The workspace, as programs inside see it. */
+  readonly root: string;
+  /** Aborting `signal` stops the work inside, child processes included. */
+  call<M extends Method>(method: M, params: Params[M], options?: CallOptions): Promise<Result<M>>;
+  /** Ends every process and removes the container. Repeating it is harmless. */
+  close(): Promise<void>;
+}
+
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+  /** Receives a running command's output. */
+  onOutput?(text: string): void;
+}
+
+/** The sandbox did not start, or is gone. Any other rejection of a call concerns that call alone. */
+export class SandboxError extends Error {
+  override readonly name = "SandboxError";
+}

@@ -1,0 +1,102 @@
+import type { Attachment, CallResult, Reply } from "./messages.ts";
+import type { Request } from "./request.ts";
+
+/** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
+export const JOURNAL_VERSION = 1;
+
+/** An event as it is stored. */
+export type Entry = SessionEvent & {
+  readonly v: typeof JOURNAL_VERSION;
+  /** Counts from 1, without gaps. */
+  readonly position: number;
+  /** ISO 8601, in UTC. */
+  readonly at: string;
+};
+
+export type SessionEvent = ConversationEvent | RunEvent;
+
+/** What passes between the model, its tools and the people it works for. */
+export type ConversationEvent =
+  | {
+      readonly type: "message";
+      /** All that the model reads, the context around a request included. */
+      readonly text: string;
+      readonly attachments?: readonly Attachment[];
+      /** The request that this message carries. */
+      readonly request?: Request;
+      /** Written by the runtime rather than for a person. */
+      readonly synthetic?: true;
+    }
+  | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
+  /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
+  | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }
+  | { readonly type: "call.started"; readonly call: string; readonly writes: boolean }
+  | { readonly type: "call.denied"; readonly call: string; readonly subject: string; readonly reason: string }
+  | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)
+  /** The oldest `results` tool results leave the model's history. */
+  | { readonly type: "history.pruned"; readonly results: number }
+  | { readonly type: "history.reset"; readonly request?: Request };
+
+/** What happens around the conversation, from a run's start to its receipt. */
+export type RunEvent =
+  /** A local run has no `request`. */
+  | { readonly type: "run.started"; readonly run: string; readonly request?: Request }
+  | {
+      readonly type: "run.prepared";
+      readonly model: string;
+      readonly engine: string;
+      /** Absent for a local run, which works in place. */
+      readonly start?: Start;
+    }
+  | {
+      readonly type: "setup.finished";
+      readonly command: string;
+      readonly exitCode: number | null;
+      readonly output: string;
+      readonly ms: number;
+    }
+  /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
+  | { readonly type: "checkpoint"; readonly tree: string; readonly pack?: string }
+  /** Something that the receipt must mention. */
+  | { readonly type: "notice"; readonly text: string }
+  /** The agent has stopped working. Delivery and the receipt follow. */
+  | { readonly type: "run.ended"; readonly outcome: Outcome }
+  /** Written before the push, so that a worker that takes over can look for it. */
+  | {
+      readonly type: "commit.written";
+      readonly commit: string;
+      readonly branch: string;
+      readonly changes: readonly FileChange[];
+    }
+  | { readonly type: "commit.pushed"; readonly commit: string; readonly branch: string }
+  | { readonly type: "pull.opened"; readonly number: number; readonly url: string }
+  /** The changes could not be pushed, and are kept as a patch. */
+  | { readonly type: "patch.kept"; readonly reason: string; readonly changes: readonly FileChange[] }
+  /** The receipt is out, and nothing of this run is left to do. */
+  | { readonly type: "run.closed"; readonly transcript?: string };
+
+/** Where a run starts from. It stays there, whatever is pushed meanwhile. */
+export interface Start {
+  /** The default branch's commit, which configuration and instructions are read from. */
+  readonly policy: string;
+  /** The commit that the agent works on. */
+  readonly commit: string;
+  /** The branch that `commit` was the tip of, or `undefined` for a fork's or a closed pull request's head. */
+  readonly branch?: string;
+  /** Set when strangers wrote `commit`: `setup` runs on `policy` instead, and nothing of it is pushed here. */
+  readonly fork?: true;
+}
+
+export type Outcome =
+  | { readonly kind: "finished"; readonly summary: string }
+  | { readonly kind: "out-of-budget"; readonly limit: string }
+  | { readonly kind: "cancelled"; readonly by: string }
+  | { readonly kind: "failed"; readonly reason: string };
+
+export interface FileChange {
+  readonly path: string;
+  readonly status: "added" | "modified" | "deleted";
+  /** Both are absent for a binary file. */
+  readonly additions?: number;
+  readonly deletions?: number;
+}

@@ -1,0 +1,42 @@
+/** What someone asked for, as it waits in a session's inbox and stands in its journal. */
+export interface Request {
+  /** The same for every delivery of one comment or event, so that it is handled once. */
+  readonly key: string;
+  readonly intent: Intent;
+  /** What follows the command: the task's wording, or the reason for a denial. */
+  readonly text: string;
+  readonly author: Person;
+  /** The number of the issue or pull request it was made on. */
+  readonly thread: number;
+  readonly origin: Origin;
+  /** The id that a verdict names. */
+  readonly ask?: string;
+}
+
+export type WorkIntent = "task" | "plan" | "review" | "triage";
+export type VerdictIntent = "approve" | "always" | "deny";
+export type ControlIntent = "stop" | "status" | "undo" | "redo" | "retry" | "reset" | "remember" | "help";
+export type Intent = WorkIntent | VerdictIntent | ControlIntent;
+
+export interface Person {
+  readonly login: string;
+  readonly id: number;
+}
+
+export type Origin =
+  | { readonly kind: "comment"; readonly id: number; readonly url: string }
+  | { readonly kind: "review"; readonly id: number; readonly url: string }
+  | ReviewCommentOrigin
+  /** The issue or pull request itself: its description, or something that happened to it. */
+  | { readonly kind: "thread"; readonly url: string };
+
+export interface ReviewCommentOrigin {
+  readonly kind: "review-comment";
+  readonly id: number;
+  readonly url: string;
+  /** The first comment of its review thread, which is where replies go. */
+  readonly root: number;
+  readonly path: string;
+  readonly line?: number;
+  readonly hunk: string;
+}

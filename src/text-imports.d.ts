@@ -1,0 +1,5 @@
+/** Prompts and tool descriptions are Markdown files, which the build inlines as text. */
+declare module "*.md?raw" {
+  const text: string;
+  export default text;
+}

@@ -1,0 +1,41 @@
+import type { z } from "zod";
+import type { Need } from "../permission/rule.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { CallResult } from "../session/messages.ts";
+
+export interface Tool<Input = unknown> {
+  readonly name: string;
+  readonly description: string;
+  /** Supplies the type, the validation and the schema that the model sees. */
+  readonly input: z.ZodType<Input>;
+  /** The permission that, when denied outright, hides the tool from the model. */
+  readonly permission: string;
+  /** A call that can change the workspace runs alone, and is followed by a snapshot. */
+  readonly writes: boolean;
+  /** One line for people: the command, or the file. */
+  title(input: Input): string;
+  /** What the call would do, for the permission check. It changes nothing. */
+  needs(input: Input, context: ToolContext): Promise<Need[]>;
+  /** Only called once every need is allowed. */
+  run(input: Input, context: ToolContext): Promise<ToolOutput>;
+}
+
+export type ToolOutput = Pick<CallResult, "output" | "metadata" | "attachments">;
+
+export interface ToolContext {
+  readonly sandbox: Sandbox;
+  readonly signal: AbortSignal;
+  /** Whether the rules allow this without asking. Searches leave out the files that `read` would not show. */
+  allows(need: Need): boolean;
+  /** Shows output to whoever is watching, while the call runs. */
+  progress(text: string): void;
+}
+
+/** A failure that the model can act on. Its message says what to try next. */
+export class ToolError extends Error {
+  override readonly name = "ToolError";
+}
+
+export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
+  return tool;
+}
