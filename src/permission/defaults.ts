@@ -1,0 +1,36 @@
+import type { Action, Rule } from "./rule.ts";
+
+/** The permissions whose subjects are paths in the workspace. */
+export const FILE_PERMISSIONS: readonly string[] = ["read", "edit"];
+
+/** The built-in rules. Every `ask` among them is a guard, which a catch-all does not lift. */
+export function defaultRules(sandboxed: boolean): Rule[] {
+  return [
+    ...rules("allow", "*", ["*"], "What no other rule covers is allowed."),
+    ...rules("ask", "network", ["*"], "A connection can carry the repository's contents out."),
+    ...rules("ask", "doom_loop", ["*"], "The agent is repeating the same call."),
+    ...rules("ask", "budget", ["*"], "The run has used up its budget."),
+    ...rules("ask", "read", ["*.env", "*.env.*"], "Environment files often hold secrets."),
+    ...rules("allow", "read", ["*.env.example"], "An example holds no real values."),
+    // The folders' own names are listed because a link of that name would supply their contents.
+    ...rules(
+      "ask",
+      "edit",
+      [".github", ".github/**"],
+      "This folder holds the agent's own rules, and workflows that run with the repository's secrets.",
+    ),
+    ...rules(
+      "ask",
+      "edit",
+      ["opencode.json", "opencode.jsonc", ".opencode", ".opencode/**"],
+      "The agent would be changing its own configuration.",
+    ),
+    ...(sandboxed
+      ? rules("allow", "external_directory", ["*"], "Paths outside the workspace are still inside the sandbox.")
+      : rules("ask", "external_directory", ["*"], "With no sandbox, this path is on the machine itself.")),
+  ];
+}
+
+function rules(action: Action, permission: string, patterns: readonly string[], because: string): Rule[] {
+  return patterns.map((pattern) => ({ permission, pattern, action, source: "defaults", because }));
+}

@@ -1,0 +1,118 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { compilePolicy } from "../../src/permission/policy.ts";
+import { compileWildcard } from "../../src/permission/wildcard.ts";
+
+/** Rules are written `permission pattern action`. */
+function policy(lines, options = {}) {
+  const rules = lines.map((line, index) => {
+    const [permission, ...rest] = line.split(" ");
+    return { permission, action: rest.pop(), pattern: rest.join(" "), source: `agent.yml:${index + 1}` };
+  });
+  return compilePolicy({ rules, sandboxed: true, ...options });
+}
+
+describe("wildcards", () => {
+  test.each([
+    ["*", "", true],
+    ["*.pem", "a/b.pem", true],
+    ["*.pem", "b.pem.txt", false],
+    ["echo *", "echo a\nb", true],
+    ["git *", "git", true],
+    ["git *", "git status", true],
+    ["git *", "gitk", false],
+    ["git *", "Git status", false],
+    ["a?c", "a😀c", true],
+    ["a?c", "ac", false],
+    ["a.c", "abc", false],
+    ["(a|b)+", "(a|b)+", true],
+    ["**/*", "README.md", true],
+    ["**/", "README.md", false],
+    ["**/key", "key", true],
+    ["**/key", "a/b/key", true],
+    ["**/key", "monkey", false],
+    ["src/**/*.ts", "src/a.ts", true],
+    ["src/**/*.ts", "src/a/b/c.ts", true],
+    ["src/**", "srcs/a", false],
+    ["src\\*", "src/a", true],
+    ["src/*", "src\\a", true],
+  ])("%j on %j is %s", (pattern, subject, expected) => {
+    expect(compileWildcard(pattern)(subject)).toBe(expected);
+  });
+
+  test("agree with a regular expression", () => {
+    const text = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 8 });
+    const property = fc.property(text("a", "b", "*", "?"), text("a", "b", "/"), (pattern, subject) => {
+      const reference = new RegExp(`^${pattern.replaceAll("?", ".").replaceAll("*", ".*")}$`);
+      expect(compileWildcard(pattern)(subject)).toBe(reference.test(subject));
+    });
+    fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
+  test("finish on a subject that would make a regular expression backtrack", () => {
+    expect(compileWildcard(`${"*a".repeat(12)}b`)("a".repeat(20_000))).toBe(false);
+  });
+});
+
+describe("verdicts", () => {
+  test.each([
+    [[], "bash", "npm test", "allow"],
+    [[], "edit", "src/a.ts", "allow"],
+    [[], "external_directory", "/tmp/a", "allow"],
+    [[], "read", "app/.env.example", "allow"],
+    [[], "read", "app/.env.local", "ask"],
+    [[], "edit", ".github", "ask"],
+    [[], "edit", ".opencode/agent/a.md", "ask"],
+    [["bash * deny", "bash git * allow"], "bash", "git log", "allow"],
+    [["bash git * allow", "bash * deny"], "bash", "git log", "deny"],
+    [["docs_* * deny"], "docs_search", "*", "deny"],
+    [["* * allow"], "network", "example.com", "ask"],
+    [["* * allow"], "doom_loop", "bash", "ask"],
+    [["* * allow"], "budget", "usd", "ask"],
+    [["net* example.com allow"], "network", "example.com", "ask"],
+    [["network * allow"], "network", "example.com", "allow"],
+    [["read * allow"], "read", ".env", "ask"],
+    [["read .env allow"], "read", ".env", "allow"],
+    [["edit * allow"], "edit", "opencode.json", "ask"],
+    [["edit **/* allow"], "edit", ".github/agent.yml", "ask"],
+    [["edit *.* allow"], "edit", ".github/agent.yml", "ask"],
+    [["* .github/** allow"], "edit", ".github/agent.yml", "ask"],
+    [["edit .github/*.md allow"], "edit", ".github/SECURITY.md", "allow"],
+    [["edit .github/*.md allow"], "edit", ".github/agent.yml", "ask"],
+    [["edit .github/** allow", "* * allow"], "edit", ".github/agent.yml", "allow"],
+    [["* * deny", "edit * allow"], "edit", ".github/agent.yml", "ask"],
+    [["* * deny"], "edit", ".github/agent.yml", "deny"],
+  ])("%j: %s on %s is %s", (rules, permission, subject, action) => {
+    expect(policy(rules).judge({ permission, subject }).action).toBe(action);
+  });
+
+  test("name the rule that decided", () => {
+    const { judge } = policy(["* * allow", "bash rm * deny"]);
+    expect(judge({ permission: "bash", subject: "rm a" }).rule.source).toBe("agent.yml:2");
+    expect(judge({ permission: "read", subject: ".env" }).rule).toMatchObject({
+      source: "defaults",
+      because: "Environment files often hold secrets.",
+    });
+  });
+
+  test("guard other folders when there is no sandbox", () => {
+    const { judge } = policy(["* * allow", "external_directory ~/notes/* allow"], {
+      sandboxed: false,
+      home: "/home/a",
+    });
+    expect(judge({ permission: "external_directory", subject: "/home/a/.ssh" }).action).toBe("ask");
+    expect(judge({ permission: "external_directory", subject: "/home/a/notes/b" }).action).toBe("allow");
+  });
+});
+
+test.each([
+  [[], false],
+  [["edit * deny"], true],
+  [["edit **/* deny"], true],
+  [["* * deny", "read * allow"], true],
+  [["edit * deny", "edit a deny"], true],
+  [["edit * deny", "edit a ask"], false],
+  [["edit a deny"], false],
+])("%j denies edit outright: %s", (rules, expected) => {
+  expect(policy(rules).deniesOutright("edit")).toBe(expected);
+});
