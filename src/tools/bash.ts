@@ -1,0 +1,48 @@
+import { z } from "zod";
+import description from "./bash.md?raw";
+import { callHost, placeNeeds } from "./host.ts";
+import { ROOM } from "./limits.ts";
+import { defineTool } from "./tool.ts";
+
+const DEFAULT_TIMEOUT_MS = 120_000;
+/** A timer set for longer fires at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const bash = defineTool({
+  name: "bash",
+  description,
+  input: z.object({
+    command: z.string().min(1),
+    timeout: z.int().min(1).optional(),
+    workdir: z.string().optional(),
+    description: z.string().optional(),
+  }),
+  permission: "bash",
+  writes: true,
+  title: ({ command }) => command,
+  needs: async ({ command, workdir }, context) => [
+    ...(await placeNeeds(workdir, true, context)),
+    { permission: "bash", subject: command },
+  ],
+
+  async run({ command, timeout = DEFAULT_TIMEOUT_MS, workdir }, context) {
+    // The command starts in the folder that the rules judged, which `link/..` taken as text would not be.
+    const cwd = workdir ? (await callHost(context, "file.resolve", { path: workdir })).path : undefined;
+    const { exitCode, timedOut, output, savedTo } = await callHost(context, "process.run", {
+      command,
+      cwd,
+      timeoutMs: Math.min(timeout, LONGEST_TIMER_MS),
+      ...ROOM,
+    });
+    const parts = [
+      savedTo && `[Only the end is shown. Use read or grep on ${savedTo} for the rest.]`,
+      output.trimEnd(),
+      timedOut ? `[Stopped after ${timeout} ms. If it needs longer, raise timeout.]` : describeExit(exitCode),
+    ];
+    return { output: parts.filter(Boolean).join("\n"), metadata: { exitCode } };
+  },
+});
+
+function describeExit(exitCode: number | null): string {
+  return exitCode === null ? "[Ended by a signal.]" : `[Exit code ${exitCode}]`;
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { attach, isAttachable } from "./attachments.ts";
+import { callHost, fileNeeds } from "./host.ts";
+import { MAX_LINE_LENGTH, ROOM } from "./limits.ts";
+import description from "./read.md?raw";
+import { defineTool } from "./tool.ts";
+
+export const read = defineTool({
+  name: "read",
+  description,
+  input: z.object({
+    filePath: z.string().min(1),
+    offset: z.int().min(0).optional(),
+    limit: z.int().min(1).optional(),
+  }),
+  permission: "read",
+  writes: false,
+  title: ({ filePath }) => filePath,
+  needs: ({ filePath }, context) => fileNeeds("read", filePath, context),
+
+  async run({ filePath, offset, limit = ROOM.maxLines }, context) {
+    const attached = isAttachable(filePath) ? await attach(filePath, context) : undefined;
+    if (attached) return attached;
+
+    const first = offset || 1;
+    const { folder, lines, more } = await callHost(context, "file.page", {
+      path: filePath,
+      offset: first,
+      maxLines: Math.min(limit, ROOM.maxLines),
+      maxLineLength: MAX_LINE_LENGTH,
+      maxBytes: ROOM.maxBytes,
+    });
+    if (lines.length === 0) return { output: `[The ${folder ? "folder" : "file"} is empty.]` };
+    const shown = folder ? lines : lines.map((line, index) => `${first + index}: ${line}`);
+    const notes = more ? [`[There is more. Continue with offset ${first + lines.length}.]`] : [];
+    return { output: [...shown, ...notes].join("\n") };
+  },
+});
