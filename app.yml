@@ -1,0 +1,18 @@
+# What `countersign serve` asks GitHub for when it registers the App.
+# Changing this file does not change an App that exists: use the App's settings page.
+name: Countersign
+description: A self-hosted coding agent that works on issues and pull requests when a maintainer asks.
+public: false # Only its owner can install it, since every installation spends the owner's model budget.
+
+default_events:
+  - issue_comment # Commands in the conversation of an issue or a pull request.
+  - issues # A command in the description of an issue.
+  - pull_request # A command in the description of a pull request.
+  - pull_request_review # A command in the summary of a review.
+  - pull_request_review_comment # A command on a line of a diff.
+
+default_permissions:
+  contents: write # Fetch the code; push commits and transcripts.
+  issues: write # Read an issue's discussion; react and reply.
+  metadata: read # Check a commenter's access. GitHub requires it of every App.
+  pull_requests: write # Open pull requests; react and reply in them.

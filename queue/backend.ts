@@ -1,0 +1,33 @@
+import type { EventEmitter } from "node:events";
+import type { JobsOptions, WorkerOptions } from "bullmq";
+import type { Database } from "../src/store/database.ts";
+
+export const QUEUE_NAMES = ["events", "runs"] as const;
+export type QueueName = (typeof QUEUE_NAMES)[number];
+
+/** The store, and BullMQ on whatever goes with it. */
+export interface Backend {
+  readonly database: Database;
+  producer(name: QueueName): Producer;
+  consumer<Data>(name: QueueName, process: (job: { data: Data }) => Promise<void>, options: Tuning): Endpoint;
+  /** Upkeep that is worth doing now and then. */
+  tidy?(): Promise<void>;
+  /** Closes the store and the connections, after the endpoints. */
+  close(): Promise<void>;
+}
+
+export type Tuning = Pick<WorkerOptions, "concurrency" | "stalledInterval">;
+
+export interface Endpoint extends Pick<EventEmitter, "on"> {
+  close(): Promise<void>;
+}
+
+export interface Producer extends Endpoint {
+  addBulk(jobs: Job[]): Promise<unknown>;
+}
+
+export interface Job {
+  readonly name: string;
+  readonly data: object;
+  readonly opts: JobsOptions;
+}

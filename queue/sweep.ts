@@ -1,0 +1,70 @@
+import type { Log } from "../src/run/ports.ts";
+import { dueDeliveries, forgetOldDeliveries } from "../src/store/deliveries.ts";
+import { dueSessions } from "../src/store/leases.ts";
+import type { Backend, Job } from "./backend.ts";
+
+const SWEEP_MS = 1_000;
+const TIDY_MS = 60 * 60 * 1000;
+/** A longer backlog waits in SQL, and moves up as jobs end. */
+const BATCH = 64;
+
+export interface Sweep {
+  /** Has the store looked at now rather than within the second. */
+  nudge(): void;
+  close(): Promise<void>;
+}
+
+/**
+ * The only source of jobs: it enqueues what SQL says is due. New work, retries, wake-up times, dead holders and a
+ * queue that lost its jobs thus all take the same path. A job's id names one attempt, so repeats do not pile up.
+ */
+export function startSweep(backend: Backend, log: Log): Sweep {
+  const { db } = backend.database;
+  const events = backend.producer("events");
+  const runs = backend.producer("runs");
+  for (const queue of [events, runs]) {
+    queue.on("error", ({ message }: Error) => log.warn({ reason: message }, "A queue reported an error"));
+  }
+  let tidyAt = Date.now() + TIDY_MS;
+
+  async function sweep(): Promise<void> {
+    const deliveries = await dueDeliveries(db, BATCH);
+    if (deliveries.length > 0) await events.addBulk(deliveries.map((due) => job("admit", due, due.seq, due.attempts)));
+    const sessions = await dueSessions(db, BATCH);
+    if (sessions.length > 0) await runs.addBulk(sessions.map((due) => job("attend", due, due.id, due.epoch)));
+    if (Date.now() < tidyAt) return;
+    tidyAt = Date.now() + TIDY_MS;
+    await forgetOldDeliveries(db);
+    await backend.tidy?.();
+  }
+
+  let closed = false;
+  let waiting = false;
+  let last = Promise.resolve();
+  function nudge(): void {
+    if (waiting) return;
+    waiting = true;
+    last = last.then(async () => {
+      // PGlite answers without yielding to the event loop, and sockets must get their turn between sweeps.
+      await new Promise(setImmediate);
+      waiting = false;
+      if (!closed) await sweep().catch((err: unknown) => log.warn({ err }, "The sweep failed, and will be repeated"));
+    });
+  }
+
+  const timer = setInterval(nudge, SWEEP_MS);
+  nudge();
+  return {
+    nudge,
+    async close() {
+      closed = true;
+      clearInterval(timer);
+      await last;
+      await Promise.all([events.close(), runs.close()]);
+    },
+  };
+}
+
+function job(name: string, data: object, row: string | number, attempt: number): Job {
+  return { name, data, opts: { jobId: `${name}-${row}-${attempt}`, removeOnComplete: true, removeOnFail: true } };
+}

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "drizzle-orm";
+import { Hono } from "hono";
+import { type Options, Probot } from "probot";
+import type { Backend } from "../../queue/backend.ts";
+import { startSweep } from "../../queue/sweep.ts";
+import { startWorkers, type Work } from "../../queue/workers.ts";
+import type { Trigger } from "../github/types.ts";
+import type { Log } from "../run/ports.ts";
+import { hasBacklog } from "../store/backlog.ts";
+import { storeDelivery } from "../store/deliveries.ts";
+import { promptly } from "./deadline.ts";
+import { listen } from "./listen.ts";
+import { registrationRoutes } from "./registration.ts";
+import type { Settings } from "./settings.ts";
+import { webhookRoutes } from "./webhooks.ts";
+
+const IDLE_POLL_MS = 25;
+
+export interface Handlers extends Work {
+  /** Pure: what a delivery means. An `ignore` is not stored. */
+  parse(name: string, payload: unknown): Trigger;
+}
+
+export interface Service {
+  readonly url: string;
+  /** Resolves when no delivery or session is due, active or waiting to be retried, in any process. */
+  idle(): Promise<void>;
+  /** Aborts the leases' signals, waits for the handlers to return, and leaves interrupted sessions due. */
+  close(): Promise<void>;
+}
+
+/** Starts the parts that the role calls for or, without App credentials, only the registration. */
+export async function startService(
+  settings: Settings,
+  makeHandlers: (probot: Probot) => Promise<Handlers>,
+): Promise<Service> {
+  const { app, role, concurrency } = settings;
+  if (!app) return { ...(await listen(await registrationRoutes(settings), settings)), idle: async () => {} };
+
+  const probot = await new Probot({
+    appId: app.id,
+    privateKey: app.privateKey,
+    secret: app.webhookSecret,
+    baseUrl: settings.githubApiUrl,
+    // Probot documents `silent`, but leaves it out of this type.
+    logLevel: settings.logLevel as Options["logLevel"],
+    logFormat: settings.logFormat,
+  }).ready();
+  const { log } = probot;
+  const handlers = await makeHandlers(probot);
+  const backend = await openBackend(settings, log);
+  const { db } = backend.database;
+  const sweep = startSweep(backend, log);
+  const closeStorage = (): Promise<void> => sweep.close().finally(backend.close);
+
+  const routes = new Hono().get("/healthz", (c) =>
+    promptly(db.execute(sql`SELECT 1`)).then(
+      () => c.json({ status: "ok" }),
+      () => c.json({ status: "database unavailable" }, 503),
+    ),
+  );
+  if (role !== "worker") {
+    const webhooks = webhookRoutes(probot, async ({ id, name, payload }) => {
+      const trigger = handlers.parse(name, payload);
+      log.debug({ delivery: id, event: name, kind: trigger.kind, reason: trigger.reason }, "Received a delivery");
+      if (trigger.kind === "ignore") return;
+      await promptly(storeDelivery(db, id, trigger));
+      sweep.nudge();
+    });
+    routes.route("/", webhooks);
+  }
+  const listener = await listen(routes, settings).catch(async (error: unknown) => {
+    await closeStorage();
+    throw error;
+  });
+  const workers =
+    role === "web" ? undefined : startWorkers(backend, handlers, { concurrency, changed: sweep.nudge, log });
+
+  let closing: Promise<void> | undefined;
+  return {
+    url: listener.url,
+    async idle() {
+      while (!closing && (await hasBacklog(db))) await sleep(IDLE_POLL_MS);
+    },
+    close() {
+      closing ??= Promise.all([listener.close(), workers?.close()]).then(closeStorage);
+      return closing;
+    },
+  };
+}
+
+async function openBackend({ servers, data }: Settings, log: Log): Promise<Backend> {
+  return servers
+    ? (await import("../../queue/server-backend.ts")).openServerBackend(servers, log)
+    : (await import("../../queue/embedded-backend.ts")).openEmbeddedBackend(data);
+}

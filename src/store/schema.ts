@@ -1,0 +1,76 @@
+// The tables as queries see them. The files in migrations/ create them, with their keys and indexes.
+import { bigint, customType, integer, pgSchema, text, timestamp } from "drizzle-orm/pg-core";
+import type { RepositoryRef, Trigger } from "../github/types.ts";
+import type { Request } from "../session/request.ts";
+
+/** A trigger that is worth storing. */
+export type Actionable = Exclude<Trigger, { kind: "ignore" }>;
+
+/** JSON is kept as text: `jsonb` refuses NUL and lone surrogates, and both occur in comments and tool output. */
+const json = customType<{ data: unknown; driverData: string }>({
+  dataType: () => "text",
+  toDriver: (value) => JSON.stringify(value),
+  fromDriver: (stored) => JSON.parse(stored),
+});
+const bytea = customType<{ data: Uint8Array }>({ dataType: () => "bytea" });
+const zoned = { withTimezone: true } as const;
+const numeric = { mode: "number" } as const;
+
+export const schema = pgSchema("countersign");
+
+export const deliveries = schema.table("deliveries", {
+  /** GitHub's id, which a redelivery repeats. */
+  id: text("id").primaryKey(),
+  seq: bigint("seq", numeric).generatedAlwaysAsIdentity(),
+  repositoryId: bigint("repository_id", numeric).notNull(),
+  thread: integer("thread").notNull(),
+  /** Cleared once it is admitted. */
+  trigger: json("trigger").$type<Actionable>(),
+  attempts: integer("attempts").notNull().default(0),
+  /** When the next attempt may begin. Null when there will be none. */
+  dueAt: timestamp("due_at", zoned).defaultNow(),
+  receivedAt: timestamp("received_at", zoned).notNull().defaultNow(),
+});
+
+export const sessions = schema.table("sessions", {
+  id: text("id").primaryKey(),
+  repository: json("repository").$type<RepositoryRef>().notNull(),
+  /** How many entries its journal has. */
+  length: integer("length").notNull().default(0),
+  /** Stays in the past while the session is leased, so that it is due again if its holder dies. */
+  wakeAt: timestamp("wake_at", zoned),
+  /** How many holders in a row have failed. */
+  failures: integer("failures").notNull().default(0),
+  /** Counts the leases given out. Only the latest may write. */
+  epoch: integer("epoch").notNull().default(0),
+  leasedUntil: timestamp("leased_until", zoned),
+  createdAt: timestamp("created_at", zoned).notNull().defaultNow(),
+});
+
+export const threads = schema.table("threads", {
+  repositoryId: bigint("repository_id", numeric).notNull(),
+  number: integer("number").notNull(),
+  session: text("session").notNull(),
+});
+
+export const inbox = schema.table("inbox", {
+  repositoryId: bigint("repository_id", numeric).notNull(),
+  key: text("key").notNull(),
+  /** Drawn while the session's row is locked, so within a session it is the order of commits. */
+  seq: bigint("seq", numeric).generatedAlwaysAsIdentity(),
+  session: text("session").notNull(),
+  request: json("request").$type<Request>().notNull(),
+  settledAt: timestamp("settled_at", zoned),
+});
+
+export const entries = schema.table("entries", {
+  session: text("session").notNull(),
+  position: integer("position").notNull(),
+  entry: text("entry").notNull(),
+});
+
+export const blobs = schema.table("blobs", {
+  session: text("session").notNull(),
+  name: text("name").notNull(),
+  bytes: bytea("bytes").notNull(),
+});
