@@ -9,6 +9,8 @@ export interface HostContext {
   /** The program and leading arguments that start ripgrep. */
   readonly ripgrep: readonly [string, ...string[]];
   readonly signal: AbortSignal;
+  /** Aborts just before the host exits: the last chance to kill a process that outlives its call. */
+  readonly closing: AbortSignal;
   /** Streams a running command's output to the worker. */
   emit(text: string): void;
 }

@@ -3,7 +3,7 @@ import { type FileParams, fileResults } from "./files.ts";
 import { type ProcessParams, processResults } from "./process.ts";
 import { type SnapshotParams, snapshotResults } from "./snapshots.ts";
 
-/** What the worker can ask of the tool host. The host imports only types from this folder. */
+/** What the worker can ask of the tool host. The host imports only types from here. */
 export type Params = FileParams & ProcessParams & SnapshotParams;
 export type Method = keyof Params;
 

@@ -1,0 +1,40 @@
+import { realpathSync } from "node:fs";
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { HostClient } from "../client.ts";
+import type { Launch } from "../host-process.ts";
+import type { Engine, SandboxSpec } from "../sandbox.ts";
+import { baseEnvironment, hostPrograms } from "./programs.ts";
+
+/** No isolation: the tool host is a plain child of the worker. Of `env` it gets only the PATH. */
+export function noEngine(env: NodeJS.ProcessEnv): Engine {
+  return {
+    name: "none",
+    start(spec) {
+      const root = realRoot(spec.workspace);
+      return new HostClient("none", root, launch(root, spec, env));
+    },
+  };
+}
+
+/** A missing folder is reported by the first call, like every other failure to start. */
+function realRoot(workspace: string): string {
+  try {
+    return realpathSync(workspace);
+  } catch {
+    return workspace;
+  }
+}
+
+async function launch(root: string, { lifetimeMs }: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<Launch> {
+  const [{ bundle, ripgrep }] = await Promise.all([hostPrograms(), realpath(root)]);
+  const folder = await realpath(await mkdtemp(join(tmpdir(), "countersign-sandbox-")));
+  const home = join(folder, "home");
+  return {
+    command: [process.execPath, bundle],
+    env: { ...baseEnvironment(home), PATH },
+    settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], lifetimeMs },
+    cleanUp: () => rm(folder, { recursive: true, force: true, maxRetries: 3 }),
+  };
+}

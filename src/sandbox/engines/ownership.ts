@@ -1,0 +1,36 @@
+import { execFile } from "node:child_process";
+import { stat } from "node:fs/promises";
+import { promisify } from "node:util";
+import type { SandboxSpec } from "../sandbox.ts";
+
+/** `nobody`, whom nearly every image knows by name and who owns nothing on the worker's machine. */
+export const NOBODY = 65534;
+
+export interface User {
+  readonly uid: number;
+  readonly gid: number;
+}
+
+export function workerIsRoot(): boolean {
+  return process.getuid?.() === 0;
+}
+
+/**
+ * Chooses the user of the worker's machine that the sandbox runs as, and lets it write to the workspace.
+ * That is root only for a checkout of root's own, worked on in place.
+ */
+export async function handOver({ workspace, inPlace }: SandboxSpec): Promise<User> {
+  const owner = await stat(workspace);
+  if (!workerIsRoot()) return { uid: process.getuid?.() ?? NOBODY, gid: process.getgid?.() ?? NOBODY };
+  if (inPlace) return { uid: owner.uid, gid: owner.gid };
+  // -h: a link in the repository must not give away the file that it points to.
+  await promisify(execFile)("chown", ["-hR", `${NOBODY}:${NOBODY}`, "--", `${workspace}/`]);
+  return { uid: NOBODY, gid: NOBODY };
+}
+
+/** Lets a worker that is not root delete folders that the sandbox left read-only. `chmod -R` follows no link. */
+export async function takeBack({ workspace, inPlace }: SandboxSpec): Promise<void> {
+  if (inPlace || workerIsRoot()) return;
+  // The workspace may be gone already; any other trouble shows when it is deleted.
+  await promisify(execFile)("chmod", ["-R", "--", "u+rwX", workspace]).catch(() => {});
+}

@@ -1,0 +1,21 @@
+import { execFile } from "node:child_process";
+import { createRequire } from "node:module";
+import { promisify } from "node:util";
+
+/** Where the tool host and ripgrep are on the worker's machine. */
+export async function hostPrograms(): Promise<{ bundle: string; ripgrep: string }> {
+  const { rgPath } = await import("@vscode/ripgrep");
+  return { bundle: createRequire(import.meta.url).resolve("#root/dist/host.cjs"), ripgrep: rgPath };
+}
+
+/** The shared libraries of the worker's Node, and the loader that links them. A static build has neither. */
+export async function nodeLibraries(): Promise<{ loader: string | undefined; libraries: string[] }> {
+  const { stdout } = await promisify(execFile)("ldd", [process.execPath]);
+  const paths = stdout.split("\n").flatMap((line) => /(?:^\s|=> )(\/.*) \(0x/.exec(line)?.[1] ?? []);
+  return { loader: paths.find((path) => /\/ld-[^/]+$/.test(path)), libraries: paths };
+}
+
+/** What every command's environment starts from. Nothing in it comes from the worker's. */
+export function baseEnvironment(home: string): Record<string, string> {
+  return { HOME: home, LANG: "C.UTF-8", TERM: "dumb", PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" };
+}
