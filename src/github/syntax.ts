@@ -1,0 +1,106 @@
+import { fromMarkdown } from "mdast-util-from-markdown";
+
+type Root = ReturnType<typeof fromMarkdown>;
+export type MarkdownNode = Root | Root["children"][number];
+
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+/** The most that GitHub is known to store for a comment. */
+const MAX_LENGTH = 262_144;
+const MAX_NESTING = 20;
+const MAX_CONTAINERS = 5_000;
+const MAX_LOOKAHEAD = 2_000_000;
+
+export const MARKDOWN_LIMITS =
+  `${MAX_LENGTH} characters, ${MAX_NESTING} levels of nesting, ${MAX_CONTAINERS} list items and quoted lines, ` +
+  "and no long paragraph full of HTML comments or runs of backticks";
+
+/** They never decide what is code, quotation or comment, and the parser is quadratic on unbalanced ones. */
+const DECORATION = ["attention", "labelStartImage", "labelStartLink", "labelEnd", "characterReference"];
+const HIDDEN_MARKUP = ["htmlFlow", "htmlText", "autolink", "definition"];
+
+/** Offsets in a parsed tree hold only for text in this form. */
+export function normalise(text: string): string {
+  return text.replace(/^\uFEFF+/, "").replace(/\r\n?/g, "\n");
+}
+
+/**
+ * The structure of normalised Markdown, or nothing if it is past `MARKDOWN_LIMITS`.
+ * With `html: false` it is read as it will be once its HTML and link definitions are escaped.
+ */
+export function parseMarkdown(source: string, { html }: { html: boolean }): Root | undefined {
+  if (source.length > MAX_LENGTH || hasTooManyContainers(source) || lookahead(source) > MAX_LOOKAHEAD) return undefined;
+  const disabled = html ? DECORATION : [...DECORATION, ...HIDDEN_MARKUP];
+  return fromMarkdown(source, { extensions: [{ disable: { null: disabled } }] });
+}
+
+function hasTooManyContainers(source: string): boolean {
+  let total = 0;
+  for (const [prefix] of source.matchAll(/^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]|$)))+/gm)) {
+    const depth = prefix.match(/[-+*>.)]/g)?.length ?? 0;
+    total += depth;
+    if (depth > MAX_NESTING || total > MAX_CONTAINERS) return true;
+  }
+  return false;
+}
+
+/** From each opener that is never closed, the parser reads to the end of the paragraph. This bounds that work. */
+function lookahead(source: string): number {
+  let total = 0;
+  for (const paragraph of source.split("\n\n")) {
+    const openers = (paragraph.match(/<[!?]/g)?.length ?? 0) + new Set(paragraph.match(/`+/g)).size;
+    total += openers * paragraph.length;
+  }
+  return total;
+}
+
+/** A node and everything in it, in the order of the source. */
+export function* walk(node: MarkdownNode): Generator<MarkdownNode> {
+  yield node;
+  if ("children" in node) for (const child of node.children) yield* walk(child);
+}
+
+export function spanOf(node: MarkdownNode): Span {
+  return { start: node.position?.start.offset ?? 0, end: node.position?.end.offset ?? 0 };
+}
+
+/** An HTML comment that is never closed hides all that follows. */
+export const HTML_COMMENT = /<!--(?:-?>|[\s\S]*?(?:-->|$))/g;
+
+/** HTML comments, and the `[//]: # (…)` idiom, which is a link definition that leads nowhere. */
+export function* comments(source: string, tree: Root): Generator<Span> {
+  for (const node of walk(tree)) {
+    const { start, end } = spanOf(node);
+    if (node.type === "definition" && (node.url === "#" || node.url === "")) yield { start, end };
+    if (node.type !== "html") continue;
+    for (const match of source.slice(start, end).matchAll(HTML_COMMENT)) {
+      yield { start: start + match.index, end: start + match.index + match[0].length };
+    }
+  }
+}
+
+/** Rewrites the text inside and outside `spans`, which are in order of their starts and may overlap. */
+export function rewrite(
+  source: string,
+  spans: Iterable<Span>,
+  {
+    inside = String,
+    outside = String,
+  }: { inside?: (text: string) => string; outside?: (text: string, beforeSpan: boolean) => string },
+): string {
+  let result = "";
+  let at = 0;
+  for (const { start, end } of spans) {
+    if (end <= at) continue;
+    result += outside(source.slice(at, start), true) + inside(source.slice(Math.max(at, start), end));
+    at = end;
+  }
+  return result + outside(source.slice(at), false);
+}
+
+export function withoutInvisibles(text: string): string {
+  return text.replace(/\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]/gu, "");
+}
