@@ -3,9 +3,9 @@ import type { Delta, Json, Message, Reply } from "../session/messages.ts";
 export interface Model {
   /** `provider/model`, as configured. */
   readonly id: string;
-  /** Tokens that fit in one call, reply included. Absent when unknown. */
+  /** Tokens that fit in one call, reply included. Absent when unknown. The first read loads the price list. */
   readonly contextWindow?: number;
-  /** The longest reply that a call asks for, in tokens. */
+  /** Tokens to keep free for the reply. */
   readonly maxOutput: number;
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason. */
   reply(prompt: Prompt, stream: { signal: AbortSignal; onDelta(delta: Delta): void }): Promise<Reply>;

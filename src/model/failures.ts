@@ -1,0 +1,84 @@
+import {
+  APICallError,
+  InvalidArgumentError,
+  InvalidPromptError,
+  UnsupportedFunctionalityError,
+} from "@ai-sdk/provider";
+import { type FailureKind, ModelError } from "./model.ts";
+
+interface Failure {
+  readonly message: string;
+  /** Absent for a fault of the network or of the stream. */
+  readonly status?: number;
+  /** The provider's names for the error. */
+  readonly codes: readonly unknown[];
+  readonly headers?: Record<string, string>;
+}
+
+/** Errors raised before anything is sent. The same call would raise them again. */
+const unsendable = [InvalidArgumentError, InvalidPromptError, UnsupportedFunctionalityError];
+const transientStatuses = new Set([408, 409, 424, 429]);
+const overflowCodes = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
+const overflowWords =
+  /(input|prompt) is too long|maximum (context|prompt) length|exceeds? (the )?(available |model's )?context|input token count.{0,40} exceeds/i;
+const longestMessage = 1000;
+
+/**
+ * Words whatever a provider threw. The result carries no `cause`: the original holds the whole request and the
+ * provider's raw answer, which may quote a key, and loggers print causes.
+ */
+export function explainFailure(
+  error: unknown,
+  { model, access, secrets }: { model: string; access: string; secrets: readonly string[] },
+): ModelError {
+  if (error instanceof ModelError) return new ModelError(error.kind, `${model} failed: ${error.message}`);
+  const failure = readFailure(error);
+  const kind = unsendable.some((type) => type.isInstance(error)) ? "fatal" : classify(failure);
+  const { status } = failure;
+  const said = secrets.reduce((text, secret) => text.replaceAll(secret, "[redacted]"), failure.message);
+  const advice = status === 401 || status === 403 || status === 404 ? ` Check the model's name, ${access}.` : "";
+  const message = `${model} failed${status ? ` with status ${status}` : ""}: ${said.slice(0, longestMessage)}${advice}`;
+  return new ModelError(kind, message, { retryAfterMs: retryAfter(failure.headers) });
+}
+
+/** Status and code come before wording: Bedrock's throttling says "Too many tokens", and is no overflow. */
+function classify({ status, codes, message }: Failure): FailureKind {
+  if (codes.includes("insufficient_quota")) return "fatal";
+  if (status !== undefined && (status >= 500 || transientStatuses.has(status))) return "transient";
+  if (status === 413 || codes.some((code) => overflowCodes.has(code))) return "overflow";
+  if (status !== undefined && status !== 400 && status !== 422) return "fatal";
+  if (overflowWords.test(message)) return "overflow";
+  return status === undefined ? "transient" : "fatal";
+}
+
+function readFailure(error: unknown): Failure {
+  const thrown = fields(error);
+  const call = APICallError.isInstance(error) ? error : undefined;
+  // An error that arrives inside a stream is the provider's own object, not an `Error`.
+  const { code, type } = call ? fields(fields(call.data).error) : thrown;
+  const status = [thrown.statusCode, code].map(Number).find((number) => number >= 400 && number < 600);
+  // A body that the provider package cannot parse leaves it only the status line to report.
+  const said = call?.data === undefined && call?.responseBody ? call.responseBody : thrown.message;
+  const message = typeof said === "string" ? said : JSON.stringify(error);
+  const reason = fields(thrown.cause).message;
+  return {
+    message: typeof reason === "string" && !message.includes(reason) ? `${message} (${reason})` : message,
+    status,
+    codes: [code, type],
+    headers: call?.responseHeaders,
+  };
+}
+
+function fields(value: unknown): Record<string, unknown> {
+  return Object(value);
+}
+
+function retryAfter(headers: Record<string, string> = {}): number | undefined {
+  const { "retry-after-ms": milliseconds, "retry-after": after = "" } = headers;
+  const wait = [
+    Number(milliseconds || Number.NaN),
+    Number(after || Number.NaN) * 1000,
+    Date.parse(after) - Date.now(),
+  ].find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, wait);
+}

@@ -1,0 +1,72 @@
+import type { Connect } from "./connection.ts";
+import { explainFailure } from "./failures.ts";
+import { createHistory } from "./history.ts";
+import type { Model } from "./model.ts";
+import { contextWindowOf, costOf } from "./prices.ts";
+import { collectReply } from "./reply.ts";
+import { ModelSetupError, modelSecrets } from "./settings.ts";
+import { streamParts } from "./stream.ts";
+
+export { ModelSetupError, modelSecrets };
+
+const providers = new Map<string, () => Promise<{ connect: Connect }>>([
+  ["openai", () => import("./providers/openai.ts")],
+  ["openai-compatible", () => import("./providers/openai-compatible.ts")],
+  ["bedrock", () => import("./providers/bedrock.ts")],
+  ["amazon-bedrock", () => import("./providers/bedrock.ts")],
+]);
+
+const usualMaxOutput = 32_000;
+
+export interface ModelOptions {
+  readonly env: NodeJS.ProcessEnv;
+  /** How long the provider may stay silent, before its headers or between chunks. */
+  readonly silenceMs?: number;
+}
+
+/** Opens `provider/model`. Throws a `ModelSetupError` that names the setting to change. */
+export async function openModel(id: string, { env, silenceMs = 300_000 }: ModelOptions): Promise<Model> {
+  const { load, name } = parseId(id);
+  const connection = await (await load()).connect(name, env);
+  const toPrompt = createHistory(id);
+  const contextWindow = (): number | undefined => contextWindowOf(name, connection.seller);
+
+  function explain(error: unknown): Error {
+    const secrets = [...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
+    return explainFailure(error, { model: id, access: connection.access, secrets });
+  }
+
+  return {
+    id,
+    get contextWindow(): number | undefined {
+      return contextWindow();
+    },
+    get maxOutput(): number {
+      return connection.maxOutput ?? Math.min(usualMaxOutput, Math.floor((contextWindow() ?? Infinity) / 4));
+    },
+    async reply(prompt, { signal, onDelta }) {
+      const call = {
+        prompt: toPrompt(prompt),
+        tools: prompt.tools.map((tool) => ({ type: "function" as const, ...tool })),
+        maxOutputTokens: connection.maxOutput,
+      };
+      const reply = await collectReply(streamParts(connection.model, call, { signal, silenceMs, explain }), onDelta);
+      const cost = costOf(name, connection.seller, reply.usage);
+      return cost === undefined ? reply : { ...reply, cost };
+    },
+  };
+}
+
+function parseId(id: string): { load: () => Promise<{ connect: Connect }>; name: string } {
+  const where = "Change COUNTERSIGN_MODEL, --model or `model` in the configuration.";
+  const [, provider, name] = /^([^\s/]+)\/(\S+)$/.exec(id.trim()) ?? [];
+  if (!provider || !name) {
+    throw new ModelSetupError(`The model ${JSON.stringify(id)} is not provider/model, like openai/gpt-5. ${where}`);
+  }
+  const load = providers.get(provider.toLowerCase());
+  if (!load) {
+    const known = [...providers.keys()].join(", ");
+    throw new ModelSetupError(`The provider ${JSON.stringify(provider)} is not one of ${known}. ${where}`);
+  }
+  return { load, name };
+}

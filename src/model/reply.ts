@@ -1,0 +1,101 @@
+import { randomBytes } from "node:crypto";
+import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/provider";
+import type { Delta, Part, ProviderData, Reply, Usage } from "../session/messages.ts";
+
+interface Prose {
+  readonly type: "text" | "reasoning";
+  text: string;
+  provider?: ProviderData;
+}
+
+/** Assembles a reply from a stream that ends in `finish`, and passes on its deltas as they come. */
+export async function collectReply(
+  stream: AsyncIterable<LanguageModelV3StreamPart>,
+  onDelta: (delta: Delta) => void,
+): Promise<Reply> {
+  const parts: Part[] = [];
+  const open = new Map<string, Prose>();
+  const ids = createCallIds();
+  let ending: Omit<Reply, "parts"> | undefined;
+
+  for await (const event of stream) {
+    switch (event.type) {
+      case "text-start":
+      case "text-delta":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-delta":
+      case "reasoning-end": {
+        const type = event.type.startsWith("text") ? "text" : "reasoning";
+        const key = `${type} ${event.id}`;
+        const prose = open.get(key) ?? { type, text: "" };
+        if (!open.has(key)) parts.push(prose);
+        open.set(key, prose);
+        if (event.providerMetadata) prose.provider = event.providerMetadata;
+        if ("delta" in event && event.delta !== "") {
+          prose.text += event.delta;
+          onDelta({ type, text: event.delta });
+        }
+        if (event.type.endsWith("-end")) open.delete(key);
+        break;
+      }
+      case "tool-input-start":
+        onDelta({ type: "call.pending", call: ids.announce(event.id), tool: event.toolName });
+        break;
+      case "tool-call": {
+        const { toolCallId, toolName: tool, input, providerMetadata: provider } = event;
+        parts.push({ type: "call", id: ids.complete(toolCallId), tool, input, ...(provider && { provider }) });
+        break;
+      }
+      case "finish": {
+        const { unified } = event.finishReason;
+        ending = { finish: unified === "error" ? "other" : unified, usage: disjointUsage(event.usage) };
+        break;
+      }
+    }
+  }
+  if (!ending) throw new Error("The model's stream had no finish.");
+  return { ...ending, parts: parts.filter(isWorthKeeping) };
+}
+
+/** Encrypted reasoning has no text, and must be replayed all the same. */
+function isWorthKeeping(part: Part): boolean {
+  return part.type === "call" || part.text !== "" || (part.type === "reasoning" && part.provider !== undefined);
+}
+
+/** Some servers give every call in a step the same id, or none. A call keeps the id that it was announced with. */
+function createCallIds(): Record<"announce" | "complete", (given: string) => string> {
+  const taken = new Set<string>();
+  const announced = new Map<string, string[]>();
+
+  function take(given: string): string {
+    const id = given && !taken.has(given) ? given : `call_${randomBytes(12).toString("hex")}`;
+    taken.add(id);
+    return id;
+  }
+
+  return {
+    announce(given) {
+      const id = take(given);
+      const waiting = announced.get(given) ?? [];
+      waiting.push(id);
+      announced.set(given, waiting);
+      return id;
+    },
+    complete: (given) => announced.get(given)?.shift() ?? take(given),
+  };
+}
+
+function disjointUsage({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage {
+  const count = (tokens = 0): number => Math.max(0, tokens);
+  const cacheRead = count(inputTokens.cacheRead);
+  const cacheWrite = count(inputTokens.cacheWrite);
+  const reasoning = count(outputTokens.reasoning);
+  return {
+    input: count(count(inputTokens.total) - cacheRead - cacheWrite),
+    output: count(count(outputTokens.total) - reasoning),
+    reasoning,
+    cacheRead,
+    cacheWrite,
+  };
+}

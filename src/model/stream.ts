@@ -1,0 +1,58 @@
+import type {
+  LanguageModelV3,
+  LanguageModelV3CallOptions,
+  LanguageModelV3FinishReason,
+  LanguageModelV3StreamPart,
+} from "@ai-sdk/provider";
+import { ModelError } from "./model.ts";
+
+interface StreamOptions {
+  readonly signal: AbortSignal;
+  readonly silenceMs: number;
+  explain(error: unknown): Error;
+}
+
+/**
+ * Makes one call and yields its parts, of which the last is a sound `finish`. However the provider reports a failure,
+ * it is thrown as `explain` words it. This uses `doStream` because `streamText` revalidates all history on each call.
+ */
+export async function* streamParts(
+  model: LanguageModelV3,
+  call: LanguageModelV3CallOptions,
+  { signal, silenceMs, explain }: StreamOptions,
+): AsyncGenerator<LanguageModelV3StreamPart> {
+  signal.throwIfAborted();
+  const request = new AbortController();
+  const stop = (): void => request.abort(signal.reason);
+  signal.addEventListener("abort", stop);
+  const silence = setTimeout(
+    () => request.abort(new ModelError("transient", `The provider sent nothing for ${silenceMs / 1000} s.`)),
+    silenceMs,
+  );
+  try {
+    // Raw chunks show that the provider is alive even while it sends nothing that we use.
+    const { stream } = await model.doStream({ ...call, abortSignal: request.signal, includeRawChunks: true });
+    silence.refresh();
+    let finished = false;
+    for await (const part of stream) {
+      silence.refresh();
+      if (part.type === "error") throw part.error;
+      if (part.type === "finish") finished = isSound(part.finishReason);
+      yield part;
+    }
+    if (!finished) throw new ModelError("transient", "The reply ended before it was complete.");
+  } catch (error) {
+    signal.throwIfAborted();
+    throw explain(request.signal.reason ?? error);
+  } finally {
+    clearTimeout(silence);
+    signal.removeEventListener("abort", stop);
+    request.abort();
+  }
+}
+
+/** The provider packages end every stream with a `finish`. When the provider sent none, it is a bare `other`. */
+function isSound({ unified, raw }: LanguageModelV3FinishReason): boolean {
+  if (raw === "model_context_window_exceeded") throw new ModelError("overflow", "The context window is full.");
+  return unified !== "error" && !(unified === "other" && raw === undefined);
+}
