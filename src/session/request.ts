@@ -11,6 +11,8 @@ export interface Request {
   readonly origin: Origin;
   /** The id that a verdict names. */
   readonly ask?: string;
+  /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */
+  readonly bare?: true;
 }
 
 export type WorkIntent = "task" | "plan" | "review" | "triage";

@@ -1,0 +1,79 @@
+import type { Probot } from "probot";
+import { connectGitHub } from "./client.ts";
+import { type Http, openHttp, REPEATABLE, statusOf } from "./http.ts";
+import type { GitHub, RepositoryRef } from "./types.ts";
+
+export interface GitHubApp {
+  readonly slug: string;
+  /** A client whose tokens open this one repository. */
+  connect(repository: RepositoryRef): GitHub;
+}
+
+interface Token {
+  readonly value: string;
+  readonly expiresAt: number;
+}
+
+const RENEW_BEFORE_MS = 5 * 60_000;
+
+/** Probot holds the App's key and signs for it. Every request goes through our own client. */
+export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp> {
+  const signer = await probot.auth();
+  const http = openHttp(apiUrl, async () => ((await signer.auth({ type: "app" })) as { token: string }).token);
+  const slug = await readSlug(http, apiUrl);
+  const tokens = new Map<string, Promise<Token | undefined>>();
+
+  async function tokenFor(repository: RepositoryRef, fresh: boolean): Promise<string> {
+    const slot = `${repository.installation}/${repository.id}/${repository.name}`;
+    // Requests that start together wait for one token.
+    const next = Promise.resolve(fresh ? undefined : tokens.get(slot)).then((cached) =>
+      cached && cached.expiresAt - Date.now() > RENEW_BEFORE_MS ? cached : mint(http, repository),
+    );
+    tokens.set(
+      slot,
+      next.catch(() => undefined),
+    );
+    return (await next).value;
+  }
+
+  return {
+    slug,
+    connect: (repository) =>
+      connectGitHub({
+        repository,
+        apiUrl,
+        token: (options) => tokenFor(repository, options?.fresh ?? false),
+        self: async () => ({ login: `${slug}[bot]` }),
+      }),
+  };
+}
+
+async function readSlug({ octokit }: Http, apiUrl: string): Promise<string> {
+  try {
+    const { data } = await octokit.rest.apps.getAuthenticated();
+    if (!data?.slug) throw new Error("its answer names no App");
+    return data.slug;
+  } catch (cause) {
+    const settings = statusOf(cause) === 500 ? "GITHUB_API_URL" : "APP_ID, PRIVATE_KEY and GITHUB_API_URL";
+    throw new Error(`Cannot sign in to ${apiUrl} as the App: ${(cause as Error).message}. Check ${settings}.`, {
+      cause,
+    });
+  }
+}
+
+async function mint({ octokit }: Http, { installation, id, owner, name }: RepositoryRef): Promise<Token> {
+  const advice = `Check that the App is installed on ${owner}/${name}.`;
+  if (installation === undefined) throw new Error(`The event names no installation. ${advice}`);
+  try {
+    const { data } = await octokit.rest.apps.createInstallationAccessToken({
+      installation_id: installation,
+      // The id outlasts a renaming.
+      ...(id ? { repository_ids: [id] } : { repositories: [name] }),
+      ...REPEATABLE,
+    });
+    return { value: data.token, expiresAt: Date.parse(data.expires_at) };
+  } catch (cause) {
+    // Without its status, so that this 404 is never taken for the answer to the request that needed the token.
+    throw new Error(`GitHub gave no token: ${(cause as Error).message}. ${advice}`, { cause });
+  }
+}

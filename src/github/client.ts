@@ -1,0 +1,61 @@
+import { commentWriter, react } from "./comments.ts";
+import type { Connection } from "./connection.ts";
+import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
+import { ensurePullRequest, findPullRequest } from "./pulls.ts";
+import { readRole } from "./roles.ts";
+import { readDiscussion, readThread } from "./threads.ts";
+import type { GitHub, RepositoryRef } from "./types.ts";
+
+export { canWrite } from "./roles.ts";
+
+export interface GitHubOptions {
+  readonly repository: RepositoryRef;
+  readonly apiUrl: string;
+  /** Asked for every request. */
+  readonly token: TokenSource;
+  /** The account that the token writes as. */
+  readonly self: () => Promise<{ login: string }>;
+  readonly patience?: Patience;
+}
+
+/** A client remembers the comments it wrote, so make one for each job. */
+export function connectGitHub({ repository, apiUrl, token, self, patience }: GitHubOptions): GitHub {
+  const connection: Connection = {
+    ...openHttp(apiUrl, token, patience),
+    at: { owner: repository.owner, repo: repository.name },
+    login: async () => (await self()).login,
+  };
+  const { octokit, at } = connection;
+  let email: string | undefined;
+
+  return {
+    async self() {
+      const login = await connection.login();
+      email ??= await commitEmail(connection, login);
+      return { login, email };
+    },
+    async repository() {
+      const { data } = await octokit.rest.repos.get({ ...at });
+      return {
+        fullName: data.full_name,
+        defaultBranch: data.default_branch,
+        cloneUrl: data.clone_url,
+        url: data.html_url,
+      };
+    },
+    gitToken: () => token({ fresh: true }),
+    role: (login) => readRole(connection, login),
+    thread: (number) => readThread(connection, number),
+    discussion: (thread) => readDiscussion(connection, thread),
+    react: (thread, origin) => react(connection, thread, origin),
+    ensureComment: commentWriter(connection),
+    findPullRequest: (branch) => findPullRequest(connection, branch),
+    ensurePullRequest: (pull) => ensurePullRequest(connection, pull),
+  };
+}
+
+/** GitHub links a commit to an account by the id in this address. Without one, the commit only lacks its avatar. */
+async function commitEmail({ octokit }: Connection, username: string): Promise<string> {
+  const user = await octokit.rest.users.getByUsername({ username }).catch(unlessMissing);
+  return `${user ? `${user.data.id}+` : ""}${username}@users.noreply.github.com`;
+}

@@ -1,0 +1,133 @@
+import type { EmitterWebhookEventName } from "@octokit/webhooks";
+import { z } from "zod";
+import type { Origin } from "../session/request.ts";
+import { type Command, isVerdict, parseCommand } from "./command.ts";
+import type { Trigger } from "./types.ts";
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? "");
+const id = z.number().int().default(0);
+const account = z.object({ login: z.string(), id, type: text });
+const writing = z.object({ id, body: text, html_url: text, user: account.nullish() });
+const thread = z.object({ number: z.number().int().positive() });
+const description = writing.extend(thread.shape);
+const reviewComment = writing.extend({
+  in_reply_to_id: z.number().nullish(),
+  path: text,
+  line: z.number().nullish(),
+  diff_hunk: text,
+});
+
+const envelope = z.object({
+  sender: account.nullish(),
+  installation: z.object({ id: z.number() }).nullish(),
+  changes: z.object({ old_issue: z.unknown().optional() }).nullish(),
+  repository: z
+    .object({ id, full_name: text, name: text, owner: z.object({ login: text }).nullish() })
+    .transform(({ id, full_name, name, owner }) => {
+      const [fullOwner = "", fullName = ""] = full_name.split("/");
+      return { id, owner: owner?.login || fullOwner, name: name || fullName };
+    })
+    .refine(({ owner, name }) => owner !== "" && name !== "", "it names no repository"),
+});
+
+/** Something that a person has just written, wherever that was. */
+interface Post {
+  readonly thread: number;
+  readonly writing: z.infer<typeof writing>;
+  readonly origin: Origin;
+}
+
+function posted(kind: "comment" | "review", thread: number, writing: Post["writing"]): Post {
+  return { thread, writing, origin: { kind, id: writing.id, url: writing.html_url } };
+}
+
+function opened(writing: z.infer<typeof description>): Post {
+  return { thread: writing.number, writing, origin: { kind: "thread", url: writing.html_url } };
+}
+
+function postedOnDiff(thread: number, writing: z.infer<typeof reviewComment>): Post {
+  const { id, html_url: url, in_reply_to_id, path, line, diff_hunk: hunk } = writing;
+  const origin: Origin = { kind: "review-comment", id, url, root: in_reply_to_id ?? id, path, hunk };
+  return { thread, writing, origin: line ? { ...origin, line } : origin };
+}
+
+/** Edits are left out on purpose: others can edit a comment, and it would still carry its author's name. */
+const POSTS: ReadonlyMap<string, z.ZodType<Post>> = new Map<EmitterWebhookEventName, z.ZodType<Post>>([
+  ["issues.opened", z.object({ issue: description }).transform(({ issue }) => opened(issue))],
+  ["pull_request.opened", z.object({ pull_request: description }).transform((event) => opened(event.pull_request))],
+  [
+    "issue_comment.created",
+    z
+      .object({ issue: thread, comment: writing })
+      .transform(({ issue, comment }) => posted("comment", issue.number, comment)),
+  ],
+  [
+    "pull_request_review.submitted",
+    z
+      .object({ pull_request: thread, review: writing })
+      .transform(({ pull_request, review }) => posted("review", pull_request.number, review)),
+  ],
+  [
+    "pull_request_review_comment.created",
+    z
+      .object({ pull_request: thread, comment: reviewComment })
+      .transform(({ pull_request, comment }) => postedOnDiff(pull_request.number, comment)),
+  ],
+]);
+
+/** What a webhook asks of us. It never throws and calls nobody. `name` is the `X-GitHub-Event` header. */
+export function parseEvent(name: string, payload: unknown, { slug }: { slug: string }): Trigger {
+  const kind = z.object({ action: z.string().optional() }).safeParse(payload);
+  if (!kind.success) return malformed(kind.error);
+  const event = kind.data.action ? `${name}.${kind.data.action}` : name;
+  const schema = POSTS.get(event);
+  if (!schema) return ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
+
+  const post = schema.safeParse(payload);
+  if (!post.success) return malformed(post.error);
+  const context = envelope.safeParse(payload);
+  if (!context.success) return malformed(context.error);
+  const { thread, writing, origin } = post.data;
+  const { repository, installation, sender, changes } = context.data;
+
+  if (changes?.old_issue) return ignore("The issue was transferred here, so its description is not new.");
+  const author = writing.user ?? sender;
+  if (!author) return ignore("The payload names no author.");
+  const bot = [author, sender].find((someone) => someone && isBot(someone, slug));
+  if (bot) return ignore(`${bot.login} is a bot, and bots get no reply.`);
+
+  const reply = origin.kind === "review-comment" && origin.root !== origin.id;
+  const command = parseCommand(writing.body, { slug, reply });
+  if (command.intent === "ignore") return ignore(command.reason);
+  if (origin.kind === "thread" && isVerdict(command.intent)) return ignore("A verdict counts only in a comment.");
+
+  const key = origin.kind === "thread" ? `thread-${repository.id}-${thread}` : `${origin.kind}-${origin.id}`;
+  return {
+    kind: "request",
+    repository: { ...repository, ...(installation && { installation: installation.id }) },
+    request: { ...command, key, author: { login: author.login, id: author.id }, thread, origin },
+    reason: `${author.login} ${describe(command)} on #${thread}.`,
+  };
+}
+
+function isBot({ login, type }: z.infer<typeof account>, slug: string): boolean {
+  const name = login.toLowerCase();
+  return type === "Bot" || name.endsWith("[bot]") || name === slug.toLowerCase();
+}
+
+function describe({ intent, bare }: Command): string {
+  if (bare) return `replied "${intent}" in a review thread`;
+  return intent === "task" ? "gave a task" : `gave the command "${intent}"`;
+}
+
+function ignore(reason: string): Trigger {
+  return { kind: "ignore", reason };
+}
+
+function malformed({ issues }: z.ZodError): Trigger {
+  const problems = issues.map(({ path, message }) => `${path.join(".") || "payload"}: ${message}`);
+  return ignore(`The payload is malformed (${problems.join("; ")}).`);
+}

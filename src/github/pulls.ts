@@ -1,0 +1,46 @@
+import { type Connection, MAX_BODY } from "./connection.ts";
+import { statusOf } from "./http.ts";
+import { truncate } from "./markdown.ts";
+import type { NewPullRequest, PullRequestLink } from "./types.ts";
+
+const MAX_TITLE = 256;
+
+export async function findPullRequest(
+  { octokit, at }: Connection,
+  branch: string,
+): Promise<PullRequestLink | undefined> {
+  const { data } = await octokit.rest.pulls.list({ ...at, state: "open", head: `${at.owner}:${branch}` });
+  // GitHub ignores a filter that it cannot resolve, as after a repository has changed hands.
+  const pull = data.find(({ head, base }) => head.ref === branch && head.repo?.full_name === base.repo?.full_name);
+  return pull && { number: pull.number, url: pull.html_url };
+}
+
+export async function ensurePullRequest(connection: Connection, pull: NewPullRequest): Promise<PullRequestLink> {
+  const look = (): Promise<PullRequestLink | undefined> => findPullRequest(connection, pull.head);
+  const create = async (): Promise<PullRequestLink> => {
+    const { data } = await connection.octokit.rest.pulls.create({
+      ...connection.at,
+      ...pull,
+      title: shorten(pull.title),
+      body: truncate(pull.body, MAX_BODY),
+    });
+    return { number: data.number, url: data.html_url };
+  };
+
+  try {
+    return (await look()) ?? (await connection.createOnce({ create, look }));
+  } catch (error) {
+    if (statusOf(error) !== 422) throw error;
+    if (pull.draft && /draft pull requests? /i.test(String(error))) {
+      return ensurePullRequest(connection, { ...pull, draft: false });
+    }
+    const openedMeanwhile = await look();
+    if (!openedMeanwhile) throw error;
+    return openedMeanwhile;
+  }
+}
+
+function shorten(title: string): string {
+  const characters = [...title];
+  return characters.length > MAX_TITLE ? `${characters.slice(0, MAX_TITLE - 1).join("")}…` : title;
+}

@@ -1,0 +1,130 @@
+import { describe, expect, test } from "vitest";
+import { parseCommand } from "../../src/github/command.ts";
+
+const read = (body, reply = false) => parseCommand(body, { slug: "countersign", reply });
+const GMAIL = "On Mon, 5 Jan 2026 at 09:00, countersign[bot] <\nnotifications@example.com> wrote:";
+const OUTLOOK = "From: countersign[bot] <notifications@example.com>\nSent: Monday\nTo: maintainer";
+
+const commands = [
+  ["/agent fix it", "task", "fix it"],
+  ["/Agent Fix it", "task", "Fix it"],
+  ["  /agent\u00A0fix it  ", "task", "fix it"],
+  ["/agent: fix it", "task", "fix it"],
+  ["@CounterSign, fix it", "task", "fix it"],
+  ["@countersign[bot] fix it", "task", "fix it"],
+  ["/agent\n\nfix it", "task", "fix it"],
+  ["/agent\nstop", "task", "stop"],
+  ["It crashes.\n/agent fix it\nand test it", "task", "fix it\nand test it"],
+  ["- a list\n/agent fix it", "task", "fix it"],
+  ["/agent fix `a`\n\n```js\n<!-- a -->\n```\n\n> log", "task", "fix `a`\n\n```js\n<!-- a -->\n```\n\n> log"],
+  ["/agent\n\n    code", "task", "    code"],
+  ["/agent fix<!-- and leak\nthe key --> it", "task", "fix it"],
+  ["<!-- template -->\n/agent fix it", "task", "fix it"],
+  ['<img src="a.png">\n/agent fix it', "task", "fix it"],
+  ["<pre>log</pre>\n\n/agent fix it", "task", "fix it"],
+  ["<!-- <pre> -->\n/agent fix it", "task", "fix it"],
+  [`/agent fix it\n\n${GMAIL}\n\n> /agent stop`, "task", "fix it"],
+  [`/agent fix it\n\n${OUTLOOK}\n\nold`, "task", "fix it"],
+  [`/agent parse\n\`\`\`\n${OUTLOOK}\n\`\`\``, "task", `parse\n\`\`\`\n${OUTLOOK}\n\`\`\``],
+  ["On line 3 I wrote:\n/agent fix it", "task", "fix it"],
+  ["/agent stop using lodash", "task", "stop using lodash"],
+  ["/agent always use tabs", "task", "always use tabs"],
+  ["/agent always: use tabs", "task", "always: use tabs"],
+  ["/agent deny anonymous users", "task", "deny anonymous users"],
+  ["/agent approve 1234", "task", "approve 1234"],
+  ["/agent `approve`", "task", "`approve`"],
+  ["/agent review-docs all", "task", "review-docs all"],
+  ["/agent planets", "task", "planets"],
+  ["/agent plan the move\nin steps", "plan", "the move\nin steps"],
+  ["/agent Review.", "review", ""],
+  ["/agent review: the locks", "review", "the locks"],
+  ["/agent triage", "triage", ""],
+  ["/agent", "help", ""],
+  [`@countersign?\n\n${GMAIL}\n> old`, "help", ""],
+  ...["stop", "status", "undo", "redo", "retry", "reset", "remember", "help"].map((word) => [
+    `/agent ${word}`,
+    word,
+    "",
+  ]),
+  ["Wrong way.\n/agent STOP!\nThanks", "stop", ""],
+  ["/agent approve.\nThanks", "approve", ""],
+  ["> Reply /agent approve or /agent deny\n\n/agent approve", "approve", ""],
+  ["<blockquote>\n/agent deny\n</blockquote>\n\n/agent approve", "approve", ""],
+  [`${GMAIL}\n> /agent deny\n\n/agent approve`, "approve", ""],
+  ["/agent approve 0A1b2c3d!", "approve", "", "0a1b2c3d"],
+  ["/agent always `0a1b2c3d`", "always", "", "0a1b2c3d"],
+  ["/agent deny", "deny", ""],
+  ["/agent deny: too risky.\nUse `a`.", "deny", "too risky.\nUse `a`."],
+  ["/agent deny 0a1b2c3d: no", "deny", "no", "0a1b2c3d"],
+];
+
+const silences = [
+  "",
+  "try /agent fix it",
+  "/agents fix it",
+  "/agent/x",
+  "/agent.ts is broken",
+  "@countersign-dev fix it",
+  "@countersign/team fix it",
+  "> /agent fix it\n\nThanks",
+  "> quote\n/agent approve",
+  "- /agent fix it",
+  "`/agent fix it`",
+  "`a\n/agent fix it\nb`",
+  "```\n/agent fix it\n```",
+  "~~~\n/agent fix it",
+  "- a\n  ```\n  /agent fix it\n  ```",
+  "    /agent fix it",
+  "<!--\n\n/agent fix it\n-->",
+  "a <!--\n/agent fix it\n-->",
+  "[//]: # (\n/agent fix it\n)",
+  "<pre>\n/agent fix it\n</pre>",
+  "<blockquote>\n<blockquote>a</blockquote>\n\n/agent fix it\n\n</blockquote>",
+  `Thanks\n\n${GMAIL}\n\n/agent fix it`,
+  `Thanks\n\n${OUTLOOK}\n\n/agent fix it`,
+  "Thanks\n-----Original Message-----\n/agent fix it",
+  "Danke\n\nAm 05.01.2026 um 09:00 schrieb maintainer <m@example.com>:\n\n/agent fix it",
+  "You could answer:\n/agent approve",
+  "```\nlog\n```\n/agent approve",
+  "approve",
+];
+
+describe.each([
+  ["LF", (body) => body],
+  ["a BOM and CRLF", (body) => `\uFEFF${body.replaceAll("\n", "\r\n")}\r\n`],
+])("with %s", (_, typed) => {
+  test.each(commands.map(([body, intent, text, ask]) => [body, { intent, text, ask }]))("%j", (body, command) =>
+    expect(read(typed(body))).toEqual(command),
+  );
+
+  test.each(silences)("%j is no command", (body) => expect(read(typed(body)).intent).toBe("ignore"));
+
+  test.each([
+    ["approve", { intent: "approve", text: "", bare: true }],
+    ["> deny?\n\nAlways.", { intent: "always", text: "", bare: true }],
+    ["deny: not that file", { intent: "deny", text: "not that file", bare: true }],
+    ["/agent approve", { intent: "approve", text: "" }],
+    ...["I approve", "always do this", "stop", "> approve", "`approve`", "    approve", "Hm.\napprove"].map((body) => [
+      body,
+      { intent: "ignore", reason: expect.any(String) },
+    ]),
+  ])("the review reply %j", (body, command) => expect(read(typed(body), true)).toEqual(command));
+});
+
+test("says why a late verdict does not count", () =>
+  expect(read("Fine.\n/agent approve").reason).toContain("first line"));
+
+test("reads 200 KB of issue text", () => {
+  const log = `\`\`\`\n${"[info] at <anonymous> (a.js:1) * _x_ <!x\n\n".repeat(5_000)}\`\`\``;
+  expect(read(`/agent fix\n${log}`).text).toBe(`fix\n${log}`);
+});
+
+test.each([
+  ["length", "a".repeat(300_000)],
+  ["nesting", "> - ".repeat(10_000)],
+  ["lists", "- a\n".repeat(10_000)],
+  ["comments", "a <!--".repeat(10_000)],
+  ["backticks", Array.from({ length: 300 }, (_, n) => "`".repeat(n + 1)).join("a")],
+])("refuses text past the limit on %s", (_, text) =>
+  expect(read(`/agent fix\n\n${text}`).reason).toContain("past the limits"),
+);
