@@ -1,0 +1,80 @@
+import type { z } from "zod";
+import type { Rule } from "../permission/rule.ts";
+import { ConfigError, describeProblem, type Problem, quote } from "./problems.ts";
+import { readRules } from "./rules.ts";
+import { RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
+import { type Located, parseYaml, type SourceFile } from "./yaml.ts";
+
+/** What one source of configuration says. */
+export interface Layer {
+  readonly settings: Omit<Settings, "permission">;
+  readonly rules: readonly Rule[];
+  readonly warnings: readonly string[];
+}
+
+export function layerFromFile(file: SourceFile): Layer {
+  const root = parseYaml(file);
+  const parsed = settingsSchema.safeParse(root.value ?? {});
+  if (!parsed.success) {
+    const problems = parsed.error.issues.flatMap((issue) => explain(issue, root));
+    throw new ConfigError(problems.sort((a, b) => a.line - b.line).map((found) => ({ file: file.path, ...found })));
+  }
+
+  const { rules, problems, warnings } = readRules(file.path, root.children.get("permission"));
+  if (problems.length > 0) throw new ConfigError(problems);
+  const reserved = [...root.children]
+    .filter(([key]) => RESERVED_KEYS.includes(key))
+    .map(([key, { line }]): Problem => ({ file: file.path, line, message: `"${key}" has no effect yet.` }));
+  return { settings: parsed.data, rules, warnings: [...reserved, ...warnings].map(describeProblem) };
+}
+
+/** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */
+export function layerFromValue(source: string, key: "model" | "image", value = ""): Layer {
+  const parsed = settingsSchema.safeParse(value.trim() ? { [key]: value } : {});
+  if (parsed.success) return { settings: parsed.data, rules: [], warnings: [] };
+  throw new ConfigError(
+    parsed.error.issues.map(({ message }) => ({ file: source, message: `It cannot be ${quote(value)}. ${message}` })),
+  );
+}
+
+/** Later settings replace earlier ones, each limit of the budget on its own. Rules are joined in order. */
+export function joinLayers(layers: readonly Layer[]): Layer {
+  const settings = layers.map((layer) => layer.settings);
+  return {
+    settings: { ...overlay(settings), budget: overlay(settings.map(({ budget }) => budget ?? {})) },
+    rules: layers.flatMap((layer) => layer.rules),
+    warnings: layers.flatMap((layer) => layer.warnings),
+  };
+}
+
+function overlay<Values extends object>(layers: readonly Values[]): Partial<Values> {
+  const set = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => value != null);
+  return Object.fromEntries(set) as Partial<Values>;
+}
+
+function explain(issue: z.core.$ZodIssue, root: Located): { line: number; message: string }[] {
+  // A shorthand is checked in its long form, so the issue's path may go further than the file does.
+  let node = root;
+  const path: string[] = [];
+  for (const key of issue.path.map(String)) {
+    const child = node.children.get(key);
+    if (!child) break;
+    node = child;
+    path.push(/^\w{1,40}$/.test(key) ? key : quote(key));
+  }
+  if (issue.code === "unrecognized_keys") {
+    const messages = issue.message.split("\n");
+    return issue.keys.map((key, index) => ({
+      line: (node.children.get(key) ?? node).line,
+      message: messages[index] ?? issue.message,
+    }));
+  }
+  const message = `${path.join(".") || "The file"} cannot be ${describeValue(node.value)}. ${issue.message}`;
+  return [{ line: node.line, message }];
+}
+
+function describeValue(value: unknown): string {
+  if (value === null) return "empty";
+  if (typeof value === "object") return Array.isArray(value) ? "a list" : "a map";
+  return typeof value === "string" ? quote(value) : String(value);
+}

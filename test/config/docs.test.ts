@@ -1,0 +1,47 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { MAX_INSTRUCTION_BYTES } from "../../src/config/instructions.ts";
+import { parseOperator } from "../../src/config/load.ts";
+import { DEFAULTS, RESERVED_KEYS, settingsSchema } from "../../src/config/schema.ts";
+import { LIMITS } from "../../src/config/yaml.ts";
+import { defaultRules } from "../../src/permission/defaults.ts";
+
+const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
+const section = (heading) => page.split(`# ${heading}\n`)[1].split("\n#")[0];
+
+function rows(shape, defaults, prefix = "") {
+  return Object.entries(shape).flatMap(([key, schema]) => {
+    if (RESERVED_KEYS.includes(key)) return [];
+    const inner = schema.unwrap().unwrap().shape;
+    if (inner) return rows(inner, defaults[key], `${key}.`);
+    const value = String(defaults[key] ?? "");
+    return `| \`${prefix}${key}\` | ${value ? `\`${value}\`` : "none"} | ${schema.description} |`;
+  });
+}
+
+test("the table of keys is the schema's", () => {
+  expect(section("Keys").match(/^\| `.*/gm)).toEqual(rows(settingsSchema.shape, DEFAULTS));
+  expect(section("Keys")).toContain(RESERVED_KEYS.map((key) => `\`${key}\``).join(", "));
+});
+
+test("the examples load without a warning", () => {
+  const examples = [...page.matchAll(/```yaml\n([^`]*)```/g)].map((match) => Buffer.from(match[1]));
+  expect(examples).not.toEqual([]);
+  for (const bytes of examples) expect(parseOperator({ file: { path: "example", bytes } }).warnings).toEqual([]);
+});
+
+test("every guard is listed", () => {
+  for (const { permission, pattern } of defaultRules(false).filter((rule) => rule.action === "ask")) {
+    const row = section("Guards")
+      .split("\n")
+      .find((line) => line.startsWith("|") && line.includes(`\`${permission}\``));
+    expect(row).toContain(`\`${pattern}\``);
+  }
+});
+
+test("the limits are the real ones", () => {
+  for (const limit of [`${LIMITS.bytes / 1024} KiB`, LIMITS.aliases, LIMITS.depth, LIMITS.values]) {
+    expect(section("Errors and limits")).toContain(`| ${limit} |`);
+  }
+  expect(section("Instructions")).toContain(`${MAX_INSTRUCTION_BYTES / 1024} KiB`);
+});

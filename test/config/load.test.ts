@@ -1,0 +1,151 @@
+import { describe, expect, test } from "vitest";
+import { ConfigError, DEFAULT_IMAGE, loadConfig, operatorDefaults, parseOperator } from "../../src/config/load.ts";
+
+const FILE = ".github/agent.yml";
+const files = (contents) => ({
+  read: async (path) => (path in contents ? Buffer.from(contents[path]) : undefined),
+  list: async () => Object.keys(contents),
+});
+const load = (text, options = {}) => loadConfig({ files: files({ [FILE]: text }), ...options });
+const operatorFile = (text) => ({ path: "operator.yml", bytes: Buffer.from(text) });
+const rulesOf = ({ config }) => config.permission.map((r) => `${r.permission} ${r.pattern} ${r.action} ${r.source}`);
+
+describe("layers", () => {
+  test.each(["", "# nothing\n", "\ufeff\r\n", "---\n", "setup:\nbudget:\n  usd:\npermission:\n  bash:\n"])(
+    "%j gives the defaults",
+    async (text) => {
+      expect(await load(text)).toEqual({
+        config: {
+          image: "node:24-bookworm",
+          setup: [],
+          budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
+          permission: [],
+          transcript: "branch",
+          instructions: [],
+        },
+        warnings: [],
+      });
+    },
+  );
+
+  test("go operator, repository, overrides", async () => {
+    const file = operatorFile("model: a/1\nimage: a\nsetup: make\nbudget: {usd: 1, steps: 9}\npermission: ask");
+    const operator = parseOperator({ file, model: "b/2", image: "" });
+    expect(operatorDefaults(operator)).toEqual({ model: "b/2", image: "a" });
+    expect(operatorDefaults(parseOperator({}))).toEqual({ image: DEFAULT_IMAGE });
+
+    const text = 'model: c/3\nimage: c\nsetup:\nbudget: {usd: "2.5"}\npermission: {bash: allow}\ntranscript: Store';
+    const loaded = await load(text, { operator, overrides: { model: "p/org/m:7b" } });
+    expect(loaded.config).toMatchObject({
+      model: "p/org/m:7b",
+      image: "c",
+      setup: ["make"],
+      budget: { usd: 2.5, steps: 9, minutes: 45 },
+      transcript: "store",
+    });
+    expect(rulesOf(loaded)).toEqual(["* * ask operator.yml:5", `bash * allow ${FILE}:5`]);
+  });
+
+  test("name the variable that is wrong", () => {
+    expect(() => parseOperator({ model: "gpt-5" })).toThrow(/^COUNTERSIGN_MODEL: .*"gpt-5".*provider\/model/);
+  });
+
+  test("take agent.yaml, but not beside agent.yml", async () => {
+    const yaml = { ".github/agent.yaml": "image: a" };
+    expect((await loadConfig({ files: files(yaml) })).config.image).toBe("a");
+    await expect(loadConfig({ files: files({ ...yaml, [FILE]: "" }) })).rejects.toThrow("agent.yml exists too");
+  });
+});
+
+test.each([
+  ["clean", (text) => text],
+  ["with a BOM and CRLF", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
+])("rules keep their order, spelling and lines in a file that is %s", async (_, save) => {
+  const text = 'permission:\n  edit: &paths\n    "*": Deny\n    2024: ALLOW\n    1.10: ask\n  read: *paths\n';
+  expect(rulesOf(await load(save(text)))).toEqual(
+    ["edit", "read"].flatMap((name) => [
+      `${name} * deny ${FILE}:3`,
+      `${name} 2024 allow ${FILE}:4`,
+      `${name} 1.10 ask ${FILE}:5`,
+    ]),
+  );
+});
+
+test("warns of what has no effect", async () => {
+  expect((await load("verify: [npm test]\npermission: {deploy: deny, docs_*: ask}")).warnings).toEqual([
+    `${FILE}:1: "verify" has no effect yet.`,
+    `${FILE}:2: "deploy" is not a built-in permission, so it covers only a tool of that name.`,
+  ]);
+});
+
+test.each([
+  ["\npermissions: {}", 2, 'Did you mean "permission"?'],
+  ["Model: a/b", 1, 'Did you mean "model"?'],
+  ["budget:\n  step: 3", 2, 'Did you mean "steps"?'],
+  ["bash: deny", 1, "Check its indentation"],
+  ["- a", 1, "The file cannot be a list"],
+  ["model: gpt-5", 1, "provider/model"],
+  ["image: --privileged", 1, "Write an image's name"],
+  ["budget:\n  usd: $5", 2, 'budget.usd cannot be "$5". Write a number'],
+  ["budget: {usd: .inf}", 1, "Write a number"],
+  ["budget: {steps: 1.5}", 1, "whole number"],
+  ["budget: {steps: 0}", 1, "above 0"],
+  ["budget: {minutes: 99999}", 1, "at most 10080"],
+  ["setup:\n  - make\n  - echo a: b", 3, "in quotes"],
+  ["setup: [a: b]", 1, "in quotes"],
+  ["setup: !!pairs [a: b]", 1, "YAML"],
+  ["setup: ! test -f a", 1, "Put quotes"],
+  ["permission:\n  bash: never", 2, 'permission.bash cannot be "never". Write one of: allow, ask, deny.'],
+  ['permission:\n  bash:\n    "rm *":', 3, "cannot be empty"],
+  ["permission:\n  bash: [deny]", 2, "cannot be a list"],
+  ["permission:\n  bash:\n    *: deny", 3, "Put quotes"],
+  ["permission:\n  read:\n    *.pem: deny", 3, "Put quotes"],
+  ["permission:\n  Bash: deny", 2, 'Did you mean "bash"?'],
+  ["permission:\n  write: deny", 2, 'Did you mean "edit"?'],
+  ["permission:\n  edit: {./docs/: deny}", 2, 'Write "docs/**"'],
+  ["permission:\n  edit: &a {b: deny}\n  read: {<<: *a}", 3, "merge key"],
+  ["permission: {__proto__: 1}", 1, "Rename"],
+  ["permission: !!set {a}", 1, "YAML"],
+  ["image: a\nimage: b", 2, "already set on line 1"],
+  ["budget:\n\tusd: 1", 2, "Indent with spaces"],
+  ["image: a\n---\nimage: b", 2, "Remove this ---"],
+  ["verify: &a [*a]", 1, "levels deep"],
+  [Buffer.from("\ufeffimage: a", "utf16le"), 1, "Save it as UTF-8"],
+])("refuses %j", async (text, line, fix) => {
+  const error = await load(text).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(ConfigError);
+  expect(error.problems).toEqual([{ file: FILE, line, message: expect.stringContaining(fix) }]);
+  expect(error.message).toBe(`${FILE}:${line}: ${error.problems[0].message}`);
+});
+
+test.each([
+  ["128 KiB", "#".repeat(128 * 1024 + 1)],
+  ["20 levels", `verify: ${"[".repeat(20_000)}${"]".repeat(20_000)}`],
+  ["100 times", `asks: &a 1\nverify: [${"*a,".repeat(101)}]`],
+  ["20000 values", `asks: &a [${"1,".repeat(1000)}]\nverify: [${"*a,".repeat(20)}]`],
+])("refuses a file past %s", async (limit, text) => {
+  await expect(load(text)).rejects.toThrow(limit);
+});
+
+test("reports several problems in the order of the file", async () => {
+  const { problems } = await load("modle: a/b\nimage: 1\nsetpu: a").catch((thrown) => thrown);
+  expect(problems.map(({ line, message }) => [line, message])).toEqual([
+    [1, expect.stringContaining('"model"')],
+    [2, expect.stringContaining("image cannot be 1")],
+    [3, expect.stringContaining('"setup"')],
+  ]);
+});
+
+describe("instructions", () => {
+  test("come from the first file with text", async () => {
+    const contents = { "AGENTS.md": "\n", "CLAUDE.md": "\ufeffUse tabs.\r\n", "CONTEXT.md": "No." };
+    const { config } = await loadConfig({ files: files(contents) });
+    expect(config.instructions).toEqual([{ path: "CLAUDE.md", text: "Use tabs.\n" }]);
+  });
+
+  test("are cut between characters, with a warning", async () => {
+    const { config, warnings } = await loadConfig({ files: files({ "AGENTS.md": "€".repeat(30_000) }) });
+    expect(config.instructions[0].text).toBe(`${"€".repeat(21_845)}\n\n[Cut here. The rest is in AGENTS.md.]`);
+    expect(warnings).toEqual([expect.stringContaining("first 64 KiB")]);
+  });
+});
