@@ -1,0 +1,87 @@
+import { execaSync } from "execa";
+
+/** Contents by path. In a commit, `null` deletes the file. */
+export type Files = Readonly<Record<string, string | Uint8Array | null>>;
+
+export interface Commit {
+  readonly sha: string;
+  readonly parents: string[];
+  readonly author: string;
+  readonly message: string;
+}
+
+/** Keeps the settings of whoever runs the fake out of its repositories. */
+export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", LC_ALL: "C" };
+
+/** A real bare repository. Calls are synchronous, so that each change to the fake happens whole. */
+export class BareRepository {
+  readonly folder: string;
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  run(args: readonly string[], input: Uint8Array = new Uint8Array()): string {
+    const options = { input, env: PLAIN_GIT, stripFinalNewline: false };
+    return execaSync("git", ["--literal-pathspecs", "--git-dir", this.folder, ...args], options).stdout;
+  }
+
+  /** Each branch's commit, by name. */
+  branches(): Map<string, string> {
+    const lines = this.lines(["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads"]);
+    return new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)]));
+  }
+
+  commit(branch: string, commit: { parents: string[]; author: string; message: string; files: Files }): void {
+    const data = (content: string | Uint8Array) => [`data ${Buffer.byteLength(content)}\n`, content, "\n"];
+    const stream = [
+      `commit refs/heads/${branch}\ncommitter ${commit.author} <${commit.author}@example.com> now\n`,
+      ...data(`${commit.message}\n`),
+      ...commit.parents.map((parent) => `from ${parent}\n`),
+      ...Object.entries(commit.files).flatMap(([path, content]) =>
+        content === null ? [`D ${path}\n`] : [`M 100644 inline ${path}\n`, ...data(content)],
+      ),
+    ];
+    this.run(["fast-import", "--quiet", "--date-format=now"], Buffer.concat(stream.map((part) => Buffer.from(part))));
+  }
+
+  /** Needs git 2.38. Throws on a conflict. */
+  merge(branch: string, commit: string, merge: { author: string; message: string }): string {
+    const ref = `refs/heads/${branch}`;
+    const tree = this.run(["merge-tree", "--write-tree", ref, commit]).trim();
+    const identity = ["-c", `user.name=${merge.author}`, "-c", `user.email=${merge.author}@example.com`];
+    const merged = this.run([...identity, "commit-tree", "-p", ref, "-p", commit, "-m", merge.message, tree]).trim();
+    this.run(["update-ref", ref, merged]);
+    return merged;
+  }
+
+  paths(revision: string): string[] {
+    return this.run(["ls-tree", "-rz", "--name-only", revision]).split("\0").filter(Boolean);
+  }
+
+  file(revision: string, path: string): string | undefined {
+    return this.paths(revision).includes(path) ? this.run(["cat-file", "blob", `${revision}:${path}`]) : undefined;
+  }
+
+  /** Newest first. */
+  log(range: string): Commit[] {
+    const records = this.run(["log", "-z", "--format=%H%n%P%n%an%n%B", range, "--"]).split("\0").filter(Boolean);
+    return records.map((record) => {
+      const [sha = "", parents = "", author = "", ...message] = record.split("\n");
+      return { sha, parents: parents.split(" ").filter(Boolean), author, message: message.join("\n").trimEnd() };
+    });
+  }
+
+  /** What `head` changes since it left `base`. */
+  changes(base: string, head: string): { path: string; additions: number; deletions: number }[] {
+    const records = this.run(["diff", "--numstat", "--no-renames", "-z", `${base}...${head}`]).split("\0");
+    return records.filter(Boolean).map((record) => {
+      const [additions, deletions, ...path] = record.split("\t");
+      return { path: path.join("\t"), additions: Number(additions) || 0, deletions: Number(deletions) || 0 };
+    });
+  }
+
+  private lines(args: readonly string[]): string[] {
+    return this.run(args).split("\n").filter(Boolean);
+  }
+}

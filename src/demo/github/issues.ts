@@ -1,0 +1,125 @@
+import { announce } from "./announce.ts";
+import { commentJson, issueJson } from "./json/issues.ts";
+import { pullJson } from "./json/pulls.ts";
+import {
+  type Account,
+  type Hub,
+  invalid,
+  isPull,
+  type Json,
+  type Post,
+  type Pull,
+  type Reaction,
+  type Repository,
+  type Thread,
+  timestamp,
+} from "./state.ts";
+
+const LONGEST_BODY = 65_536;
+
+export interface NewThread {
+  readonly title: string;
+  readonly body?: string;
+  readonly labels?: readonly string[];
+}
+
+export function newPost(hub: Hub, author: Account, body: string): Post {
+  checkLength(body);
+  const createdAt = timestamp(hub.now());
+  return { id: hub.nextId(), author, body, createdAt, updatedAt: createdAt, reactions: [] };
+}
+
+/** Gives the `changes` of an `edited` webhook. */
+export function rewrite(hub: Hub, post: Post, body: string): Json {
+  checkLength(body);
+  const changes = { body: { from: post.body } };
+  post.body = body;
+  post.updatedAt = timestamp(hub.now());
+  return changes;
+}
+
+export function requireText(resource: string, body: string): void {
+  if (body.trim() === "") throw invalid(resource, "Body cannot be blank", "body");
+}
+
+export function addThread<P extends Pull | undefined>(
+  hub: Hub,
+  repository: Repository,
+  by: Account,
+  { title, body = "", labels = [], pull }: NewThread & { pull: P },
+): Thread & { pull: P } {
+  const number = repository.threads.length + 1;
+  const thread = { ...newPost(hub, by, body), repository, number, title, labels: [...labels], comments: [], pull };
+  repository.threads.push(thread);
+  return thread;
+}
+
+export function openIssue(hub: Hub, repository: Repository, by: Account, issue: NewThread): Thread {
+  const thread = addThread(hub, repository, by, { ...issue, pull: undefined });
+  announceThread(hub, thread, by, "opened");
+  return thread;
+}
+
+export function updateThread(
+  hub: Hub,
+  thread: Thread,
+  by: Account,
+  { title, body, state }: { title?: string; body?: string; state?: "open" | "closed" },
+): void {
+  if (state === "open" && thread.pull?.merge) {
+    throw invalid("PullRequest", "state cannot be changed. The pull request has been merged.", "state");
+  }
+  const changes = body !== undefined && body !== thread.body ? rewrite(hub, thread, body) : {};
+  if (title !== undefined && title !== thread.title) {
+    changes.title = { from: thread.title };
+    thread.title = title;
+  }
+  thread.updatedAt = timestamp(hub.now());
+  if (Object.keys(changes).length > 0) announceThread(hub, thread, by, "edited", { changes });
+  if (state && state !== (thread.closedAt ? "closed" : "open")) {
+    thread.closedAt = state === "closed" ? thread.updatedAt : undefined;
+    announceThread(hub, thread, by, state === "closed" ? "closed" : "reopened");
+  }
+}
+
+export function announceThread(hub: Hub, thread: Thread, by: Account, action: string, more: Json = {}): void {
+  const [event, subject] = isPull(thread)
+    ? ["pull_request", { number: thread.number, pull_request: pullJson(hub, thread) }]
+    : ["issues", { issue: issueJson(hub, thread) }];
+  announce(hub, { event, action, repository: thread.repository, by, thread }, { ...subject, ...more });
+}
+
+export function addComment(hub: Hub, thread: Thread, by: Account, body: string): Post {
+  requireText("IssueComment", body);
+  const comment = newPost(hub, by, body);
+  thread.comments.push(comment);
+  thread.updatedAt = comment.createdAt;
+  announceComment(hub, thread, comment, by, "created");
+  return comment;
+}
+
+export function editComment(hub: Hub, thread: Thread, comment: Post, by: Account, body: string): void {
+  requireText("IssueComment", body);
+  announceComment(hub, thread, comment, by, "edited", rewrite(hub, comment, body));
+}
+
+/** Reacting twice in the same way changes nothing. */
+export function react(hub: Hub, thread: Thread, post: Post, by: Account, content: string): Reaction {
+  const existing = post.reactions.find((each) => each.author === by && each.content === content);
+  if (existing) return existing;
+  const reaction = { id: hub.nextId(), author: by, content, createdAt: timestamp(hub.now()) };
+  post.reactions.push(reaction);
+  announce(hub, { event: "reaction", action: content, repository: thread.repository, by, thread, post });
+  return reaction;
+}
+
+function announceComment(hub: Hub, thread: Thread, post: Post, by: Account, action: string, changes?: Json): void {
+  const payload = { changes, issue: issueJson(hub, thread), comment: commentJson(hub, thread, post) };
+  announce(hub, { event: "issue_comment", action, repository: thread.repository, by, thread, post }, payload);
+}
+
+function checkLength(body: string): void {
+  if ([...body].length > LONGEST_BODY) {
+    throw invalid("Comment", `Body is too long (maximum is ${LONGEST_BODY} characters)`, "body");
+  }
+}

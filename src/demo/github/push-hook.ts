@@ -1,0 +1,38 @@
+/** Git's proc-receive hook: the only one that can word the reason after "[remote rejected]", as GitHub does. */
+export const PUSH_HOOK = `#!/bin/sh
+set -f
+
+packet() {
+  size=$(dd bs=1 count=4 2>/dev/null)
+  [ "\${size:-0000}" != 0000 ] && line=$(dd bs=1 count=$((0x$size - 4)) 2>/dev/null | tr -d '\\000')
+}
+say() { printf '%04x%s' $((\${#1} + 4)) "$1"; }
+
+while packet; do :; done
+say version=1
+printf 0000
+
+set --
+while packet; do set -- "$@" $line; done
+
+while [ $# -gt 0 ]; do
+  new=$2 ref=$3
+  shift 3
+  workflow=$(git log --format= --name-only "$new" --not --branches -- .github/workflows 2>/dev/null | head -n 1)
+  case " $PROTECTED_BRANCHES " in
+  *" \${ref#refs/heads/} "*)
+    echo "error: GH006: Protected branch update failed for $ref." >&2
+    say "ng $ref protected branch hook declined"
+    ;;
+  *)
+    if [ -n "$workflow" ] && [ "$WORKFLOWS_PERMISSION" != write ]; then
+      say "ng $ref refusing to allow a GitHub App to create or update workflow \\\`$workflow\\\` without \\\`workflows\\\` permission"
+    else
+      say "ok $ref"
+      say "option fall-through"
+    fi
+    ;;
+  esac
+done
+printf 0000
+`;

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { reviewCommentJson, reviewJson } from "../json/pulls.ts";
+import { inRepository, page, type RepositoryCall, type Routes, updatedSince } from "../rest.ts";
+import { editReviewComment, reply, submitReview } from "../reviews.ts";
+import { found, type PullThread, type ReviewComment } from "../state.ts";
+import { pullOf, reviewCommentOf } from "./find.ts";
+import { text } from "./issues.ts";
+
+const maybeReply = text.extend({ in_reply_to: z.int().optional() });
+const onFile = text.extend({ commit_id: z.string(), path: z.string() });
+const newComment = z.discriminatedUnion("subject_type", [
+  onFile.extend({
+    subject_type: z.literal("file"),
+    line: z.undefined().optional(),
+    start_line: z.undefined().optional(),
+  }),
+  onFile.extend({
+    subject_type: z.literal("line").optional(),
+    line: z.int(),
+    start_line: z.int().optional(),
+    side: z.enum(["LEFT", "RIGHT"]).optional(),
+  }),
+]);
+
+export const reviewRoutes: Routes = {
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews": inRepository((call) => {
+    const thread = pullOf(call);
+    return page(call, thread.pull.reviews, (review) => reviewJson(call.hub, thread, review));
+  }),
+
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}/comments": inRepository((call) => {
+    const thread = pullOf(call);
+    return page(call, updatedSince(call, thread.pull.comments), (each) => reviewCommentJson(call.hub, thread, each));
+  }),
+
+  "POST /repos/{owner}/{repo}/pulls/{pull_number}/comments": inRepository((call) => {
+    const thread = pullOf(call);
+    const { body, in_reply_to: root } = call.body(maybeReply);
+    const comment = root ? reply(call.hub, thread, call.token.account, root, body) : startThread(call, thread);
+    return { status: 201, json: reviewCommentJson(call.hub, thread, comment) };
+  }),
+
+  "POST /repos/{owner}/{repo}/pulls/{pull_number}/comments/{comment_id}/replies": inRepository((call) => {
+    const thread = pullOf(call);
+    const comment = reply(call.hub, thread, call.token.account, Number(call.params.comment_id), call.body(text).body);
+    return { status: 201, json: reviewCommentJson(call.hub, thread, comment) };
+  }),
+
+  "GET /repos/{owner}/{repo}/pulls/comments/{comment_id}": inRepository((call) => {
+    const { thread, post } = reviewCommentOf(call);
+    return { json: reviewCommentJson(call.hub, thread, post) };
+  }),
+
+  "PATCH /repos/{owner}/{repo}/pulls/comments/{comment_id}": inRepository((call) => {
+    const { thread, post } = reviewCommentOf(call);
+    editReviewComment(call.hub, thread, post, call.token.account, call.body(text).body);
+    return { json: reviewCommentJson(call.hub, thread, post) };
+  }),
+};
+
+function startThread(call: RepositoryCall, thread: PullThread): ReviewComment {
+  const request = call.body(newComment);
+  const { body, path, line, start_line: startLine, commit_id: commit } = request;
+  const comments = [{ body, path, line, startLine, side: "side" in request ? request.side : undefined }];
+  return found(submitReview(call.hub, thread, call.token.account, { commit, comments })[0]);
+}
