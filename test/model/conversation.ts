@@ -15,7 +15,7 @@ export async function ask(model: Model, prompt: Partial<Prompt> = {}, signal = n
 }
 
 /** The history after `parts`, with each call answered by `output`. */
-export function after(model: string, parts: Reply["parts"], output = "a.txt"): Message[] {
+export function historyAfter(model: string, parts: Reply["parts"], output = "a.txt"): Message[] {
   const result = { status: "completed", title: "ls", output } as const;
   const results = parts.flatMap((call): Message[] => (call.type === "call" ? [{ role: "tool", call, result }] : []));
   return [hello, { role: "assistant", model, parts }, ...results];

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openModel } from "../../src/model/providers.ts";
 import { providers, startAimock, type Turn } from "../support/aimock.ts";
-import { after, ask } from "./conversation.ts";
+import { ask, historyAfter } from "./conversation.ts";
 
 describe.each(providers)("%s against aimock", (provider) => {
   async function open(...turns: Turn[]) {
@@ -33,8 +33,8 @@ describe.each(providers)("%s against aimock", (provider) => {
       deltas: [{ type: "call.pending", call: id, tool: "bash" }],
     });
     expect(first.parts.at(-1)).toEqual({ type: "call", id, tool: "bash", input: '{"command":"ls"}' });
-    const second = await ask(model, { messages: after(model.id, first.parts) });
-    expect(second.parts).toMatchObject([{ text: "One file." }]);
+    const second = await ask(model, { messages: historyAfter(model.id, first.parts) });
+    expect(second.parts.at(-1)).toEqual({ type: "text", text: "One file." });
     expect(mock.requests()[1]?.messages.at(-1)).toMatchObject({ role: "tool", tool_call_id: id, content: "a.txt" });
     expect(mock.unusedTurns()).toEqual([]);
   });

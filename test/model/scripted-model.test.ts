@@ -1,6 +1,8 @@
 import { afterAll, beforeEach, expect, test } from "vitest";
 import { startScriptedModel } from "../../src/demo/model/server.ts";
-import { says } from "../../src/demo/model/steps.ts";
+import { calls, runs, says, thinks, together, withUsage, writes } from "../../src/demo/model/steps.ts";
+import { openModel } from "../../src/model/providers.ts";
+import { ask, historyAfter } from "./conversation.ts";
 
 const model = await startScriptedModel();
 beforeEach(() => model.reset());
@@ -50,4 +52,29 @@ test("reports an unexpected request, a step that threw and an unused step", asyn
   model.script(() => Promise.reject(new Error("Broken step")), says("Left over"));
   await post([user]);
   expect(() => model.verify()).toThrow(/no step for: Hello\n.*Broken step\nUnused step.*Left over/);
+});
+
+test("the real client reads a reply of several parts, and its history is accepted", async () => {
+  const reply = together(
+    thinks("Let me see."),
+    says("On it."),
+    runs("ls -l"),
+    writes("a", "b c"),
+    calls("read", "{oops"),
+  );
+  model.script(withUsage(reply, { input: 12, output: 3 }), says("Done."));
+  const env = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: model.key };
+  const client = await openModel("openai-compatible/scripted", { env });
+  const { parts, usage } = await ask(client);
+  expect(usage).toMatchObject({ input: 12, output: 3 });
+  expect(parts).toMatchObject([
+    { type: "reasoning", text: "Let me see." },
+    { type: "text", text: "On it." },
+    { tool: "bash", input: '{"command":"ls -l"}' },
+    { tool: "write", input: '{"filePath":"a","content":"b c"}' },
+    { tool: "read", input: "{oops" },
+  ]);
+  await ask(client, { messages: historyAfter(client.id, parts) });
+  expect(model.requests[1]).toMatchObject({ system: "Be brief.", toolNames: ["bash"], lastMessage: "a.txt" });
+  model.verify();
 });
