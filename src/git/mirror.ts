@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
+import { boundedDiff } from "./diff.ts";
+import { commitFiles } from "./files.ts";
+import { fetchInto, type Remote } from "./remote.ts";
+import { createStage } from "./stage.ts";
+import type { Mirror } from "./types.ts";
+
+interface MirrorOptions extends Remote {
+  readonly folder: string;
+  /** The worker's environment. Git gets its PATH and its proxy and certificate variables. */
+  readonly env: Env;
+}
+
+/**
+ * Opens the mirror in `folder`, making it if need be, without using the network.
+ *
+ * It has no branches. Each commit that a run asks for gets the ref `refs/kept/<hash>`, which never moves, so fetches
+ * need no lock between them and a force-push takes nothing away from a parked run.
+ */
+export async function openMirror(options: MirrorOptions): Promise<Mirror> {
+  const remote = { url: options.url, token: options.token };
+  const env = gitEnvironment(options.env);
+  const mirror = new Repository(resolve(options.folder), env);
+  const objects = join(mirror.folder, "objects");
+  if (!existsSync(objects)) await create(mirror);
+
+  async function borrowing(folder: string, ...flags: string[]): Promise<Repository> {
+    const repository = await init(resolve(folder), env, flags);
+    await writeFile(join(repository.folder, "objects/info/alternates"), `${objects}\n`);
+    return repository;
+  }
+
+  return {
+    objects,
+    fetch: (refs) => fetchRefs(mirror, remote, refs),
+    ensure: (commits) => ensureCommits(mirror, remote, commits),
+    files: (commit) => commitFiles(mirror, commit),
+    diff: (base, head, maxBytes) => boundedDiff(mirror, base, head, maxBytes),
+    stage: async (folder) => createStage(await borrowing(folder, "--bare"), remote),
+
+    async checkout(commit, folder) {
+      const inFolder = ["-C", resolve(folder)];
+      const workspace = await borrowing(join(folder, ".git"));
+      await workspace.run([...inFolder, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", hash(commit)]);
+    },
+  };
+}
+
+async function init(folder: string, env: Env, flags: readonly string[]): Promise<Repository> {
+  await mkdir(folder, { recursive: true });
+  const repository = new Repository(folder, env);
+  await repository.run(["init", "--quiet", "--template=", "--initial-branch=main", ...flags]);
+  return repository;
+}
+
+/** Builds the mirror aside and renames it, so that no other process meets half of one. */
+async function create({ folder, env }: Repository): Promise<void> {
+  // Whatever the umask, a sandbox's user must be able to read the objects.
+  const draft = await init(`${folder}.${randomUUID()}`, env, ["--bare", "--shared=0644"]);
+  try {
+    await draft.run(["config", "gc.auto", "0"]);
+    await draft.run(["config", "core.filesRefLockTimeout", "10000"]);
+    await draft.run(["config", "core.packedRefsTimeout", "10000"]);
+    await rename(draft.folder, folder);
+  } catch (error) {
+    await rm(draft.folder, { recursive: true, force: true });
+    if (!existsSync(join(folder, "objects"))) throw error;
+  }
+}
+
+async function fetchRefs(mirror: Repository, remote: Remote, refs: readonly string[]): Promise<Map<string, string>> {
+  if (refs.length === 0) return new Map();
+  const incoming = `refs/incoming/${randomUUID()}/`;
+  // Git fails on a name that the remote lacks, but not on a pattern. `refs/heads/mai*n` matches little else.
+  const patterns = refs.map((ref) => ref.replace(/.$/u, "*$&"));
+  await fetchInto(
+    mirror,
+    remote,
+    patterns.map((pattern) => `+${pattern}:${incoming}${pattern}`),
+  );
+
+  const listing = await mirror.text(["for-each-ref", "--format=%(objectname) %(refname:lstrip=3)", incoming]);
+  const arrived = listing
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => [line.slice(41), line.slice(0, 40)] as const);
+  const found = new Map(arrived.filter(([ref]) => refs.includes(ref)));
+  await keep(mirror, [...found.values()]);
+  await mirror.run(["update-ref", "--stdin"], { input: arrived.map(([ref]) => `delete ${incoming}${ref}\n`).join("") });
+  return found;
+}
+
+async function ensureCommits(mirror: Repository, remote: Remote, commits: readonly string[]): Promise<void> {
+  const missing: string[] = [];
+  for (const commit of new Set(commits.map(hash))) {
+    // A fetch that is under way, or was killed, can leave a commit without its files.
+    const whole = await mirror.run(["rev-list", "--quiet", "--objects", commit, "--not", "--all"], { answers: [128] });
+    if (whole.exitCode !== 0) missing.push(commit);
+  }
+  if (missing.length > 0) await fetchInto(mirror, remote, missing);
+  await keep(mirror, commits);
+}
+
+async function keep(mirror: Repository, commits: readonly string[]): Promise<void> {
+  // Every process takes the refs' locks in the same order.
+  const fresh = [...new Set(commits)].filter((id) => !existsSync(join(mirror.folder, "refs/kept", id))).sort();
+  if (fresh.length === 0) return;
+  await mirror.run(["update-ref", "--stdin"], { input: fresh.map((id) => `update refs/kept/${id} ${id}\n`).join("") });
+}

@@ -1,0 +1,87 @@
+import { inspect } from "node:util";
+import { hash, type Repository } from "./command.ts";
+import type { Push } from "./types.ts";
+
+export interface Remote {
+  readonly url: string;
+  /** Asked for at each use of the network, because a run can outlast a token. */
+  readonly token: () => Promise<string>;
+}
+
+export async function fetchInto(repository: Repository, remote: Remote, refspecs: readonly string[]): Promise<void> {
+  const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];
+  const { exitCode, errors } = await talk(repository, remote, ["fetch", ...flags, "--", remote.url, ...refspecs]);
+  if (exitCode !== 0) throw new Error(`Could not fetch from ${remote.url}: ${errors}`);
+}
+
+/** Git's words for losing a race, whether the client or the server noticed. */
+const lostRace = /^\[rejected\] \((fetch first|non-fast-forward)\)|incorrect old value provided/;
+const lostLock = /cannot lock ref \S+ (is at \w+ but expected|reference already exists)/;
+/** The server turned the request away before it looked at the commit. */
+const turnedAway = /returned error: 40[134]|could not read Username|Authentication failed|repository \S+ not found/;
+
+export async function push(repository: Repository, remote: Remote, commit: string, branch: string): Promise<Push> {
+  const ref = `refs/heads/${branch}`;
+  if ((await repository.run(["check-ref-format", ref], { answers: [1] })).exitCode !== 0) {
+    throw new Error(`${JSON.stringify(branch)} is not a valid branch name.`);
+  }
+  const args = ["push", "--porcelain", "--", remote.url, `${hash(commit)}:${ref}`];
+  const { exitCode, output, errors } = await talk(repository, remote, args);
+  if (exitCode === 0) return { kind: "pushed" };
+
+  const verdict = /^!\t[^\t]+\t(.*)$/m.exec(output)?.[1] ?? "";
+  if (lostRace.test(verdict) || lostLock.test(`${verdict}\n${errors}`)) return { kind: "moved" };
+  const said = [...errors.matchAll(/^remote: (.*)$/gm)].map(([, line = ""]) => line.trim()).filter(Boolean);
+  const rejection = /^\[(?:remote )?rejected\] \((.*)\)$/.exec(verdict)?.[1];
+  if (rejection) return { kind: "refused", reason: [...said, rejection].join("\n") };
+  if (!verdict && turnedAway.test(errors)) {
+    return { kind: "refused", reason: [...new Set(said)].join("\n") || errors };
+  }
+  throw new Error(`The push to ${branch} may or may not have arrived. Fetch the branch to find out. ${errors}`);
+}
+
+interface Exchange {
+  readonly exitCode: number;
+  readonly output: string;
+  readonly errors: string;
+}
+
+/** The only place that sees a token. It travels in git's environment, and is blanked in whatever comes back. */
+async function talk(repository: Repository, remote: Remote, args: string[]): Promise<Exchange> {
+  const [{ simpleGit }, token] = await Promise.all([import("simple-git"), remote.token()]);
+  const credentials = Buffer.from(`x-access-token:${token}`).toString("base64");
+  const settings = Object.entries({
+    ...(/^https?:/.test(remote.url) && { [`http.${remote.url}.extraHeader`]: `Authorization: Basic ${credentials}` }),
+    // After a redirect, git would send the header to the new host.
+    "http.followRedirects": "false",
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
+    // Otherwise a push sends the whole history when every branch has moved since the last fetch.
+    "push.negotiate": "true",
+  });
+  const env: Record<string, string | undefined> = { ...repository.env, GIT_CONFIG_COUNT: String(settings.length) };
+  for (const [index, [key, value]] of settings.entries()) {
+    env[`GIT_CONFIG_KEY_${index}`] = key;
+    env[`GIT_CONFIG_VALUE_${index}`] = value;
+  }
+
+  const blank = (chunks: Buffer[]): string => {
+    const text = Buffer.concat(chunks).toString().replaceAll(credentials, "***");
+    return (token ? text.replaceAll(token, "***") : text).slice(-4000).trim();
+  };
+  let exchange: Exchange = { exitCode: -1, output: "", errors: "git did not run" };
+  await simpleGit({
+    baseDir: repository.folder,
+    allowEnvironment: Object.keys(env),
+    allowConfig: settings.map(([key]) => key),
+    unsafe: { allowUnsafeConfigEnvCount: true },
+    errors(_, { exitCode, stdOut, stdErr }) {
+      exchange = { exitCode, output: blank(stdOut), errors: blank(stdErr) };
+      return undefined;
+    },
+  })
+    // With DEBUG set, simple-git prints the environment that it starts git with.
+    .env({ ...env, [inspect.custom]: () => "[hidden]" })
+    .raw(args);
+  return exchange;
+}

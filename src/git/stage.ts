@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { emptyTree, hash, type Repository } from "./command.ts";
+import { push, type Remote } from "./remote.ts";
+import type { Author, Change, Stage } from "./types.ts";
+
+/** A few small trees that name each other can spell out billions of paths, which a diff would hold in memory. */
+const listingLimit = {
+  bytes: 64 * 2 ** 20,
+  message: "The workspace has too many files to publish. Delete generated ones, or list them in .gitignore.",
+};
+
+const mergeAuthor: Author = { name: "Countersign", email: "merge@countersign.invalid", date: new Date(0) };
+
+export function createStage(repository: Repository, remote: Remote): Stage {
+  const treeOf = (id: string): string => `${hash(id)}^{tree}`;
+
+  const commit: Stage["commit"] = async ({ tree, parents, message, author }) => {
+    const identity = { NAME: author.name, EMAIL: author.email, DATE: `@${Math.floor(+author.date / 1000)} +0000` };
+    const env = Object.fromEntries(
+      Object.entries(identity).flatMap(([key, value]) => [
+        [`GIT_AUTHOR_${key}`, value],
+        [`GIT_COMMITTER_${key}`, value],
+      ]),
+    );
+    const args = ["commit-tree", treeOf(tree), ...parents.flatMap((parent) => ["-p", hash(parent)])];
+    return repository.text(args, { env, input: `${message.replaceAll("\0", "").trimEnd()}\n` });
+  };
+
+  return {
+    commit,
+
+    async importPack(pack) {
+      await repository.run(["index-pack", "--strict", "--stdin"], { input: pack });
+    },
+
+    async changes(from, to) {
+      await repository.run(["ls-tree", "-r", "-t", "-z", "--name-only", treeOf(to)], { limit: listingLimit });
+      const flags = ["-r", "-z", "--no-renames", "--raw", "--numstat"];
+      return parseChanges(await repository.fields(["diff-tree", ...flags, treeOf(from), treeOf(to)]));
+    },
+
+    async patch(from, to) {
+      return (await repository.run(["diff-tree", "--patch", "--binary", treeOf(from), treeOf(to)])).output;
+    },
+
+    async transplant({ from, to, onto }) {
+      const trees = await repository.text(["rev-parse", treeOf(from), treeOf(to), treeOf(onto)]);
+      const [before, after = "", target] = trees.split("\n");
+      if (before === target) return { kind: "merged", tree: after };
+
+      // Before version 2.40, git takes the base of a merge from history alone.
+      const draft = (tree: string, ...parents: string[]): Promise<string> =>
+        commit({ tree, parents, message: "Merge", author: mergeAuthor });
+      const base = await draft(from);
+      const sides = await Promise.all([draft(onto, base), draft(to, base)]);
+      const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
+      const { output, exitCode } = await repository.run(["merge-tree", ...flags, ...sides], { answers: [1] });
+      const [tree = "", ...paths] = output.toString().split("\0").filter(Boolean);
+      return exitCode === 0 ? { kind: "merged", tree } : { kind: "conflict", paths };
+    },
+
+    async withFiles(base, files) {
+      const env = { GIT_INDEX_FILE: join(repository.folder, `index-${randomUUID()}`) };
+      try {
+        await repository.run(["read-tree", treeOf(base ?? emptyTree)], { env });
+        for (const [path, input] of files) {
+          const blob = await repository.text(["hash-object", "-w", "--stdin"], { input });
+          await repository.run(["update-index", "--add", "--replace", "--cacheinfo", `100644,${blob},${path}`], {
+            env,
+          });
+        }
+        return await repository.text(["write-tree"], { env });
+      } finally {
+        await rm(env.GIT_INDEX_FILE, { force: true });
+      }
+    },
+
+    async contains(tip, ancestor) {
+      const known = await repository.run(["cat-file", "-e", hash(ancestor)], { answers: [1] });
+      if (known.exitCode !== 0) return false;
+      return (
+        (await repository.run(["merge-base", "--is-ancestor", ancestor, hash(tip)], { answers: [1] })).exitCode === 0
+      );
+    },
+
+    push: (id, branch) => push(repository, remote, id, branch),
+  };
+}
+
+/** Git gives a summary and a path for each file, and then the line counts of each, in the same order. */
+function parseChanges(fields: readonly string[]): Change[] {
+  const count = fields.length / 3;
+  return fields.slice(2 * count).map((counts, index): Change => {
+    const letter = fields[2 * index]?.at(-1);
+    const [additions, deletions] = counts.split("\t");
+    return {
+      path: fields[2 * index + 1] ?? "",
+      status: letter === "A" ? "added" : letter === "D" ? "deleted" : "modified",
+      ...(additions !== "-" && { additions: Number(additions), deletions: Number(deletions) }),
+    };
+  });
+}
