@@ -7,7 +7,7 @@ import { describeMissing, type Location, locate, requireRegular } from "./paths.
 
 const MAX_SECONDS = 60;
 const MAX_FILES = 500_000;
-const MAX_FILE_MIB = 64;
+const MAX_FILE_MIB = 128;
 const MAX_COMPLAINT = 2000;
 
 // Results come one a line, so a name with a line break could pass its matches off as another file's.

@@ -5,8 +5,6 @@ import { ROOM } from "./limits.ts";
 import { defineTool } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
-/** A timer set for longer fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const bash = defineTool({
   name: "bash",
@@ -31,7 +29,7 @@ export const bash = defineTool({
     const { exitCode, timedOut, output, savedTo } = await callHost(context, "process.run", {
       command,
       cwd,
-      timeoutMs: Math.min(timeout, LONGEST_TIMER_MS),
+      timeoutMs: timeout,
       ...ROOM,
     });
     const parts = [

@@ -1,0 +1,125 @@
+import { chmodSync, lstatSync, statSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { splice, toLf } from "../../src/tools/codec.ts";
+import { findMatches } from "../../src/tools/matcher.ts";
+import { numberedLines, workspace } from "./workspace.ts";
+
+const EDITS = [
+  ["dollar signs stay text", "a b", "b", "$& $$ $1", "a $& $$ $1"],
+  ["a BOM stays", "\uFEFFa\n", "a", "b", "\uFEFFb\n"],
+  ["LF finds CRLF", "a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\nc\r\n"],
+  ["CRLF finds LF", "a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"],
+  ["a stray CRLF does not spread", "a\r\nb\nc\n", "b\nc", "x\ny", "a\r\nx\ny\n"],
+  ["context lines keep their endings", "a\r\nb\nc\r\n", "a\nb\nc\n", "a\nx\nc\n", "a\r\nx\nc\r\n"],
+  ["an unended last line", "a\r\nb", "b", "b\nc", "a\r\nb\r\nc"],
+  ["a removed line takes its ending", "a\r\nb\r\n", "\nb", "", "a\r\n"],
+  ["emoji that share a half", "😀", "😀", "😁", "😁"],
+];
+
+test("edit changes only what was asked", async () => {
+  const { call, put, text } = workspace();
+  for (const [name, before, oldString, newString, after] of EDITS) {
+    put("a", before);
+    await call("edit", { filePath: "a", oldString, newString });
+    expect(text("a"), name).toBe(after);
+  }
+});
+
+test("a splice is the plain replacement, whatever the line endings", () => {
+  const textOf = (minLength, ...units) => fc.string({ unit: fc.constantFrom(...units), minLength, maxLength: 12 });
+  const searches = fc.constantFrom("a", "\n", "a\n", "\nb", "a\nb");
+  const property = fc.property(textOf(4, "a", "b", "\n", "\r\n"), searches, textOf(0, "a", "\n"), (body, from, to) => {
+    const spans = findMatches(toLf(body), from)?.spans ?? [];
+    expect(toLf(splice({ bom: false, body }, spans, to).body)).toBe(toLf(body).split(from).join(to));
+    expect(splice({ bom: false, body }, spans, from).body).toBe(body);
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test("a refused edit leaves the file alone", async () => {
+  const { call, put, bytes } = workspace();
+  for (const [before, args, message] of [
+    ["x\n  x\n", { oldString: "x", newString: "y" }, "a has 2 matches"],
+    ["xxx", { oldString: "xx", newString: "y" }, "overlapping matches"],
+    ["x", { oldString: "z", newString: "y" }, "oldString is not in a"],
+    ["x", { oldString: "x", newString: "x" }, "are the same"],
+    ["x", { oldString: "", newString: "y" }, "already exists"],
+    ["x", { oldString: "x", newString: "\uD83D" }, "surrogate"],
+    ["x".repeat(50_000), { oldString: "x", newString: "y".repeat(50_000), replaceAll: true }, "exceed 8 MiB"],
+    [Buffer.from("caf\xE9 x", "latin1"), { oldString: "x", newString: "y" }, "not UTF-8"],
+  ]) {
+    put("a", before);
+    await expect(call("edit", { filePath: "a", ...args })).rejects.toThrow(message);
+    expect(bytes("a").equals(Buffer.from(before))).toBe(true);
+  }
+});
+
+test("replaceAll changes every match, keeps the mode and gives a diff", async () => {
+  const { call, root } = workspace({ "run.sh": "x\nkeep\nx\n" });
+  chmodSync(join(root, "run.sh"), 0o755);
+  expect(await call("edit", { filePath: "./run.sh", oldString: "x", newString: "$&", replaceAll: true })).toEqual({
+    output: "Edited run.sh in 2 places.",
+    metadata: { diff: "--- a/run.sh\n+++ b/run.sh\n@@ -1,3 +1,3 @@\n-x\n+$&\n keep\n-x\n+$&\n" },
+  });
+  expect(statSync(join(root, "run.sh")).mode & 0o777).toBe(0o755);
+});
+
+test("of two edits at once, neither undoes the other unnoticed", async () => {
+  const { call, text } = workspace({ a: "one two" });
+  const words = ["one", "two"];
+  const results = await Promise.allSettled(
+    words.map((word) => call("edit", { filePath: "a", oldString: word, newString: word.toUpperCase() })),
+  );
+  expect(results.map(({ status }) => status)).toContain("fulfilled");
+  const expected = words.map((word, index) => (results[index].status === "fulfilled" ? word.toUpperCase() : word));
+  expect(text("a")).toBe(expected.join(" "));
+});
+
+test("write and edit create files with their folders", async () => {
+  const { call, text } = workspace();
+  expect(await call("write", { filePath: "a/b/c", content: "x\n" })).toEqual({
+    output: "Created a/b/c.",
+    metadata: { diff: "--- /dev/null\n+++ b/a/b/c\n@@ -0,0 +1,1 @@\n+x\n" },
+  });
+  await call("edit", { filePath: "d/e", oldString: "", newString: "y\r\n" });
+  expect([text("a/b/c"), text("d/e")]).toEqual(["x\n", "y\r\n"]);
+  await expect(call("write", { filePath: "a", content: "" })).rejects.toThrow("a is a folder");
+});
+
+test("write keeps the BOM and the usual line ending", async () => {
+  const { call, put, text } = workspace();
+  for (const [before, content, after] of [
+    ["\uFEFFa\r\n", "x\ny\n", "\uFEFFx\r\ny\r\n"],
+    ["\uFEFFa", "\uFEFFx", "\uFEFFx"],
+    ["a\r\nb\nc\n", "x\ny\n", "x\ny\n"],
+    ["a\n", "x\r\n", "x\r\n"],
+  ]) {
+    put("a", before);
+    await call("write", { filePath: "a", content });
+    expect(text("a")).toBe(after);
+  }
+});
+
+test("write does not put back what read could not decode", async () => {
+  const { call, output, text } = workspace({ a: Buffer.from("caf\xE9", "latin1") });
+  const content = (await output("read", { filePath: "a" })).slice("1: ".length);
+  await expect(call("write", { filePath: "a", content })).rejects.toThrow("not UTF-8");
+  await call("write", { filePath: "a", content: "café" });
+  expect(text("a")).toBe("café");
+});
+
+test("write goes through a link", async () => {
+  const { output, link, text, root } = workspace();
+  link("link", "new/target");
+  expect(await output("write", { filePath: "link", content: "x" })).toBe("Created new/target.");
+  expect(text("new/target")).toBe("x");
+  expect(lstatSync(join(root, "link")).isSymbolicLink()).toBe(true);
+});
+
+test("a long diff is cut", async () => {
+  const { metadata } = await workspace().call("write", { filePath: "a", content: numberedLines(100, "x".repeat(500)) });
+  expect(metadata.diff.length).toBeLessThan(16_500);
+  expect(metadata.diff).toMatch(/left out\.\]\n$/);
+});

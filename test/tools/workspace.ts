@@ -1,0 +1,46 @@
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { builtinTools, parseCall, runTool } from "../../src/tools/registry.ts";
+import type { ToolContext } from "../../src/tools/tool.ts";
+import { emptyFolder, startSandbox } from "../support/sandbox.ts";
+
+/** Real files and a real tool host, called as a model would call them. */
+export function workspace(files: Record<string, string | Buffer> = {}, overrides: Partial<ToolContext> = {}) {
+  const root = emptyFolder();
+  const put = (path: string, content: string | Buffer) => {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+  };
+  for (const [path, content] of Object.entries(files)) put(path, content);
+  const context: ToolContext = {
+    sandbox: startSandbox(root),
+    signal: new AbortController().signal,
+    allows: () => true,
+    progress() {},
+    ...overrides,
+  };
+  const parse = (tool: string, input: object) =>
+    parseCall(builtinTools, { type: "call", id: "1", tool, input: JSON.stringify(input) });
+  const call = async (name: string, args: object) => {
+    const { tool, input } = parse(name, args);
+    return runTool(tool, input, context);
+  };
+  return {
+    root,
+    context,
+    put,
+    call,
+    link: (path: string, target: string) => symlinkSync(target, join(root, path)),
+    bytes: (path: string) => readFileSync(join(root, path)),
+    text: (path: string) => readFileSync(join(root, path), "utf8"),
+    output: async (name: string, args: object) => (await call(name, args)).output,
+    async needs(name: string, args: object) {
+      const { tool, input } = parse(name, args);
+      return (await tool.needs(input, context)).map(({ permission, subject }) => `${permission} ${subject}`);
+    },
+  };
+}
+
+export function numberedLines(count: number, text = "line") {
+  return Array.from({ length: count }, (_, index) => `${text} ${index + 1}\n`).join("");
+}
