@@ -1,5 +1,7 @@
 import type { Method } from "../sandbox/protocol/methods.ts";
+import { fileHandlers } from "./files.ts";
 import type { Handlers } from "./handlers.ts";
 import { processHandlers } from "./process.ts";
+import { snapshotHandlers } from "./snapshots.ts";
 
-export const handlers: Partial<Handlers<Method>> = { ...processHandlers };
+export const handlers: Handlers<Method> = { ...fileHandlers, ...processHandlers, ...snapshotHandlers };
