@@ -53,5 +53,6 @@ test("a loop of links is an error", async () => {
   const { needs, link } = workspace();
   link("self", "self");
   link("detour", "missing/../detour");
-  for (const filePath of ["self", "detour"]) await expect(needs("read", { filePath })).rejects.toThrow("symbolic links");
+  for (const filePath of ["self", "detour"])
+    await expect(needs("read", { filePath })).rejects.toThrow("symbolic links");
 });

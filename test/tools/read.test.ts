@@ -39,7 +39,9 @@ test.each([
 
 test("cuts a long line between characters", async () => {
   const { output } = workspace({ a: `x${"😀".repeat(100_000)}\nnext` });
-  expect(await output("read", { filePath: "a" })).toBe(`1: x${"😀".repeat(999)} [line cut at 2000 characters]\n2: next`);
+  expect(await output("read", { filePath: "a" })).toBe(
+    `1: x${"😀".repeat(999)} [line cut at 2000 characters]\n2: next`,
+  );
 });
 
 test("reads the start of a huge file", async () => {

@@ -39,7 +39,9 @@ test("definitions are compact", () => {
 test("the manual lists every tool with its parameters", () => {
   const manual = readFileSync("docs/tools.md", "utf8");
   for (const { name, inputSchema } of builtinTools.map(describeTool)) {
-    const keys = Object.keys(inputSchema.properties).map((key) => key + (inputSchema.required.includes(key) ? "" : "?"));
+    const keys = Object.keys(inputSchema.properties).map(
+      (key) => key + (inputSchema.required.includes(key) ? "" : "?"),
+    );
     expect(manual).toContain(`| \`${name}\` | \`${keys.join("`, `")}\` |`);
   }
 });
