@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { HostClient } from "../client.ts";
 import type { Launch } from "../host-process.ts";
@@ -9,6 +9,9 @@ import { baseEnvironment, hostPrograms, nodeLibraries } from "./programs.ts";
 
 const PROGRAM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/** Inside the program folders, but where people install a service together with its keys. */
+const HIDDEN = ["/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
 
 /** The rest of /etc is the machine's own business, and some of it is secret. */
 const FROM_ETC = [
@@ -43,6 +46,7 @@ async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<L
     ["--proc", "/proc", "--dev", "/dev"],
     ["/tmp", "/var/tmp", "/dev/shm"].flatMap((path) => [...parents(path), "--perms", "1777", "--tmpfs", path]),
     PROGRAM_FOLDERS.filter((path) => existsSync(path)).flatMap(mirror),
+    HIDDEN.filter((path) => existsSync(path)).flatMap((path) => ["--tmpfs", realpathSync(path)]),
     FROM_ETC.filter((path) => existsSync(path)).flatMap((path) => readOnly(path)),
     // The machine's own file names its neighbours. This one, which the tool host writes, has only localhost.
     ["--symlink", `${home}/.hosts`, "/etc/hosts"],
