@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { HostClient } from "../client.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
+import { takeBack } from "./ownership.ts";
 import { baseEnvironment, hostPrograms } from "./programs.ts";
 
 /** No isolation: the tool host is a plain child of the worker. Of `env` it gets only the PATH. */
@@ -35,6 +36,9 @@ async function launch(root: string, { lifetimeMs }: SandboxSpec, { PATH }: NodeJ
     command: [process.execPath, bundle],
     env: { ...baseEnvironment(home), PATH },
     settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], lifetimeMs },
-    cleanUp: () => rm(folder, { recursive: true, force: true, maxRetries: 3 }),
+    async cleanUp() {
+      await takeBack({ workspace: folder });
+      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    },
   };
 }

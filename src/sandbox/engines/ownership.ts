@@ -29,7 +29,7 @@ export async function handOver({ workspace, inPlace }: SandboxSpec): Promise<Use
 }
 
 /** Lets a worker that is not root delete folders that the sandbox left read-only. `chmod -R` follows no link. */
-export async function takeBack({ workspace, inPlace }: SandboxSpec): Promise<void> {
+export async function takeBack({ workspace, inPlace }: Pick<SandboxSpec, "workspace" | "inPlace">): Promise<void> {
   if (inPlace || workerIsRoot()) return;
   // The workspace may be gone already; any other trouble shows when it is deleted.
   await promisify(execFile)("chmod", ["-R", "--", "u+rwX", workspace]).catch(() => {});
