@@ -1,0 +1,82 @@
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import { type Delivery, postTo } from "../../src/demo/github/webhooks.ts";
+
+const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+
+/** A way for GitHub's events to reach the product. */
+export interface Entrance {
+  /** Where the App listens now, if this entrance has an address. */
+  readonly url?: string;
+  /** Gives the HTTP status, and rejects while the product is down. */
+  deliver(delivery: Delivery): Promise<number>;
+  /** Resolves when no work is left. Missing where that cannot be seen from outside. */
+  idle?(): Promise<void>;
+  /** Ends the product with SIGKILL. Missing where it has no process of its own. */
+  kill?(): Promise<void>;
+  /** Stops the product, unless it was killed, and starts it again on the same data. */
+  restart(): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The App in the test's own process. */
+export async function inProcess(env): Promise<Entrance> {
+  const { startServer } = await import("../../src/server/server.ts");
+  let server = await startServer(env);
+  return {
+    get url() {
+      return server.url;
+    },
+    deliver: (delivery) => deliver(server, delivery),
+    idle: () => server.idle(),
+    async restart() {
+      await server.close();
+      server = await startServer(env);
+    },
+    close: () => server.close(),
+  };
+}
+
+/** The built `countersign serve`, which can be killed. Its scenarios wait with `until`, not `settle`. */
+export async function childProcess(env): Promise<Entrance> {
+  let server = await serve(env);
+  return {
+    get url() {
+      return server.url;
+    },
+    deliver: (delivery) => deliver(server, delivery),
+    kill: () => server.end("SIGKILL"),
+    async restart() {
+      await server.end("SIGTERM");
+      server = await serve(env);
+    },
+    close: () => server.end("SIGTERM"),
+  };
+}
+
+function deliver(server, delivery) {
+  return postTo(`${server.url}/api/github/webhooks`)(delivery);
+}
+
+async function serve(env) {
+  // Away from the project's folder, where `serve` would read a developer's own `.env`.
+  const options = { env, extendEnv: false, cwd: env.COUNTERSIGN_DATA, reject: false, all: true, buffer: false };
+  const child = execa(process.execPath, [CLI, "serve"], options);
+  const lines = createInterface(child.all);
+  const url = await new Promise((resolve, reject) => {
+    lines.on("line", (line) => {
+      const address = line.match(/listening on (http\S+)/)?.[1];
+      if (address) resolve(address);
+      else console.error(line);
+    });
+    child.then(({ exitCode }) => reject(new Error(`countersign serve exited with ${exitCode} before it listened.`)));
+  });
+  return {
+    url,
+    async end(signal) {
+      child.kill(signal);
+      await child;
+    },
+  };
+}

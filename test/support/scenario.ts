@@ -1,0 +1,154 @@
+import { existsSync, readdirSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { afterAll, expect, test, vi } from "vitest";
+import { stringify } from "yaml";
+import type { FakeRepository } from "../../src/demo/github/fake-repository.ts";
+import type { FakeThread } from "../../src/demo/github/fake-thread.ts";
+import type { RepositoryOptions } from "../../src/demo/github/repositories.ts";
+import type { FakeGitHub } from "../../src/demo/github/server.ts";
+import { type ScriptedModel, startScriptedModel } from "../../src/demo/model/server.ts";
+import { type Entrance, inProcess } from "./entrances.ts";
+import { startCheckedGitHub } from "./fake-github.ts";
+import { preparedDataFolder } from "./stores.ts";
+
+/** The repository's options (`files`, `roles`, `drafts` and so on), and the product's. */
+export interface ScenarioOptions extends RepositoryOptions {
+  /** Laid over the usual environment. A function is called for each scenario, as `serverBackends` must be. */
+  readonly env?: NodeJS.ProcessEnv | (() => Promise<NodeJS.ProcessEnv>);
+  /** The operator's file, as YAML or as an object. */
+  readonly config?: string | object;
+  /** `inProcess` unless given. */
+  readonly entrance?: (env: NodeJS.ProcessEnv) => Promise<Entrance>;
+}
+
+export interface Scene {
+  readonly github: FakeGitHub;
+  readonly model: ScriptedModel;
+  readonly entrance: Entrance;
+  /** New for this scenario. */
+  readonly repo: FakeRepository;
+  /** Issue 1, opened by `maintainer`. The product has not heard of it yet. */
+  readonly issue: FakeThread;
+  /** The product's data folder. */
+  readonly data: string;
+  /** Waits until no webhook is in flight and the product is idle. */
+  settle(): Promise<void>;
+  /** Waits until the condition gives something truthy without throwing, and gives that. */
+  until<T>(condition: () => T | Promise<T>): Promise<NonNullable<T>>;
+}
+
+type Story = (scene: Scene) => Promise<void>;
+
+/**
+ * A test that reads as a conversation between people on a fake GitHub, the real product and a scripted model.
+ * It also fails on an unused script step, an unexpected request, a broken schema or a run's folder left behind.
+ * Neighbouring scenarios with the same `env`, `config` and `entrance` share one running product.
+ */
+export function scenario(name: string, ...rest: [Story] | [ScenarioOptions, Story]) {
+  const [options, story] = rest.length === 1 ? [{}, rest[0]] : rest;
+  test(name, () => play(options, story));
+}
+
+let shared: Awaited<ReturnType<typeof buildStage>> | undefined;
+afterAll(strike);
+
+/** A scenario's body, for use in a test that is declared some other way. */
+export async function play({ env = {}, config, entrance = inProcess, ...repository }: ScenarioOptions, story: Story) {
+  const setup = { env: typeof env === "function" ? await env() : env, config, entrance };
+  // A scenario that failed or timed out may have left work behind, which the next must not inherit.
+  if (!shared?.clean || !isDeepStrictEqual(shared.setup, setup)) await strike();
+  shared ??= await buildStage(setup);
+  const stage = shared;
+  stage.clean = false;
+  const { github, model, data } = stage;
+
+  model.reset();
+  const repo = github.createRepository(repository);
+  github.webhooks.hold();
+  const issue = repo.createIssue({ title: "Fix the greeting", body: "The greeting is wrong." });
+  github.webhooks.release(() => []);
+
+  const leftovers = () => (existsSync(join(data, "runs")) ? readdirSync(join(data, "runs")) : []);
+  const problems = await failuresOf(async () => {
+    await story({ github, model, entrance: stage.entrance, repo, issue, data, settle: () => settle(stage), until });
+    github.webhooks.release();
+    await (stage.entrance.idle ? settle(stage) : until(() => leftovers().length === 0));
+    expect(leftovers(), "folders left in the data folder's runs").toEqual([]);
+  });
+  // Often these explain why the story failed, so they are reported with it.
+  problems.push(...(await failuresOf(model.verify)), ...(await failuresOf(github.verify)));
+  if (problems.length > 0) {
+    problems[0].message = problems.map(({ message }) => message).join("\n\n");
+    throw problems[0];
+  }
+  stage.clean = stage.entrance.idle !== undefined;
+}
+
+async function settle({ github: { webhooks }, entrance }) {
+  if (!entrance.idle) throw new Error("This entrance cannot tell when it is idle. Wait with until().");
+  // The product's own writes cause webhooks, and those may cause more work.
+  for (let seen = -1; seen !== webhooks.deliveries.length; ) {
+    seen = webhooks.deliveries.length;
+    await webhooks.drained();
+    await entrance.idle();
+  }
+}
+
+function until(condition) {
+  const check = async () => {
+    const value = await condition();
+    if (!value) throw new Error(`Gave up waiting until ${condition}`);
+    return value;
+  };
+  return vi.waitFor(check, { timeout: 90_000, interval: 25 });
+}
+
+async function failuresOf(action) {
+  try {
+    await action();
+    return [];
+  } catch (error) {
+    return [error];
+  }
+}
+
+async function buildStage(setup) {
+  const [github, model, data] = await Promise.all([startCheckedGitHub(), startScriptedModel(), preparedDataFolder()]);
+  const removeProps = () => Promise.all([github.close(), model.close(), rm(data, { recursive: true, force: true })]);
+  const { PATH, HOME, TMPDIR, LOG_LEVEL = "error" } = process.env;
+  const env = {
+    PATH,
+    HOME,
+    TMPDIR,
+    LOG_LEVEL,
+    APP_ID: String(github.app.id),
+    PRIVATE_KEY: github.app.privateKey,
+    WEBHOOK_SECRET: github.app.webhookSecret,
+    HOST: "127.0.0.1",
+    PORT: "0",
+    GITHUB_API_URL: github.url,
+    COUNTERSIGN_DATA: data,
+    COUNTERSIGN_MODEL: "openai-compatible/scripted",
+    COUNTERSIGN_SANDBOX: "none",
+    OPENAI_BASE_URL: model.url,
+    OPENAI_API_KEY: model.key,
+  };
+  if (setup.config) {
+    env.COUNTERSIGN_CONFIG = join(data, "operator.yml");
+    await writeFile(env.COUNTERSIGN_CONFIG, typeof setup.config === "string" ? setup.config : stringify(setup.config));
+  }
+  const entrance = await setup.entrance({ ...env, ...setup.env }).catch(async (error) => {
+    await removeProps();
+    throw error;
+  });
+  github.webhooks.receiver = (delivery) => entrance.deliver(delivery);
+  return { setup, github, model, data, entrance, clean: true, close: () => entrance.close().finally(removeProps) };
+}
+
+async function strike() {
+  const stage = shared;
+  shared = undefined;
+  await stage?.close();
+}
