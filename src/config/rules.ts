@@ -31,6 +31,9 @@ export function readRules(file: string, written: Located | undefined): RuleReadi
     if (meant) {
       const message = `${quote(permission)} is not a permission. Did you mean "${meant}"?`;
       reading.problems.push({ file, line: patterns.line, message });
+    } else if (/[\s/.]/.test(permission)) {
+      const message = `${quote(permission)} is a pattern, not a permission. Indent it under one, such as bash or edit.`;
+      reading.problems.push({ file, line: patterns.line, message });
     } else if (!PERMISSIONS.includes(permission) && !/[*?]/.test(permission)) {
       const message = `${quote(permission)} is not a built-in permission, so it covers only a tool of that name.`;
       reading.warnings.push({ file, line: patterns.line, message });

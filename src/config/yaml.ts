@@ -47,8 +47,9 @@ export function parseYaml(file: SourceFile): Located {
   const error = document.errors[0] ?? document.warnings[0];
   if (error) {
     const line = lineAt(error.pos[0]);
-    const fix = FIXES[error.code] ?? `Check the indentation. ${QUOTE_IT}`;
-    throw refuse(line, `This is not valid YAML: ${quote(text.split("\n")[line - 1]?.trim() ?? "")}. ${fix}`);
+    const written = text.split("\n")[line - 1] ?? "";
+    const fix = pastingFix(written) ?? FIXES[error.code] ?? `Check the indentation. ${QUOTE_IT}`;
+    throw refuse(line, `This is not valid YAML: ${quote(written.trim())}. ${fix}`);
   }
 
   let aliases = 0;
@@ -92,7 +93,15 @@ function objectToKey(name: string, earlier: Located | undefined): string | undef
   if (earlier) return `${quote(name)} is already set on line ${earlier.line}. Join the two, or remove one.`;
   if (name === "<<") return "A merge key (<<) leaves the order of rules unclear. Write the entries out.";
   if (name === "__proto__") return "__proto__ cannot be a key. Rename it.";
-  return undefined;
+  const fix = pastingFix(name);
+  return fix && `${quote(name)} is not what it looks like. ${fix}`;
+}
+
+/** Text pasted from a page brings characters that look right. In a pattern they would keep a deny from matching. */
+function pastingFix(text: string): string | undefined {
+  if (/[\u00a0\u200b\u202f\u3000]/.test(text)) return "It has a no-break or invisible space. Type plain spaces.";
+  if (/^\s*[“”‘’]/.test(text)) return "Replace the curly quotes with straight ones.";
+  return text.startsWith("```") ? "Remove the Markdown fence around the settings." : undefined;
 }
 
 function decode({ path, bytes }: SourceFile): string {
