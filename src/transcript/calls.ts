@@ -1,0 +1,56 @@
+import type { Entry } from "../session/events.ts";
+import type { Attachment, CallPart } from "../session/messages.ts";
+import { duration } from "./figures.ts";
+import { code, fenced, folded, html, inline } from "./markup.ts";
+
+/** A tool call, and what became of it. `part` is absent for a call that an earlier run made. */
+export interface Call {
+  readonly part?: CallPart;
+  readonly denials: Extract<Entry, { type: "call.denied" }>[];
+  result?: Extract<Entry, { type: "call.finished" }>;
+}
+
+/** One folded line for the call. A denial stays in plain sight below it. */
+export function renderCall(call: Call): string {
+  const { part, result, denials } = call;
+  const diff = result?.metadata?.diff;
+  const body = [
+    part && `Input\n\n${renderInput(part.input)}`,
+    typeof diff === "string" && diff && `Change\n\n${fenced(diff, "diff")}`,
+    result && (result.output.trim() ? `Output\n\n${fenced(result.output)}` : "No output."),
+    renderAttachments(result?.attachments),
+  ];
+  return [
+    folded(summarise(call), body.filter(Boolean).join("\n\n")),
+    ...denials.map(({ subject, reason }) => `**Denied** ${code(subject)}: ${inline(reason)}`),
+  ].join("\n\n");
+}
+
+export function renderAttachments(attachments: readonly Attachment[] = []): string {
+  return attachments.length > 0 ? `Attached: ${attachments.map(({ name }) => code(name)).join(", ")}` : "";
+}
+
+function summarise({ part, result, denials }: Call): string {
+  const tool = `<b>${html(part?.tool ?? "earlier call")}</b>`;
+  const name = result?.title ? `${tool} <code>${html(result.title)}</code>` : tool;
+  if (denials.length > 0) return `⊘ ${name} · denied`;
+  if (!result) return `? ${name} · no result was recorded`;
+  const exitCode = result.metadata?.exitCode;
+  if (exitCode === null || typeof exitCode === "number") return summariseCommand(name, exitCode, result.ms);
+  const time = duration(result.ms);
+  return result.status === "error" ? `✗ ${name} · failed · ${time}` : `✓ ${name} · ${time}`;
+}
+
+export function summariseCommand(name: string, exitCode: number | null, ms: number): string {
+  const ending = exitCode === null ? "killed" : `exit ${exitCode}`;
+  return `${exitCode === 0 ? "✓" : "✗"} ${name} · ${ending} · ${duration(ms)}`;
+}
+
+/** Arguments that are not JSON are shown as the model wrote them. */
+function renderInput(input: string): string {
+  try {
+    return fenced(JSON.stringify(JSON.parse(input), null, 2), "json");
+  } catch {
+    return fenced(input);
+  }
+}

@@ -1,0 +1,177 @@
+import type { Entry, FileChange, Outcome } from "../session/events.ts";
+import type { Request } from "../session/request.ts";
+import { type Call, renderAttachments, renderCall, summariseCommand } from "./calls.ts";
+import { cost, duration, tokens } from "./figures.ts";
+import { code, fenced, folded, html, inline, link, prose, quoted } from "./markup.ts";
+
+type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
+const LISTED_CHANGES = 200;
+
+/**
+ * One run, from `run.started` on, as Markdown for GitHub.
+ * Redact the entries first: long text is cut here, and half a secret is no longer recognised.
+ */
+export function renderMarkdown(entries: readonly Entry[]): string {
+  const request = select(entries, "run.started")[0]?.request;
+  // A call's block is filled in by later entries, so it is rendered last.
+  const blocks: (string | Call)[] = [renderHeader(entries)];
+  const calls = new Map<string, Call>();
+  let steps = 0;
+  let heading = "";
+
+  function under(title: string, ...content: string[]): void {
+    if (title !== heading) blocks.push(`## ${title}`);
+    heading = title;
+    blocks.push(...content);
+  }
+
+  function addCall(id: string, call: Call = { denials: [] }): Call {
+    calls.set(id, call);
+    blocks.push(call);
+    return call;
+  }
+
+  for (const entry of entries) {
+    switch (entry.type) {
+      case "run.started":
+        if (entry.request) under("Request", renderRequest(entry.request));
+        break;
+      case "setup.finished":
+        under("Setup", renderSetup(entry));
+        break;
+      case "message":
+        under(request || steps > 0 ? "Work" : "Request", ...renderMessage(entry, request));
+        break;
+      case "step":
+        under("Work", `### Step ${++steps}`);
+        for (const part of entry.parts) {
+          if (part.type === "call") addCall(part.id, { part, denials: [] });
+          else if (part.type === "text") blocks.push(prose(part.text));
+          else if (part.text.trim()) blocks.push(folded("<i>Reasoning</i>", prose(part.text)));
+        }
+        if (entry.finish === "length") blocks.push("**Cut short** at the model's output limit.");
+        if (entry.finish === "content-filter") blocks.push("**Cut short** by the provider's content filter.");
+        break;
+      case "step.failed": {
+        const retry = entry.retryInMs === undefined ? "" : `, to be tried again in ${duration(entry.retryInMs)}`;
+        under("Work", `**The model call failed**${retry}:`, quoted(prose(entry.error)));
+        break;
+      }
+      case "call.denied":
+        (calls.get(entry.call) ?? addCall(entry.call)).denials.push(entry);
+        break;
+      case "call.finished":
+        (calls.get(entry.call) ?? addCall(entry.call)).result = entry;
+        break;
+      case "history.pruned":
+        blocks.push(`_Old tool results dropped from the model's history to make room: ${entry.results}._`);
+        break;
+      case "history.reset":
+        blocks.push("_The model's history was cleared._");
+        break;
+      case "notice":
+        blocks.push(quoted(`[!NOTE]\n${prose(entry.text)}`));
+        break;
+      case "run.ended":
+        under("Outcome", `**${verdict(entry.outcome)}**`, explanation(entry.outcome));
+        break;
+      case "commit.written":
+        under("Delivery", `Wrote commit ${code(entry.commit)}.`, renderChanges(entry.changes));
+        break;
+      case "commit.pushed":
+        under("Delivery", `Pushed ${code(entry.commit.slice(0, 7))} to ${code(entry.branch)}.`);
+        break;
+      case "pull.opened":
+        under("Delivery", `Opened ${link(`pull request #${entry.number}`, entry.url)}.`);
+        break;
+      case "patch.kept":
+        under("Delivery", "The changes were kept as a patch:", quoted(prose(entry.reason)));
+        blocks.push(renderChanges(entry.changes));
+        break;
+      default:
+        entry.type satisfies "run.prepared" | "call.started" | "checkpoint" | "run.closed";
+    }
+  }
+  const rendered = blocks.map((block) => (typeof block === "string" ? block : renderCall(block)));
+  return `${rendered.filter(Boolean).join("\n\n")}\n`;
+}
+
+function select<Type extends Entry["type"]>(entries: readonly Entry[], type: Type): EntryOf<Type>[] {
+  return entries.filter((entry): entry is EntryOf<Type> => entry.type === type);
+}
+
+function renderHeader(entries: readonly Entry[]): string {
+  const [first, last] = [entries[0], entries.at(-1)];
+  const started = select(entries, "run.started")[0];
+  const prepared = select(entries, "run.prepared").at(-1);
+  const ended = select(entries, "run.ended").at(-1);
+  const steps = select(entries, "step");
+  const start = prepared?.start;
+  const facts = {
+    Outcome: ended ? verdict(ended.outcome) : "Not ended",
+    Started: first && `${first.at.slice(0, 19).replace("T", " ")} UTC`,
+    Took: first && last && duration(Math.max(0, Date.parse(last.at) - Date.parse(first.at))),
+    From: start && `${code(start.commit.slice(0, 7))}${start.branch ? ` on ${code(start.branch)}` : ""}`,
+    Model: prepared && code(prepared.model),
+    Sandbox: prepared && code(prepared.engine),
+    Steps: String(steps.length),
+    Tokens: tokens(steps),
+    Cost: cost(steps),
+  };
+  const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : []));
+  return `# Transcript${started ? ` of run ${code(started.run)}` : ""}\n\n${lines.join("\n")}`;
+}
+
+function renderRequest({ author, intent, thread, origin, text }: Request): string {
+  const line = `**${inline(author.login)}** on ${link(`#${thread}`, origin.url)} (${intent})`;
+  return text.trim() ? `${line}\n\n${quoted(prose(text))}` : line;
+}
+
+function renderSetup({ command, exitCode, output, ms }: EntryOf<"setup.finished">): string {
+  const summary = summariseCommand(`<code>${html(command)}</code>`, exitCode, ms);
+  return folded(summary, fenced(`$ ${command}\n${output}`));
+}
+
+function renderMessage(message: EntryOf<"message">, opening: Request | undefined): string[] {
+  const { text, request, synthetic, attachments } = message;
+  const attached = renderAttachments(attachments);
+  if (synthetic) return [folded("<i>Countersign's note to the model</i>", fenced(text)), attached];
+  if (!request) return [quoted(prose(text)), attached];
+  const joining = request.key === opening?.key ? "" : renderRequest(request);
+  return [joining, folded("<i>What the model was given</i>", fenced(text)), attached];
+}
+
+function renderChanges(changes: readonly FileChange[]): string {
+  const lines = changes.slice(0, LISTED_CHANGES).map(({ path, status, additions, deletions }) => {
+    return `- ${code(path)} ${status}, ${additions === undefined ? "binary" : `+${additions} −${deletions ?? 0}`}`;
+  });
+  if (changes.length > lines.length) lines.push(`- and ${changes.length - lines.length} more`);
+  return lines.join("\n");
+}
+
+function verdict(outcome: Outcome): string {
+  switch (outcome.kind) {
+    case "finished":
+      return "Finished";
+    case "out-of-budget":
+      return "Out of budget";
+    case "cancelled":
+      return "Stopped";
+    case "failed":
+      return "Failed";
+  }
+}
+
+function explanation(outcome: Outcome): string {
+  switch (outcome.kind) {
+    case "finished":
+      return prose(outcome.summary);
+    case "out-of-budget":
+      return `Limit reached: ${inline(outcome.limit)}`;
+    case "cancelled":
+      return `By ${inline(outcome.by)}.`;
+    case "failed":
+      return prose(outcome.reason);
+  }
+}

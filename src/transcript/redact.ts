@@ -1,0 +1,94 @@
+import type { Entry } from "../session/events.ts";
+
+export interface Redactor {
+  text(value: string): string;
+  /** Copies of the entries, with every string in them redacted. */
+  entries(entries: readonly Entry[]): Entry[];
+}
+
+const MASK = "[redacted]";
+
+/** Masking a shorter value would blank out ordinary words, and give the value away by where it did. */
+const MIN_SECRET_LENGTH = 6;
+
+/** A longer value is sought in pieces, which bounds the work done at each place in the text. */
+const PIECE_LENGTH = 200;
+
+/** Fields that hold the journal's own words. They must survive a password that happens to be one of them. */
+const STRUCTURAL_KEYS: ReadonlySet<string> = new Set(["type", "kind", "status", "intent", "finish"]);
+
+/** A line break, as it is or as JSON spells it. */
+const WRAP = String.raw`(?:\r?\n|\\n)?`;
+
+// Each of these begins with a fixed prefix and either consumes what it scans or gives up within a bounded distance.
+const SHAPES: readonly RegExp[] = [
+  /ghs_[\w.-]{19,}[\w-]/g,
+  /gh[pour]_[A-Za-z0-9]{20,}|github_pat_\w{20,}/g,
+  // Not the end of a word such as "task-", unless that letter closes an escape or a colour code.
+  /(?<=^|[^A-Za-z]|\\[nrt]|\dm)sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})/g,
+  /(?:AKIA|ASIA)[A-Z0-9]{16}|ABSK[A-Za-z0-9+/=]{40,}|bedrock-api-key-[A-Za-z0-9+/=]{20,}/g,
+  /AIza[\w-]{35}|xox[abeprs]-[\w-]{20,}|glpat-[\w-]{20,}|(?:npm|hf|gsk)_[A-Za-z0-9]{34,}|[sr]k_live_\w{20,}/g,
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?:(?!-----BEGIN)[\s\S]){0,16000}?-----END [A-Z ]{0,40}-----/g,
+  // A key whose end was cut off. Its lines may carry line numbers or a diff's signs.
+  /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\\[nr]|[^A-Za-z]){1,16}?[A-Za-z0-9+/=]{16,}){1,200}/g,
+];
+
+/** Masks the given values, in their usual encodings, and whatever has the shape of a well-known credential. */
+export function createRedactor(secrets: readonly string[]): Redactor {
+  const known = secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
+  const patterns = [...SHAPES, ...[...new Set(known.flatMap(sourcesFor))].map((source) => new RegExp(source, "g"))];
+
+  // Everything is found before anything is replaced, so that masking one secret cannot hide another that overlaps it.
+  function text(value: string): string {
+    const found = patterns.flatMap((pattern) => (value.search(pattern) < 0 ? [] : [...value.matchAll(pattern)]));
+    let result = "";
+    let end = -1;
+    for (const match of found.sort((a, b) => a.index - b.index)) {
+      if (match.index > end) result += value.slice(Math.max(end, 0), match.index) + MASK;
+      end = Math.max(end, match.index + match[0].length);
+    }
+    return result + value.slice(Math.max(end, 0));
+  }
+
+  function redactField(key: string, value: unknown): unknown {
+    if (typeof value !== "string") return value;
+    return STRUCTURAL_KEYS.has(key) && /^[a-z.-]{1,16}$/.test(value) ? value : text(value);
+  }
+
+  return { text, entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(entry, redactField))) };
+}
+
+function sourcesFor(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const uri = encodeURIComponent(bytes.toString());
+  const form = new URLSearchParams({ "": secret }).toString().slice(1);
+  const lowerCaseUri = uri.replace(/%../g, (byte) => byte.toLowerCase());
+  // The lines of a private key also turn up one at a time, in a search's results or with numbers before them.
+  const lines = secret.split(/\r?\n|\\n/).filter((line) => line.length >= 16 && !line.startsWith("-----"));
+  const literals = [secret, JSON.stringify(secret).slice(1, -1), uri, lowerCaseUri, form, ...lines];
+  return [
+    ...literals.flatMap(pieces).map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
+    ...[0, 1, 2].flatMap((offset) => base64Sources(bytes, offset)),
+  ];
+}
+
+/**
+ * Inside longer base64, such as a Basic header, a value has three spellings, depending on where it starts.
+ * The characters at its edges depend on its neighbours too, so any are accepted there.
+ */
+function base64Sources(bytes: Buffer, offset: number): string[] {
+  const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString("base64url");
+  const own = encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3));
+  const tail = (offset + bytes.length) % 3 === 0 ? "" : String.raw`(?:${WRAP}[\w+/-]={1,2}|[\w+/-])?`;
+  return pieces(own).map((piece, index, all) => {
+    const source = [...piece].join(WRAP).replaceAll("-", "[-+]").replaceAll("_", "[_/]");
+    return source + (index === all.length - 1 ? tail : WRAP);
+  });
+}
+
+/** The last piece overlaps the one before it, so that none is short enough to match by chance. */
+function pieces(value: string): string[] {
+  return Array.from({ length: Math.ceil(value.length / PIECE_LENGTH) }, (_, index) =>
+    value.slice(0, (index + 1) * PIECE_LENGTH).slice(-PIECE_LENGTH),
+  );
+}

@@ -1,0 +1,103 @@
+import fc from "fast-check";
+import { fromMarkdown } from "mdast-util-from-markdown";
+import { expect, test } from "vitest";
+import { renderJsonLines } from "../../src/transcript/json-lines.ts";
+import { renderMarkdown } from "../../src/transcript/markdown.ts";
+
+const journal = (...events) =>
+  events.map((event, index) => ({ v: 1, position: index + 1, at: new Date(index * 5000).toISOString(), ...event }));
+const usage = { input: 1200, output: 80, reasoning: 0, cacheRead: 300, cacheWrite: 0 };
+const step = (parts, cost) => ({
+  type: "step",
+  model: "p/m",
+  agent: "build",
+  ms: 9,
+  finish: "stop",
+  usage,
+  parts,
+  cost,
+});
+const call = (id, tool, input) => ({ type: "call", id, tool, input });
+const finished = (call, title, output, more) => {
+  return { type: "call.finished", call, title, output, status: "completed", ms: 40, ...more };
+};
+
+/** A run in which `say` supplies every piece of outside text. */
+function run(say) {
+  const origin = { kind: "comment", id: 1, url: "https://example.com/o/r/issues/7#issuecomment-1" };
+  const author = { login: say("maintainer"), id: 1 };
+  const request = { key: "a", intent: "task", text: say("fix the sum"), author, thread: 7, origin };
+  const commit = "c0ffee1".padEnd(40, "0");
+  return journal(
+    { type: "run.started", run: "r1", request },
+    { type: "run.prepared", model: say("p/m"), engine: "docker", start: { commit: "ba5eba11", branch: say("main") } },
+    { type: "setup.finished", command: say("npm ci"), exitCode: 0, output: say("\x1b[32madded\x1b[0m\r\n"), ms: 2100 },
+    { type: "message", text: say("Issue 7: the sum is wrong"), request },
+    { type: "step.failed", error: say("429 Too Many Requests"), retryInMs: 2000 },
+    step(
+      [
+        { type: "reasoning", text: say("Reproduce it first.") },
+        call("1", say("bash"), say('{"command":"npm test"}')),
+        call("2", "read", say('{"filePath":".env"}')),
+      ],
+      0.01,
+    ),
+    { type: "call.denied", call: "2", subject: say(".env"), reason: say("Environment files often hold secrets.") },
+    finished("2", say(".env"), say("Denied."), { status: "error" }),
+    finished("1", say("npm test"), say("1 failing"), { metadata: { exitCode: 1 } }),
+    { type: "message", text: say("Keep it small"), request: { ...request, key: "b", text: say("Keep it small") } },
+    step([{ type: "text", text: say("`sum` subtracts:\n```js\na - b\n```") }, call("1", "edit", "{")], 0.02),
+    finished("1", "sum.js", say("Edited."), { metadata: { diff: say("-a - b\n+a + b") } }),
+    { type: "notice", text: say("The fix was not tested.") },
+    { type: "run.ended", outcome: { kind: "finished", summary: say("Fixed:\n- `sum` adds\n- a_b is <unchanged>") } },
+    { type: "commit.written", commit, changes: [{ path: say("sum.js"), status: "modified", additions: 1 }] },
+    { type: "commit.pushed", commit, branch: say("agent/issue-7") },
+    { type: "pull.opened", number: 8, url: "https://example.com/o/r/pull/8" },
+  );
+}
+
+test("tells a whole run", async () => {
+  await expect(renderMarkdown(run((text) => text))).toMatchFileSnapshot("whole-run.md");
+});
+
+/** What outside text must not be able to change: headings, links, images, emphasis and HTML tags. */
+function structure(node) {
+  if (node.type === "html") return node.value.match(/<[^>]*>/g);
+  const free = ["text", "code", "inlineCode", "paragraph", "break", "list", "listItem"].includes(node.type);
+  return [...(free ? [] : [node.type]), ...(node.children ?? []).flatMap(structure)];
+}
+
+test("outside text stays text", () => {
+  const marks = ["`", "```", "~~~", "\n", "\r", "\n\n", " ", "    ", "\t", "\\", "- ", "1. ", "---", "===", "# ", "> "];
+  const markup = ["</details>", "<img src=x>", "<!--", "![a](b)", "[a]: b", "**", "_", "https://example.com/", "a"];
+  const outside = fc.string({ unit: fc.constantFrom(...marks, ...markup), maxLength: 12 });
+  const expected = structure(fromMarkdown(renderMarkdown(run(() => "a"))));
+  const property = fc.property(outside, (text) => {
+    const entries = run((usual) => (usual === "maintainer" ? usual : `${text}a`));
+    expect(structure(fromMarkdown(renderMarkdown(entries)))).toEqual(expected);
+  });
+  fc.assert(property, { seed: 1, numRuns: 150 });
+}, 30_000);
+
+test.each([
+  [[step([])], "**Cost:** unknown"],
+  [[step([], 1.5), step([])], "**Cost:** at least $1.50; unknown for 1 of 2 steps"],
+  [[step([call("1", "bash", "{}")])], "no result was recorded"],
+  [[finished("1", "sleep 9", "", { metadata: { exitCode: null } })], "killed"],
+  [[finished("1", "a", `${"a".repeat(30_000)}z`)], "10001 characters are only in the JSON Lines transcript"],
+  [[{ type: "message", text: "a local prompt" }], "## Request\n\n> a local prompt"],
+  [[{ type: "run.ended", outcome: { kind: "cancelled", by: "reader" } }], "**Stopped**\n\nBy reader."],
+  [[{ type: "run.ended", outcome: { kind: "failed", reason: "Setup failed." } }], "**Failed**\n\nSetup failed."],
+  [[{ type: "patch.kept", reason: "Refused.", changes: [{ path: "a.png", status: "added" }] }], "added, binary"],
+  [[{ type: "pull.opened", number: 8, url: "javascript:a" }], "Opened pull request #8."],
+])("case %#: says what happened", (events, expected) => {
+  expect(renderMarkdown(journal(...events))).toContain(expected);
+});
+
+test("JSON Lines hold everything but the bytes of attachments", () => {
+  const attachment = { name: "a.png", mediaType: "image/png" };
+  const [message, notice] = journal({ type: "message", text: "a\nb" }, { type: "notice", text: "c" });
+  const lines = renderJsonLines([{ ...message, attachments: [{ ...attachment, base64: "AAAA" }] }, notice]).split("\n");
+  expect(lines.pop()).toBe("");
+  expect(lines.map((line) => JSON.parse(line))).toEqual([{ ...message, attachments: [attachment] }, notice]);
+});
