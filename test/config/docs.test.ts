@@ -6,7 +6,8 @@ import { DEFAULTS, RESERVED_KEYS, settingsSchema } from "../../src/config/schema
 import { LIMITS } from "../../src/config/yaml.ts";
 import { defaultRules } from "../../src/permission/defaults.ts";
 
-const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8");
+// The formatter pads table cells.
+const page = readFileSync(new URL("../../docs/configuration.md", import.meta.url), "utf8").replace(/ +\|/g, " |");
 const section = (heading) => page.split(`# ${heading}\n`)[1].split("\n#")[0];
 
 function rows(shape, defaults, prefix = "") {

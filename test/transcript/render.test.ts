@@ -57,7 +57,7 @@ function run(say) {
 }
 
 test("tells a whole run", async () => {
-  await expect(renderMarkdown(run((text) => text))).toMatchFileSnapshot("whole-run.md");
+  await expect(renderMarkdown(run((text) => text))).toMatchFileSnapshot("whole-run.txt");
 });
 
 /** What outside text must not be able to change: headings, links, images, emphasis and HTML tags. */
