@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { FileParams } from "../sandbox/protocol/files.ts";
 import type { Handlers } from "./handlers.ts";
@@ -27,8 +27,7 @@ export const fileHandlers: Handlers<keyof FileParams> = {
     if (!stats) return { kind: "missing", path, version: MISSING, advice: describeMissing(location) };
     requireRegular(path, stats);
     if (stats.size > params.maxBytes) return { kind: "too-large", path };
-    // The kernel's own files claim to be empty, and some of them never end.
-    const bytes = stats.size === 0 ? Buffer.alloc(0) : readFileSync(real);
+    const bytes = contentOf(real, stats);
     return { kind: "file", path, version: versionOf(bytes), base64: bytes.toString("base64") };
   },
 
@@ -36,7 +35,7 @@ export const fileHandlers: Handlers<keyof FileParams> = {
   async "file.store"({ text, replaces, ...params }, { root }) {
     const { real, path, stats } = locate(params.path, root);
     if (stats) requireRegular(path, stats);
-    if (replaces !== undefined && replaces !== (stats ? versionOf(readFileSync(real)) : MISSING)) {
+    if (replaces !== undefined && replaces !== (stats ? versionOf(contentOf(real, stats)) : MISSING)) {
       throw new Error(`${path} was changed by something else meanwhile. Read it, then try again.`);
     }
     if (!stats) mkdirSync(dirname(real), { recursive: true });
@@ -50,6 +49,11 @@ export const fileHandlers: Handlers<keyof FileParams> = {
     return { path };
   },
 };
+
+/** The kernel's own files claim to be empty, and some of them never end. */
+function contentOf(real: string, { size }: Stats): Buffer {
+  return size === 0 ? Buffer.alloc(0) : readFileSync(real);
+}
 
 function versionOf(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("hex");

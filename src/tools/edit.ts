@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { loadOriginal, requireStorable, storeChange } from "./change.ts";
-import { parse, splice, toLf } from "./codec.ts";
+import { splice, toLf } from "./codec.ts";
 import description from "./edit.md?raw";
 import { fileNeeds } from "./host.ts";
 import { findMatches } from "./matcher.ts";
@@ -33,11 +33,11 @@ export const edit = defineTool({
       if (original.kind !== "missing") {
         throw new ToolError(`${path} already exists. Give the text to replace as oldString, or use write.`);
       }
-      return { output: `Created ${path}.`, metadata: { diff: await storeChange(original, parse(newString), context) } };
+      return { output: `Created ${path}.`, metadata: { diff: await storeChange(original, newString, context) } };
     }
     if (original.kind !== "text") throw new ToolError(original.problem);
 
-    const matches = findMatches(toLf(original.text.body), search);
+    const matches = findMatches(toLf(original.text), search);
     if (!matches) {
       throw new ToolError(
         `oldString is not in ${path}. Read the file and copy the text exactly, without line numbers.`,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { loadOriginal, storeChange } from "./change.ts";
-import { overwrite, parse } from "./codec.ts";
+import { overwrite } from "./codec.ts";
 import { fileNeeds } from "./host.ts";
 import { defineTool, ToolError } from "./tool.ts";
 import description from "./write.md?raw";
@@ -18,7 +18,7 @@ export const write = defineTool({
     const original = await loadOriginal(filePath, context);
     // `read` shows U+FFFD for bytes that are not UTF-8. Writing that back would lose them.
     if (original.kind === "opaque" && content.includes("\uFFFD")) throw new ToolError(original.problem);
-    const text = original.kind === "text" ? overwrite(original.text, content) : parse(content);
+    const text = original.kind === "text" ? overwrite(original.text, content) : content;
     const diff = await storeChange(original, text, context);
     return { output: `${original.kind === "missing" ? "Created" : "Replaced"} ${original.path}.`, metadata: { diff } };
   },

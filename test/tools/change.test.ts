@@ -9,6 +9,7 @@ import { numberedLines, workspace } from "./workspace.ts";
 const EDITS = [
   ["dollar signs stay text", "a b", "b", "$& $$ $1", "a $& $$ $1"],
   ["a BOM stays", "\uFEFFa\n", "a", "b", "\uFEFFb\n"],
+  ["a BOM copied into the search", "\uFEFFa\n", "\uFEFFa", "\uFEFFb", "\uFEFFb\n"],
   ["LF finds CRLF", "a\r\nb\r\nc\r\n", "a\nb", "x\ny\nz", "x\r\ny\r\nz\r\nc\r\n"],
   ["CRLF finds LF", "a\nb\n", "a\r\nb", "x\r\ny", "x\ny\n"],
   ["a stray CRLF does not spread", "a\r\nb\nc\n", "b\nc", "x\ny", "a\r\nx\ny\n"],
@@ -32,8 +33,8 @@ test("a splice is the plain replacement, whatever the line endings", () => {
   const searches = fc.constantFrom("a", "\n", "a\n", "\nb", "a\nb");
   const property = fc.property(textOf(4, "a", "b", "\n", "\r\n"), searches, textOf(0, "a", "\n"), (body, from, to) => {
     const spans = findMatches(toLf(body), from)?.spans ?? [];
-    expect(toLf(splice({ bom: false, body }, spans, to).body)).toBe(toLf(body).split(from).join(to));
-    expect(splice({ bom: false, body }, spans, from).body).toBe(body);
+    expect(toLf(splice(body, spans, to))).toBe(toLf(body).split(from).join(to));
+    expect(splice(body, spans, from)).toBe(body);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
@@ -94,6 +95,7 @@ test("write keeps the BOM and the usual line ending", async () => {
     ["\uFEFFa\r\n", "x\ny\n", "\uFEFFx\r\ny\r\n"],
     ["\uFEFFa", "\uFEFFx", "\uFEFFx"],
     ["a\r\nb\nc\n", "x\ny\n", "x\ny\n"],
+    ["", "\uFFFD", "\uFFFD"],
     ["a\n", "x\r\n", "x\r\n"],
   ]) {
     put("a", before);
@@ -122,4 +124,10 @@ test("a long diff is cut", async () => {
   const { metadata } = await workspace().call("write", { filePath: "a", content: numberedLines(100, "x".repeat(500)) });
   expect(metadata.diff.length).toBeLessThan(16_500);
   expect(metadata.diff).toMatch(/left out\.\]\n$/);
+});
+
+test("a very large file is changed without a diff", async () => {
+  const { call, text } = workspace({ a: `${numberedLines(120_000)}end` });
+  const { metadata } = await call("edit", { filePath: "a", oldString: "end", newString: "END" });
+  expect([metadata.diff, text("a").slice(-3)]).toEqual(["Files a/a and b/a differ\n", "END"]);
 });
