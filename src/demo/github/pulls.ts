@@ -44,6 +44,8 @@ export function branchMoved(hub: Hub, repository: Repository, branch: string, by
     }
     const { head, base } = thread.pull;
     const before = head.commit;
+    // Pushes that overlap can each notice the same move.
+    if (before === after) continue;
     copyCommit(repository, upstream, after);
     upstream.git.run(["update-ref", `refs/pull/${thread.number}/head`, after]);
     head.commit = after;
