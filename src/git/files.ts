@@ -3,41 +3,60 @@ import { hash, type Repository } from "./command.ts";
 import type { CommitFiles } from "./types.ts";
 
 const maxFileMiB = 10;
-const maxFileBytes = maxFileMiB * 2 ** 20;
+const linkMode = "120000";
+const submoduleMode = "160000";
+
+interface Found {
+  readonly id: string;
+  readonly isFile: boolean;
+  readonly bytes: number;
+}
 
 export function commitFiles(repository: Repository, commit: string): CommitFiles {
-  /** The object at `path`, with links followed. */
-  async function find(path: string): Promise<{ id: string; type: string; content: Buffer } | undefined> {
+  async function find(path: string): Promise<Found | undefined> {
     const inside = posix.join(".", path).replace(/\/$/, "");
     if (path.startsWith("/") || path.includes("\0") || inside.split("/")[0] === "..") return undefined;
-    const message = `${JSON.stringify(path)} is larger than ${maxFileMiB} MiB, the most that is read. Make it smaller.`;
-    const { output } = await repository.run(["cat-file", "--batch-command", "--follow-symlinks", "-z"], {
-      input: `info ${hash(commit)}\0contents ${commit}:${inside === "." ? "" : inside}\0`,
-      limit: { bytes: maxFileBytes + 200, message },
+    const output = await repository.text(["cat-file", "--batch-check", "--follow-symlinks", "-z"], {
+      input: `${hash(commit)}\0${commit}:${inside === "." ? "" : inside}\0`,
     });
-    const head = output.toString("latin1", 0, 200);
     // A policy file must never seem absent only because its commit is.
-    if (head.startsWith(`${commit} missing`))
+    if (output.startsWith(`${commit} missing`)) {
       throw new Error(`The commit ${commit} is not in the mirror. Fetch it first.`);
-    const [headers, id, type, size] = /^.*\n([0-9a-f]{40}) (blob|tree) (\d+)\n/.exec(head) ?? [];
-    if (!headers || !id || !type) return undefined;
-    if (Number(size) > maxFileBytes) throw new Error(message);
-    return { id, type, content: output.subarray(headers.length, -1) };
+    }
+    const [, id, type, size] = /^.*\n([0-9a-f]{40}) (blob|tree) (\d+)$/.exec(output) ?? [];
+    return id ? { id, isFile: type === "blob", bytes: Number(size) } : undefined;
+  }
+
+  /** A linked folder is entered only when no link led here, which rules out cycles. */
+  async function walk(folder: string, tree: string, linked: boolean): Promise<string[]> {
+    const lists: string[][] = [];
+    for (const entry of await repository.fields(["ls-tree", "-r", "-z", tree])) {
+      const path = posix.join(folder, entry.slice(entry.indexOf("\t") + 1));
+      if (entry.startsWith(linkMode)) {
+        const target = await find(path);
+        if (target?.isFile) lists.push([path]);
+        else if (target && !linked) lists.push(await walk(path, target.id, true));
+      } else if (!entry.startsWith(submoduleMode)) {
+        lists.push([path]);
+      }
+    }
+    return lists.flat();
   }
 
   return {
     async read(path) {
       const found = await find(path);
-      return found?.type === "blob" ? found.content : undefined;
+      if (!found?.isFile) return undefined;
+      if (found.bytes > maxFileMiB * 2 ** 20) {
+        throw new Error(
+          `${JSON.stringify(path)} is larger than ${maxFileMiB} MiB, the most that is read. Make it smaller.`,
+        );
+      }
+      return (await repository.run(["cat-file", "blob", found.id])).output;
     },
     async list(folder) {
       const found = await find(folder);
-      if (found?.type !== "tree") return [];
-      const entries = await repository.fields(["ls-tree", "-r", "-z", found.id]);
-      return entries
-        .filter((entry) => !entry.startsWith("160000"))
-        .map((entry) => posix.join(folder, entry.slice(entry.indexOf("\t") + 1)))
-        .sort();
+      return found && !found.isFile ? (await walk(folder, found.id, false)).sort() : [];
     },
   };
 }

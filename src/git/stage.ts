@@ -7,7 +7,7 @@ import type { Author, Change, Stage } from "./types.ts";
 
 /** A few small trees that name each other can spell out billions of paths, which a diff would hold in memory. */
 const listingLimit = {
-  bytes: 64 * 2 ** 20,
+  bytes: 32 * 2 ** 20,
   message: "The workspace has too many files to publish. Delete generated ones, or list them in .gitignore.",
 };
 

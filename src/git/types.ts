@@ -18,6 +18,7 @@ export interface Mirror {
 export interface CommitFiles {
   /** Follows links that stay inside the repository. */
   read(path: string): Promise<Uint8Array | undefined>;
+  /** Every file below the folder, by its path from the root, sorted. `""` is the root. */
   list(folder: string): Promise<string[]>;
 }
 

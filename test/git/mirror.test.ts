@@ -105,7 +105,8 @@ test("reads a commit's files through links that stay inside, up to 10 MiB", asyn
     expect(await files.read(path)).toBeUndefined();
   expect(await files.read("docs/sub/line\nbreak")).toHaveLength(0);
   expect(await files.list("folder/")).toEqual(["folder/a.md", "folder/sub/line\nbreak"]);
-  expect(await files.list("")).toContain("docs/a.md");
+  const inDocs = (folder) => [`${folder}/a.md`, `${folder}/sub/line\nbreak`];
+  expect(await files.list("")).toEqual(["big", ...inDocs("docs"), ...inDocs("folder"), "link"]);
   expect(await files.list("none")).toEqual([]);
   await expect(files.read("big")).rejects.toThrow("larger than 10 MiB");
 });

@@ -108,3 +108,15 @@ test("a push tells moved, refused and uncertain apart", async () => {
   await expect(stage.push(id, "new")).rejects.toThrow("may or may not have arrived");
   await expect(stage.push(id, "a:b")).rejects.toThrow("not a valid branch name");
 });
+
+test("refuses to compare a small pack that spells out too many paths", async () => {
+  const { remote, stage } = await staged();
+  const feed = (input, ...args) => execFileSync("git", args, { cwd: remote.folder, env: gitEnv, input });
+  let tree = git(remote.folder, "rev-parse", "HEAD^{tree}");
+  for (let depth = 0; depth < 5; depth++) {
+    const entries = Array.from({ length: 10 }, (_, n) => `040000 tree ${tree}\t${String(n).repeat(200)}\n`);
+    tree = String(feed(entries.join(""), "mktree")).trim();
+  }
+  await stage.importPack(feed(`${tree}\n`, "pack-objects", "--revs", "--stdout", "--quiet"));
+  await expect(stage.changes(remote.commit, tree)).rejects.toThrow("too many files");
+});
