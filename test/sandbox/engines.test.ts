@@ -90,6 +90,23 @@ for (const { name, present } of ENGINES) {
       rmSync(workspace, { recursive: true });
     });
 
+    test("snapshots a checkout that borrows its objects", async () => {
+      const [origin, workspace] = [emptyFolder(), emptyFolder()];
+      await execa("git", ["init", "--quiet", origin]);
+      writeFileSync(join(origin, "kept.txt"), "kept\n");
+      await execa("git", ["-C", origin, "add", "."]);
+      const identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
+      await execa("git", ["-C", origin, ...identity, "commit", "--message=first"]);
+      await execa("git", ["clone", "--shared", origin, workspace]);
+      const { sandbox, say } = await start(workspace, { borrowed: [join(origin, ".git/objects")] });
+
+      const { tree } = await sandbox.call("snapshot.take", {});
+      expect(tree).toBe(await say("git rev-parse HEAD^{tree}"));
+      expect(await say("rm kept.txt; git status --short")).toBe("D kept.txt");
+      await sandbox.call("snapshot.restore", { tree, packs: [] });
+      expect(await say("cat kept.txt")).toBe("kept");
+    });
+
     test("an abort and a timeout reach grandchildren", async () => {
       const { sandbox, say } = await start(emptyFolder());
       const family = "sh -c 'sleep 600 & echo $!; wait' & wait";
