@@ -11,12 +11,14 @@ export interface Span {
 /** The most that GitHub is known to store for a comment. */
 const MAX_LENGTH = 262_144;
 const MAX_NESTING = 20;
-const MAX_CONTAINERS = 5_000;
+const MAX_CONTAINERS = 2_000;
 const MAX_LOOKAHEAD = 2_000_000;
 
 export const MARKDOWN_LIMITS =
-  `${MAX_LENGTH} characters, ${MAX_NESTING} levels of nesting, ${MAX_CONTAINERS} list items and quoted lines, ` +
-  "and no long paragraph full of HTML comments or runs of backticks";
+  `${MAX_LENGTH} characters, ${MAX_NESTING} levels of nesting, ${MAX_CONTAINERS} lines of lists and quotations ` +
+  "(fewer in a longer text), and no long paragraph full of HTML comments or runs of backticks";
+
+const CONTAINERS = /^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]|$)))+/;
 
 /** They never decide what is code, quotation or comment, and the parser is quadratic on unbalanced ones. */
 const DECORATION = ["attention", "labelStartImage", "labelStartLink", "labelEnd", "characterReference"];
@@ -37,12 +39,16 @@ export function parseMarkdown(source: string, { html }: { html: boolean }): Root
   return fromMarkdown(source, { extensions: [{ disable: { null: disabled } }] });
 }
 
+/** Each line of a list or quotation, and each underlined heading, makes the parser go over what came before. */
 function hasTooManyContainers(source: string): boolean {
   let total = 0;
-  for (const [prefix] of source.matchAll(/^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]|$)))+/gm)) {
-    const depth = prefix.match(/[-+*>.)]/g)?.length ?? 0;
-    total += depth;
-    if (depth > MAX_NESTING || total > MAX_CONTAINERS) return true;
+  let depth = 0;
+  const lines = source.split("\n");
+  for (const line of lines) {
+    const markers = CONTAINERS.exec(line)?.[0].match(/[-+*>.)]/g)?.length;
+    depth = markers ?? (/[^ \t]/.test(line) ? depth : 0);
+    total += depth + (/^[ \t]*[=-]+[ \t]*$/.test(line) ? 1 : 0);
+    if (depth > MAX_NESTING || total * lines.length > MAX_CONTAINERS ** 2) return true;
   }
   return false;
 }

@@ -123,6 +123,8 @@ test.each([
   ["length", "a".repeat(300_000)],
   ["nesting", "> - ".repeat(10_000)],
   ["lists", "- a\n".repeat(10_000)],
+  ["lazy lines", `> ${"a\n".repeat(30_000)}`],
+  ["headings", "a\n=\n".repeat(10_000)],
   ["comments", "a <!--".repeat(10_000)],
   ["backticks", Array.from({ length: 300 }, (_, n) => "`".repeat(n + 1)).join("a")],
 ])("refuses text past the limit on %s", (_, text) =>
