@@ -16,7 +16,7 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-export type Tuning = Pick<WorkerOptions, "concurrency" | "stalledInterval">;
+export type Tuning = Pick<WorkerOptions, "concurrency" | "stalledInterval" | "runRetryDelay">;
 
 export interface Endpoint extends Pick<EventEmitter, "on"> {
   close(): Promise<void>;

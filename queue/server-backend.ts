@@ -10,7 +10,7 @@ export async function openServerBackend(urls: { database: string; redis: string 
   const database = await openPostgres(urls.database, log);
   // Adding a job fails at once during an outage, since the sweep adds it again. Workers wait the outage out.
   const producing = new Redis(urls.redis, { enableOfflineQueue: false, commandTimeout: 5_000 });
-  const consuming = new Redis(urls.redis, { maxRetriesPerRequest: null, lazyConnect: true });
+  const consuming = new Redis(urls.redis, { maxRetriesPerRequest: null });
   for (const redis of [producing, consuming]) {
     redis.on("error", (error) => log.warn({ reason: reasonOf(error) }, "Cannot reach Redis"));
   }
@@ -28,7 +28,9 @@ export async function openServerBackend(urls: { database: string; redis: string 
   const prefix = `countersign:${database.name}`;
   return {
     database,
-    producer: (name) => new Queue(name, { connection: producing, prefix }),
+    // A queue whose opening checks meet an outage would stay broken after it. Workers still check the version.
+    producer: (name) =>
+      new Queue(name, { connection: producing, prefix, skipVersionCheck: true, skipWaitingForReady: true }),
     consumer: (name, process, tuning) => new Worker(name, process, { connection: consuming, prefix, ...tuning }),
     close,
   };

@@ -8,7 +8,8 @@ import { sqlSessions } from "../src/store/sessions.ts";
 import type { Backend, Endpoint, QueueName } from "./backend.ts";
 
 const EVENT_CONCURRENCY = 8;
-const STALLED_CHECK_MS = 10_000;
+/** BullMQ's defaults would leave work waiting for up to a minute after a crash or an outage. */
+const RECOVERY = { stalledInterval: 10_000, runRetryDelay: 1_000 };
 /** How long BullMQ gets to sign off, which it never does while Redis is down. */
 const SIGN_OFF_MS = 5_000;
 
@@ -49,7 +50,7 @@ export function startWorkers(
       active.delete(running);
       changed();
     };
-    const worker = backend.consumer(name, process, { concurrency, stalledInterval: STALLED_CHECK_MS });
+    const worker = backend.consumer(name, process, { concurrency, ...RECOVERY });
     worker.on("error", ({ message }: Error) =>
       log.warn({ queue: name, reason: message }, "A worker reported an error"),
     );
