@@ -13,6 +13,8 @@ export type Entry = SessionEvent & {
   readonly at: string;
 };
 
+export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
+
 export type SessionEvent = ConversationEvent | RunEvent;
 
 /** What passes between the model, its tools and the people it works for. */
@@ -26,6 +28,8 @@ export type ConversationEvent =
       readonly request?: Request;
       /** Written by the runtime rather than for a person. */
       readonly synthetic?: true;
+      /** Names the comments and diffs that it quotes, so that a later message need not repeat them. */
+      readonly quotes?: readonly string[];
     }
   | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
   /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
@@ -39,8 +43,15 @@ export type ConversationEvent =
 
 /** What happens around the conversation, from a run's start to its receipt. */
 export type RunEvent =
-  /** A local run has no `request`. */
-  | { readonly type: "run.started"; readonly run: string; readonly request?: Request }
+  | {
+      readonly type: "run.started";
+      readonly run: string;
+      /** A local run has none. */
+      readonly request?: Request;
+      /** Set when it takes over the changes that the run before it left unpublished. */
+      readonly inherits?: true;
+    }
+  /** Written each time a worker takes the run up. */
   | {
       readonly type: "run.prepared";
       readonly model: string;
@@ -58,14 +69,16 @@ export type RunEvent =
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
   | { readonly type: "checkpoint"; readonly tree: string; readonly pack?: string }
   /** Something that the receipt must mention. */
-  | { readonly type: "notice"; readonly text: string }
+  | { readonly type: "notice"; readonly text: string; readonly request?: Request }
   /** The agent has stopped working. Delivery and the receipt follow. */
-  | { readonly type: "run.ended"; readonly outcome: Outcome }
+  | { readonly type: "run.ended"; readonly outcome: Outcome; readonly request?: Request }
   /** Written before the push, so that a worker that takes over can look for it. */
   | {
       readonly type: "commit.written";
       readonly commit: string;
       readonly branch: string;
+      /** For a new branch: the base of the pull request to open. */
+      readonly base?: string;
       readonly changes: readonly FileChange[];
     }
   | { readonly type: "commit.pushed"; readonly commit: string; readonly branch: string }

@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ModelError, type Prompt } from "../model/model.ts";
+import type { Outcome } from "../session/events.ts";
+import { textOf } from "../session/history.ts";
+import type { Reply } from "../session/messages.ts";
+import type { Agent } from "./agent.ts";
+import { OutOfTime, withinTime } from "./budget.ts";
+
+export type StepResult =
+  | { readonly kind: "continue" }
+  /** The history no longer fits the model's window. */
+  | { readonly kind: "compact" }
+  | { readonly kind: "stop"; readonly outcome: Outcome };
+
+const RETRIES = 5;
+const LONGEST_BACKOFF_MS = 30_000;
+const LONGEST_RETRY_AFTER_MS = 5 * 60_000;
+const SILENT_STEPS = 3;
+
+/** Makes one model call, retrying what is transient, and journals the whole reply or none of it. */
+export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
+  const { session, model } = agent;
+  for (let attempt = 0; ; attempt++) {
+    const began = Date.now();
+    try {
+      const reply = await withinTime(agent, (signal) =>
+        model.reply(prompt, { signal, onDelta: (delta) => session.updates.emit("delta", delta) }),
+      );
+      await session.record({ type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply });
+      return await judge(agent, reply);
+    } catch (error) {
+      if (error instanceof OutOfTime) return { kind: "continue" };
+      if (!(error instanceof ModelError)) throw error;
+
+      const retryInMs = error.kind === "transient" && attempt < RETRIES ? delay(error, attempt) : undefined;
+      await session.record({ type: "step.failed", error: error.message, retryInMs });
+      if (error.kind === "overflow") return { kind: "compact" };
+      if (retryInMs === undefined) return failed(`The model provider failed: ${error.message}`);
+      if (!(await pause(agent, retryInMs))) return { kind: "continue" };
+    }
+  }
+}
+
+async function judge({ session, run }: Agent, reply: Reply): Promise<StepResult> {
+  if (reply.finish === "content-filter") return failed("The provider's content filter stopped the model.");
+  if (reply.parts.some((part) => part.type === "call")) return { kind: "continue" };
+
+  if (isSilent(reply)) {
+    const recent = run.all("step").slice(-SILENT_STEPS);
+    if (recent.length === SILENT_STEPS && recent.every(isSilent)) return failed("The model keeps replying with nothing.");
+    await session.remark("Your reply was empty. Carry on with the task, or give your final report.");
+  } else if (reply.finish === "length") {
+    await session.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");
+  }
+  return { kind: "continue" };
+}
+
+function isSilent({ parts }: Reply): boolean {
+  return textOf(parts) === "" && parts.every((part) => part.type !== "call");
+}
+
+function delay(error: ModelError, attempt: number): number {
+  if (error.retryAfterMs !== undefined) return Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER_MS);
+  return Math.round(Math.min(2_000 * 2 ** attempt * (1 + Math.random() / 4), LONGEST_BACKOFF_MS));
+}
+
+/** Resolves to false when the run's time ran out first. */
+async function pause(agent: Agent, ms: number): Promise<boolean> {
+  try {
+    return await withinTime(agent, (signal) => sleep(ms, true, { signal }));
+  } catch (error) {
+    if (error instanceof OutOfTime) return false;
+    throw error;
+  }
+}
+
+function failed(reason: string): StepResult {
+  return { kind: "stop", outcome: { kind: "failed", reason } };
+}

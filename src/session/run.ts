@@ -1,0 +1,121 @@
+import type { Entry, EventOf, Outcome, Start } from "./events.ts";
+import { totalTokens } from "./history.ts";
+import type { Request } from "./request.ts";
+
+export interface Totals {
+  steps: number;
+  tokens: number;
+  /** In US dollars, over the steps whose price is known. */
+  cost: number;
+  /** Whether the price of any step is unknown. */
+  unpriced: boolean;
+}
+
+/** One run, from its request to its receipt. */
+export class Run {
+  readonly id: string;
+  /** The request that began it, then those that joined. */
+  readonly requests: Request[] = [];
+  /** What was asked. After `retry` this is the request that is being repeated. */
+  readonly task: Request | undefined;
+  /** The commit that inherited changes were made on. */
+  readonly inheritedFrom: string | undefined;
+  readonly entries: Entry[] = [];
+  readonly totals: Totals = { steps: 0, tokens: 0, cost: 0, unpriced: false };
+  readonly checkpoints: EventOf<"checkpoint">[];
+  /** The calls that could write and that no checkpoint covers yet, by id, with their titles once known. */
+  readonly unsaved = new Map<string, string>();
+  /** Every commit that was about to be pushed. At most one of them lands. */
+  readonly commits: EventOf<"commit.written">[] = [];
+  prepared: EventOf<"run.prepared"> | undefined;
+  /** Whether the model has been given the request. */
+  briefed = false;
+  ended: { readonly outcome: Outcome; readonly at: Date } | undefined;
+  pushed: EventOf<"commit.written"> | undefined;
+  pull: EventOf<"pull.opened"> | undefined;
+  patch: EventOf<"patch.kept"> | undefined;
+  closed: EventOf<"run.closed"> | undefined;
+  #workedMs = 0;
+  #lastAt: number;
+
+  constructor(started: Entry & EventOf<"run.started">, previous: Run | undefined) {
+    this.id = started.run;
+    this.task = started.request?.intent === "retry" ? previous?.task : started.request;
+    this.checkpoints = started.inherits ? [...(previous?.checkpoints ?? [])] : [];
+    this.inheritedFrom = started.inherits ? (previous?.start?.commit ?? previous?.inheritedFrom) : undefined;
+    this.#lastAt = Date.parse(started.at);
+    if (started.request) this.requests.push(started.request);
+  }
+
+  get start(): Start | undefined {
+    return this.prepared?.start;
+  }
+
+  /** The workspace's trees before the agent's work and after it, when they differ. */
+  get change(): { from: string; to: string } | undefined {
+    const from = this.checkpoints[0]?.tree;
+    const to = this.checkpoints.at(-1)?.tree;
+    return from && to && from !== to ? { from, to } : undefined;
+  }
+
+  /** Time spent working. The time between one worker and the next does not count. */
+  workedMs(now: number): number {
+    return this.#workedMs + (this.ended ? 0 : now - this.#lastAt);
+  }
+
+  /** This run's events of one type, oldest first. */
+  all<Type extends Entry["type"]>(type: Type): EventOf<Type>[] {
+    return this.entries.filter((entry): entry is Entry & EventOf<Type> => entry.type === type);
+  }
+
+  apply(entry: Entry): void {
+    this.entries.push(entry);
+    const at = Date.parse(entry.at);
+    if (entry.type !== "run.prepared") this.#workedMs = this.workedMs(at);
+    this.#lastAt = at;
+
+    switch (entry.type) {
+      case "run.prepared":
+        this.prepared = entry;
+        return;
+      case "message":
+        this.briefed ||= !entry.synthetic;
+        if (entry.request && entry.request.key !== this.requests[0]?.key) this.requests.push(entry.request);
+        return;
+      case "step":
+        this.totals.steps += 1;
+        this.totals.tokens += totalTokens(entry.usage);
+        this.totals.cost += entry.cost ?? 0;
+        this.totals.unpriced ||= entry.cost === undefined;
+        return;
+      case "call.started":
+        if (entry.writes) this.unsaved.set(entry.call, entry.call);
+        return;
+      case "call.finished":
+        if (this.unsaved.get(entry.call) === entry.call) this.unsaved.set(entry.call, entry.title);
+        return;
+      case "checkpoint":
+        this.checkpoints.push(entry);
+        this.unsaved.clear();
+        return;
+      case "run.ended":
+        this.ended = { outcome: entry.outcome, at: new Date(at) };
+        return;
+      case "commit.written":
+        this.commits.push(entry);
+        return;
+      case "commit.pushed":
+        this.pushed = this.commits.findLast(({ commit, branch }) => commit === entry.commit && branch === entry.branch);
+        return;
+      case "pull.opened":
+        this.pull = entry;
+        return;
+      case "patch.kept":
+        this.patch = entry;
+        return;
+      case "run.closed":
+        this.closed = entry;
+        return;
+    }
+  }
+}
