@@ -39,7 +39,7 @@ export type ConversationEvent =
   | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)
   /** The oldest `results` tool results leave the model's history. */
   | { readonly type: "history.pruned"; readonly results: number }
-  | { readonly type: "history.reset"; readonly request?: Request };
+  | { readonly type: "history.reset" };
 
 /** What happens around the conversation, from a run's start to its receipt. */
 export type RunEvent =

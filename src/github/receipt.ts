@@ -1,0 +1,158 @@
+import type { EventOf, FileChange, Outcome } from "../session/events.ts";
+import type { Run } from "../session/run.ts";
+import { code, fenced, plain, prose } from "./markdown.ts";
+import type { Repository, Thread } from "./types.ts";
+
+/** These keep a receipt well inside GitHub's limit, so that its facts are never what gets cut. */
+const MAX_ROWS = 25;
+const MAX_REPORT_CHARS = 25_000;
+const MAX_INLINE_PATCH_BYTES = 15_000;
+const MAX_CELL_CHARS = 160;
+
+/** Either on the transcript branch, or at `path` in the server's data folder. */
+export interface KeptTranscript {
+  readonly url?: string;
+  readonly patchUrl?: string;
+  readonly path?: string;
+}
+
+export interface Delivery {
+  readonly repository?: Repository;
+  readonly transcript: KeptTranscript;
+  readonly patch?: Uint8Array;
+}
+
+export function renderStatus(run: Run, repository: Repository): string {
+  if (!run.closed) return renderProgress(run);
+  return renderReceipt(run, { repository, transcript: { url: run.closed.transcript } });
+}
+
+export function renderProgress(run: Run): string {
+  const recent = run.all("call.finished").slice(-5);
+  return blocks(
+    "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+    recent.map(({ title }) => `- ${cell(title)}`).join("\n"),
+    run.totals.steps > 0 && footer(run, {}),
+  );
+}
+
+/** Everything but the model's own report comes from the journal, so the model cannot misstate it. */
+export function renderReceipt(run: Run, delivery: Delivery): string {
+  const outcome = run.ended?.outcome ?? { kind: "failed", reason: "The run has not ended." };
+  return blocks(
+    headline(run, outcome, delivery.repository),
+    outcome.kind === "finished" && report(outcome.summary),
+    outcome.kind === "failed" && failure(run, outcome.reason),
+    run.patch && keptPatch(run.patch, delivery),
+    outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
+    list("Denied", run.all("call.denied"), ({ subject, reason }) => `${cell(subject)}: ${plain(reason)}`),
+    list("Notes", run.all("notice"), ({ text }) => plain(text)),
+    changedFiles(run.pushed?.changes ?? run.patch?.changes ?? []),
+    commands(run),
+    footer(run, delivery.transcript),
+  );
+}
+
+export function pullRequestBody(run: Run, thread: Thread, transcript: string | undefined): string {
+  const outcome = run.ended?.outcome;
+  const requests = run.requests.map(({ author, origin }) => `[${plain(author.login)}](${origin.url})`);
+  return blocks(
+    outcome?.kind === "finished" && report(outcome.summary),
+    `${thread.pull ? "Follows" : "Closes"} #${thread.number}. Requested by ${requests.join(", ")}.`,
+    commands(run),
+    footer(run, { url: transcript }),
+  );
+}
+
+function headline(run: Run, outcome: Outcome, repository: Repository | undefined): string {
+  switch (outcome.kind) {
+    case "failed":
+      return "❌ **Failed.**";
+    case "cancelled":
+      return `⏹️ **Stopped** by ${plain(outcome.by)}.`;
+    case "out-of-budget":
+      return `⚠️ **Out of budget.** The run reached its limit of ${plain(outcome.limit)}.`;
+    case "finished": {
+      if (!run.pushed) return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
+      const { commit, branch } = run.pushed;
+      const link = repository ? `[${code(commit.slice(0, 7))}](${repository.url}/commit/${commit})` : commit;
+      return `✅ **Done.** Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
+    }
+  }
+}
+
+function report(summary: string): string {
+  if (summary.length <= MAX_REPORT_CHARS) return prose(summary);
+  return `${prose(summary.slice(0, MAX_REPORT_CHARS))}\n\n_The rest is in the transcript._`;
+}
+
+function failure(run: Run, reason: string): string {
+  const setup = run.all("setup.finished").at(-1);
+  const output = setup && setup.exitCode !== 0 ? `\n\n${setup.output.slice(-3_000)}` : "";
+  return fenced(`${reason.slice(0, 3_000)}${output}`.trimEnd(), "text");
+}
+
+function keptPatch({ reason }: EventOf<"patch.kept">, { transcript, patch }: Delivery): string {
+  const kept = `${plain(reason)} The changes are kept as`;
+  if (transcript.patchUrl) return `${kept} [a patch](${transcript.patchUrl}), which \`git apply\` takes.`;
+  const inline = patch && patch.length <= MAX_INLINE_PATCH_BYTES && Buffer.from(patch).toString();
+  return blocks(`${kept} a patch beside the transcript.`, inline && folded("The patch", fenced(inline, "diff")));
+}
+
+function changedFiles(changes: readonly FileChange[]): string | false {
+  const rows = changes.slice(0, MAX_ROWS).map(({ path, status, additions, deletions }) => {
+    return `| ${cell(path)} | ${status} | ${additions === undefined ? "binary" : `+${additions} −${deletions}`} |`;
+  });
+  const table = ["| File | Change | Lines |", "|---|---|---|", ...rows].join("\n");
+  return changes.length > 0 && folded(`${count(changes.length, "file")} changed`, blocks(table, more(changes)));
+}
+
+function commands(run: Run): string | false {
+  const ran = run.all("call.finished").filter(({ metadata }) => metadata && "exitCode" in metadata);
+  const rows = ran.slice(-MAX_ROWS).map(({ title, metadata }) => `| ${cell(title)} | ${metadata?.exitCode ?? "killed"} |`);
+  const table = ["| Command | Exit code |", "|---|---|", ...rows].join("\n");
+  if (ran.length === 0) return Boolean(run.pushed ?? run.patch) && "No command was run, so the change is untested.";
+  return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
+}
+
+function footer(run: Run, transcript: KeptTranscript): string {
+  const { steps, tokens, cost, unpriced } = run.totals;
+  const seconds = Math.round(run.workedMs(Date.now()) / 1000);
+  const engine = run.prepared?.engine;
+  const facts = [
+    count(steps, "step"),
+    seconds < 60 ? `${seconds} s` : `${Math.round(seconds / 60)} min`,
+    count(tokens, "token"),
+    unpriced ? "cost unknown" : `$${cost.toFixed(cost < 0.1 && cost > 0 ? 4 : 2)}`,
+    run.prepared && code(run.prepared.model),
+    engine && (engine === "none" ? "**no sandbox** (engine `none`)" : `sandbox ${code(engine)}`),
+    transcript.url && `[transcript](${transcript.url})`,
+    transcript.path && `transcript on the server, at ${code(transcript.path)}`,
+  ];
+  return `<sub>${facts.filter(Boolean).join(" · ")}</sub>`;
+}
+
+function list<T>(title: string, items: readonly T[], render: (item: T) => string): string | false {
+  const lines = items.slice(0, MAX_ROWS).map((item) => `- ${render(item)}`);
+  return items.length > 0 && blocks(`**${title}**`, lines.join("\n"), more(items));
+}
+
+function more(items: readonly unknown[]): string | false {
+  return items.length > MAX_ROWS && `${items.length - MAX_ROWS} more are in the transcript.`;
+}
+
+function cell(text: string): string {
+  return code(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS)}…` : text);
+}
+
+function count(number: number, noun: string): string {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function folded(summary: string, body: string): string {
+  return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
+}
+
+function blocks(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,35 @@
+import { canWrite } from "../github/client.ts";
+import { renderStatus } from "../github/receipt.ts";
+import { replies } from "../github/replies.ts";
+import type { RepositoryRef } from "../github/types.ts";
+import type { Request } from "../session/request.ts";
+import { SessionView } from "../session/view.ts";
+import type { Workshop } from "./job.ts";
+import type { Sessions } from "./ports.ts";
+import { placeOf, reply } from "./reply.ts";
+
+/** The quick part of a request: checks who made it, then answers it or hands it to its session. */
+export async function admit(
+  { github, redactor }: Pick<Workshop, "github" | "redactor">,
+  sessions: Sessions,
+  { repository, request }: { repository: RepositoryRef; request: Request },
+): Promise<void> {
+  if (request.bare) return;
+  if (!canWrite(await github.role(request.author.login))) {
+    // One refusal for each person and thread, so that a stranger cannot make us flood it.
+    const key = `refusal-${request.author.id}`;
+    await github.ensureComment(placeOf(request), { key, body: replies.needsWriteAccess(request.author.login) });
+    return;
+  }
+
+  switch (request.intent) {
+    case "help":
+      return reply(github, request, replies.help());
+    case "status": {
+      const { run } = new SessionView(redactor.entries(await sessions.read(repository, request.thread)));
+      return reply(github, request, run ? renderStatus(run, await github.repository()) : replies.noRuns());
+    }
+    default:
+      await Promise.all([sessions.post(repository, request), github.react(request.thread, request.origin)]);
+  }
+}

@@ -1,0 +1,49 @@
+import type { Config } from "../config/config.ts";
+import type { Layer } from "../config/load.ts";
+import type { Mirror } from "../git/types.ts";
+import type { GitHub, Repository, Thread } from "../github/types.ts";
+import type { Model } from "../model/model.ts";
+import type { Engine } from "../sandbox/sandbox.ts";
+import type { Start } from "../session/events.ts";
+import type { Request } from "../session/request.ts";
+import type { Run } from "../session/run.ts";
+import type { Session } from "../session/session.ts";
+import type { Redactor } from "../transcript/redact.ts";
+import type { Lease, Log } from "./ports.ts";
+
+/** What an entrance provides for work on one repository. */
+export interface Workshop {
+  readonly github: GitHub;
+  readonly engine: Engine;
+  readonly operator: Layer;
+  /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
+  readonly data: string;
+  readonly redactor: Redactor;
+  readonly log: Log;
+  openMirror(repository: Repository): Promise<Mirror>;
+  openModel(id: string): Promise<Model>;
+}
+
+/** A session under its lease. */
+export interface Desk extends Workshop {
+  readonly lease: Lease;
+  readonly session: Session;
+}
+
+/** A run on that desk. */
+export interface Assignment extends Desk {
+  readonly run: Run;
+  /** The request that began the run, which is where its receipt goes. */
+  readonly request: Request;
+  /** This worker's own folder for the run. It is removed afterwards. */
+  readonly folder: string;
+}
+
+/** A run whose repository has been fetched and whose configuration has been read. */
+export interface Job extends Assignment {
+  readonly repository: Repository;
+  readonly thread: Thread;
+  readonly mirror: Mirror;
+  readonly start: Start;
+  readonly config: Config;
+}

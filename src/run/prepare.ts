@@ -1,0 +1,56 @@
+import { loadConfig } from "../config/load.ts";
+import type { Mirror } from "../git/types.ts";
+import type { Repository, Thread } from "../github/types.ts";
+import type { Start } from "../session/events.ts";
+import { homeBranch, tipOf } from "./branches.ts";
+import type { Assignment, Job } from "./job.ts";
+
+/** Fetches the repository, settles which commit the run works on, and reads its configuration. */
+export async function prepare(assignment: Assignment): Promise<Job> {
+  const { github, run, request } = assignment;
+  const [repository, thread] = await Promise.all([github.repository(), github.thread(request.thread)]);
+  const mirror = await assignment.openMirror(repository);
+
+  const chosen = run.start ?? (await chooseStart(assignment, repository, thread, mirror));
+  const start = { ...chosen, commit: run.inheritedFrom ?? chosen.commit };
+  await mirror.ensure([start.policy, start.commit]);
+
+  // A pull request's author controls its head, and could loosen the policy there.
+  const { config, warnings } = await loadConfig({ operator: assignment.operator, files: mirror.files(start.policy) });
+  for (const text of warnings) await notice(assignment, text);
+  return { ...assignment, repository, thread, mirror, start, config };
+}
+
+/** Has the receipt mention something, once, however often the run is taken up. */
+export async function notice({ run, session }: Assignment, text: string): Promise<void> {
+  if (run.all("notice").every((known) => known.text !== text)) await session.record({ type: "notice", text });
+}
+
+async function chooseStart(
+  { github, session }: Assignment,
+  { defaultBranch }: Repository,
+  thread: Thread,
+  mirror: Mirror,
+): Promise<Start> {
+  const policy = await tipOf(mirror, defaultBranch);
+  if (!policy) throw new Error(`The default branch, ${defaultBranch}, has no commits yet. Push one, then retry.`);
+  const onBranch = async (branch: string): Promise<Start | undefined> => {
+    const commit = await tipOf(mirror, branch);
+    return commit ? { policy, commit, branch } : undefined;
+  };
+  const onDefault: Start = { policy, commit: policy, branch: defaultBranch };
+  const { pull } = thread;
+
+  if (!pull) {
+    const branch = session.branch ?? homeBranch(thread);
+    return ((await github.findPullRequest(branch)) && (await onBranch(branch))) || onDefault;
+  }
+  if (pull.merged) return (await onBranch(pull.base.branch)) ?? onDefault;
+  const own = thread.open && !pull.fork ? await onBranch(pull.head.branch) : undefined;
+  if (own) return own;
+
+  const ref = `refs/pull/${thread.number}/head`;
+  const commit = (await mirror.fetch([ref])).get(ref);
+  if (!commit) throw new Error("GitHub no longer has this pull request's commits.");
+  return pull.fork ? { policy, commit, fork: true } : { policy, commit };
+}

@@ -1,0 +1,103 @@
+import type { Author, Stage } from "../git/types.ts";
+import { freeBranch, homeBranch, tipOf } from "./branches.ts";
+import type { Job } from "./job.ts";
+import { notice } from "./prepare.ts";
+
+const ATTEMPTS = 5;
+
+interface Change {
+  readonly from: string;
+  readonly to: string;
+  readonly message: string;
+  /** Fixed by the journal, so that another worker writes the very same commit. */
+  readonly date: Date;
+}
+
+/** One way to deliver: the branch, the commit to build on and, for a new branch, its pull request's base. */
+interface Route {
+  readonly branch: string;
+  readonly parent: string;
+  readonly base?: string;
+}
+
+/** Pushes the change as one commit. Resolves to the reason when no branch would take it. */
+export async function pushChange(job: Job, stage: Stage, change: Change): Promise<string | undefined> {
+  const { login: name, email } = await job.github.self();
+  const author: Author = { name, email, date: change.date };
+
+  const direct = await follow(job, stage, change, author, () => ownRoute(job));
+  if (job.run.pushed) return undefined;
+  if (direct) await notice(job, `Not pushed to ${job.start.branch}. ${direct}`);
+  return follow(job, stage, change, author, () => sideRoute(job, stage, change));
+}
+
+/** Pushes along a route, planning it afresh when the branch moves. Resolves to what stood in the way. */
+async function follow(
+  job: Job,
+  stage: Stage,
+  change: Change,
+  author: Author,
+  plan: () => Promise<Route | undefined>,
+): Promise<string | undefined> {
+  const { session, lease } = job;
+  let obstacle = "The branch kept moving.";
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    if (await hasLanded(job, stage)) return undefined;
+    const route = await plan();
+    if (!route) return undefined;
+
+    const { branch, parent, base } = route;
+    const merge = await stage.transplant({ ...change, onto: parent });
+    if (merge.kind === "conflict") return `The change conflicts with the branch in ${merge.paths.join(", ")}.`;
+    const changes = await stage.changes(parent, merge.tree);
+    if (changes.length === 0) return "The branch already has this change.";
+
+    const commit = await stage.commit({ tree: merge.tree, parents: [parent], message: change.message, author });
+    await session.record({ type: "commit.written", commit, branch, base, changes });
+    lease.signal.throwIfAborted();
+    const push = await stage.push(commit, branch).catch((error: Error) => ({ kind: "unknown", error }) as const);
+    if (push.kind === "refused") return `GitHub refused the push: ${push.reason}`;
+    if (push.kind === "unknown") obstacle = `The push failed: ${push.error.message}`;
+    if (push.kind === "pushed") {
+      await session.record({ type: "commit.pushed", commit, branch });
+      return undefined;
+    }
+  }
+  return (await hasLanded(job, stage)) ? undefined : obstacle;
+}
+
+/** Looks for a commit whose push had no certain result, here or on a worker that died. */
+async function hasLanded({ run, mirror, session }: Job, stage: Stage): Promise<boolean> {
+  for (const { commit, branch } of run.commits) {
+    const tip = await tipOf(mirror, branch);
+    if (!tip || !(await stage.contains(tip, commit))) continue;
+    await session.record({ type: "commit.pushed", commit, branch });
+    return true;
+  }
+  return false;
+}
+
+/** The branch that the run started on, as long as its pull request is open. The default branch is never pushed to. */
+async function ownRoute({ start: { branch }, repository, thread, github, mirror }: Job): Promise<Route | undefined> {
+  if (!branch || branch === repository.defaultBranch) return undefined;
+  if (thread.pull && branch !== thread.pull.head.branch) return undefined;
+  const parent = (await github.findPullRequest(branch)) && (await tipOf(mirror, branch));
+  return parent ? { branch, parent } : undefined;
+}
+
+/** A new branch, whose pull request goes to where the work was meant to end up. */
+async function sideRoute(job: Job, stage: Stage, change: Change): Promise<Route> {
+  const { start, mirror, github, repository } = job;
+  const thread = await github.thread(job.thread.number);
+  const branch = await freeBranch(mirror, homeBranch(thread));
+  const onStart = { branch, parent: start.commit };
+  if (start.branch === repository.defaultBranch) return { ...onStart, base: start.branch };
+  if (start.branch && (await github.findPullRequest(start.branch))) return { ...onStart, base: start.branch };
+
+  // The pull request that the run started from has been closed. If it was merged, only our change is new.
+  const wanted = thread.pull?.base.branch ?? repository.defaultBranch;
+  const tip = await tipOf(mirror, wanted);
+  if (!tip) return { ...onStart, base: repository.defaultBranch };
+  const fits = thread.pull?.merged !== false && (await stage.transplant({ ...change, onto: tip })).kind === "merged";
+  return { branch, parent: fits ? tip : start.commit, base: wanted };
+}

@@ -1,0 +1,65 @@
+import { type Delivery, renderProgress, renderReceipt } from "../github/receipt.ts";
+import { isRefusal } from "../github/refusal.ts";
+import type { Run } from "../session/run.ts";
+import { SessionView } from "../session/view.ts";
+import type { Assignment } from "./job.ts";
+import { placeOf } from "./reply.ts";
+
+/** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
+const EDIT_INTERVAL_MS = 15_000;
+
+/** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
+export function publicRun({ run, redactor }: Assignment): Run {
+  return new SessionView(redactor.entries(run.entries)).run as Run;
+}
+
+/** A run's one comment, which shows its progress and then becomes its receipt. */
+export class StatusComment {
+  readonly #assignment: Assignment;
+  #writing: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(assignment: Assignment) {
+    this.#assignment = assignment;
+    if (assignment.run.ended) return;
+    assignment.session.updates.on("entry", this.#schedule);
+    this.#showProgress();
+  }
+
+  /** Rejects when the receipt should be tried again later. */
+  async finish(delivery: Delivery): Promise<void> {
+    await this.close();
+    const { redactor, log } = this.#assignment;
+    const patch = delivery.patch && Buffer.from(redactor.text(Buffer.from(delivery.patch).toString()));
+    try {
+      await this.#write(renderReceipt(publicRun(this.#assignment), { ...delivery, patch }));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      log.error({ err: error, run: this.#assignment.run.id }, "GitHub refused the receipt");
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#assignment.session.updates.off("entry", this.#schedule);
+    clearTimeout(this.#timer);
+    await this.#writing;
+  }
+
+  readonly #schedule = (): void => {
+    this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
+  };
+
+  /** Progress is a courtesy: the run neither waits for it nor fails with it. */
+  #showProgress(): void {
+    this.#timer = undefined;
+    this.#writing = this.#writing
+      .then(() => this.#write(renderProgress(publicRun(this.#assignment))))
+      .catch((error) => this.#assignment.log.warn({ err: error }, "Could not update the status comment"));
+  }
+
+  async #write(body: string): Promise<void> {
+    const { github, request, run, lease } = this.#assignment;
+    lease.signal.throwIfAborted();
+    await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body });
+  }
+}
