@@ -9,6 +9,9 @@ import { permit } from "./permit.ts";
 
 const PARTIAL_OUTPUT_CHARS = 8_000;
 
+/** What the model is told of calls that outlived their run. */
+export const RUN_OVER = { running: "This call was interrupted.", pending: "Not run: the run ended first." };
+
 /** Gives each open call of the last step its result. Reads run side by side; a call that writes runs alone. */
 export async function runCalls(agent: Agent): Promise<void> {
   let reads: Promise<void>[] = [];
@@ -73,7 +76,7 @@ async function runCall(agent: Agent, call: CallPart, tool: Tool, input: unknown)
     await finish(session, call, { status: "completed", title, ...output }, Date.now() - began);
   } catch (error) {
     const fatal = agent.signal.aborted || error instanceof SandboxError;
-    const problem = agent.signal.aborted ? "This call was interrupted." : (error as Error).message;
+    const problem = agent.signal.aborted ? RUN_OVER.running : (error as Error).message;
     const output = partial ? `${problem}\nOutput until then:\n${partial}` : problem;
     await finish(session, call, { status: "error", title, output }, Date.now() - began);
     if (fatal) throw error;

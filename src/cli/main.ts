@@ -1,4 +1,66 @@
 #!/usr/bin/env node
-import { Command } from "commander";
+import { Command, CommanderError, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { asUsageError, EXIT, exitCodeOfError } from "./exit.ts";
+import { printable } from "./terminal.ts";
 
-await new Command("countersign").description("A coding agent for GitHub that you host yourself").parseAsync();
+// Each command loads its own code, so that none pays for another's imports.
+const program = new Command("countersign")
+  .description("A coding agent for GitHub that you host yourself")
+  .version(manifest.version)
+  .exitOverride();
+
+program
+  .command("serve")
+  .description("run the GitHub App")
+  .addOption(new Option("--role <role>", "the part to run").choices(["all", "web", "worker"]).default("all"))
+  .action(async ({ role }) => {
+    process.exitCode = await (await import("./serve.ts")).serve(role);
+  });
+
+program
+  .command("demo")
+  .description("watch the whole flow on this machine, with no account")
+  .option("--model <provider/model>", "use a real model in place of the scripted one")
+  .option("--sandbox <engine>", "docker, podman, bwrap or none")
+  .action(async (options) => {
+    process.exitCode = await (await import("../demo/demo.ts")).demo(options, process.env);
+  });
+
+program
+  .command("run")
+  .description("run the agent on a local checkout, in place")
+  .argument("<prompt...>", "what to do")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--agent <name>", "the agent to use")
+  .option("--model <provider/model>", "the model to use")
+  .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
+  .addOption(new Option("--on-ask <action>", "what to do when a rule asks").choices(["prompt", "deny", "park"]))
+  .option("--session <id>", "the session to continue or create")
+  .option("--json", "print journal events, one a line")
+  .action(async (words: string[], options) => {
+    process.exitCode = await (await import("./run.ts")).run(words.join(" "), options, process.env);
+  });
+
+const explain = program.command("explain").description("show what Countersign would decide, and why");
+
+explain
+  .command("event")
+  .description("what a webhook event means")
+  .argument("<name>", "the event's name, such as issue_comment")
+  .argument("<payload>", "a JSON file")
+  .action(async (name: string, payload: string) => {
+    const { explainEvent } = await import("./explain-event.ts");
+    console.log(JSON.stringify(await explainEvent(name, payload).catch(asUsageError), null, 2));
+  });
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.finished : EXIT.usage;
+  } else {
+    console.error(printable((error as Error).message));
+    process.exitCode = exitCodeOfError(error as Error);
+  }
+}

@@ -1,6 +1,6 @@
 import { mkdir, mkdtemp, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { closeCalls } from "../agent/calls.ts";
+import { closeCalls, RUN_OVER } from "../agent/calls.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
 import { conduct } from "./conduct.ts";
@@ -56,7 +56,7 @@ async function perform(assignment: Assignment): Promise<Job | undefined> {
   } finally {
     await inbox.close();
   }
-  await closeCalls(session, { running: "This call was interrupted.", pending: "Not run: the run ended first." });
+  await closeCalls(session, RUN_OVER);
   await session.record(...ending);
   return job;
 }

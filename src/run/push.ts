@@ -4,6 +4,7 @@ import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 
 const ATTEMPTS = 5;
+const ALREADY_THERE = "The branch already has this change.";
 
 interface Change {
   readonly from: string;
@@ -26,7 +27,7 @@ export async function pushChange(job: Job, stage: Stage, change: Change): Promis
   const author: Author = { name, email, date: change.date };
 
   const direct = await follow(job, stage, change, author, () => ownRoute(job));
-  if (job.run.pushed) return undefined;
+  if (job.run.pushed || direct === ALREADY_THERE) return direct;
   if (direct) await notice(job, `Not pushed to ${job.start.branch}. ${direct}`);
   return follow(job, stage, change, author, () => sideRoute(job, stage, change));
 }
@@ -50,7 +51,7 @@ async function follow(
     const merge = await stage.transplant({ ...change, onto: parent });
     if (merge.kind === "conflict") return `The change conflicts with the branch in ${merge.paths.join(", ")}.`;
     const changes = await stage.changes(parent, merge.tree);
-    if (changes.length === 0) return "The branch already has this change.";
+    if (changes.length === 0) return ALREADY_THERE;
 
     const commit = await stage.commit({ tree: merge.tree, parents: [parent], message: change.message, author });
     await session.record({ type: "commit.written", commit, branch, base, changes });

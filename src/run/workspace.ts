@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { remainingMs } from "../agent/budget.ts";
+import type { Config } from "../config/config.ts";
 import type { Result } from "../sandbox/protocol/methods.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Job } from "./job.ts";
@@ -7,6 +8,10 @@ import type { Job } from "./job.ts";
 /** How much longer than the run's budget a sandbox may live, for the last checkpoint. */
 const GRACE_MS = 10 * 60_000;
 const SETUP_OUTPUT = { maxLines: 200, maxBytes: 16_000 };
+
+export function sandboxLifetimeMs({ budget }: Config): number {
+  return budget.minutes * 60_000 + GRACE_MS;
+}
 
 /** Checks the repository out and hands the folder to a sandbox. From then on the worker does not touch it. */
 export async function openWorkspace(job: Job): Promise<Sandbox> {
@@ -18,7 +23,7 @@ export async function openWorkspace(job: Job): Promise<Sandbox> {
     borrowed: [mirror.objects],
     image: config.image,
     label: run.id,
-    lifetimeMs: config.budget.minutes * 60_000 + GRACE_MS,
+    lifetimeMs: sandboxLifetimeMs(config),
   });
 }
 

@@ -1,0 +1,56 @@
+import type { Entry } from "../session/events.ts";
+import type { Run } from "../session/run.ts";
+import type { Session } from "../session/session.ts";
+import { printable } from "./terminal.ts";
+
+const MAX_TITLE_CHARS = 120;
+
+/** Shows a session as it happens: the model's words as they stream, and a line for each call. */
+export function showProgress(session: Session, out: NodeJS.WritableStream): void {
+  let midLine = false;
+  session.updates.on("delta", (delta) => {
+    if (delta.type !== "text" || delta.text === "") return;
+    out.write(printable(delta.text));
+    midLine = !delta.text.endsWith("\n");
+  });
+  session.updates.on("entry", (entry) => {
+    const line = describe(entry);
+    if (midLine) out.write("\n");
+    midLine = false;
+    if (line) out.write(`${printable(line)}\n`);
+  });
+}
+
+export function summarise({ totals }: Run, session: string): string {
+  const cost = totals.unpriced ? "cost unknown" : `$${totals.cost.toFixed(4)}`;
+  return `Steps: ${totals.steps}, tokens: ${totals.tokens}, ${cost}. Continue with --session ${session}`;
+}
+
+function describe(entry: Entry): string | undefined {
+  switch (entry.type) {
+    case "run.prepared":
+      return `Model ${entry.model}, ${entry.engine === "none" ? "no sandbox" : `sandbox ${entry.engine}`}`;
+    case "call.finished": {
+      const exitCode = entry.metadata?.exitCode;
+      if (entry.status === "error") return `  ✗ ${firstLine(entry.title)}: ${firstLine(entry.output)}`;
+      return exitCode ? `  ✗ ${firstLine(entry.title)} (exit code ${exitCode})` : `  ✓ ${firstLine(entry.title)}`;
+    }
+    case "step.failed":
+      return entry.retryInMs === undefined ? undefined : `  ↻ ${firstLine(entry.error)}`;
+    case "notice":
+      return entry.text;
+    case "run.ended": {
+      const { outcome } = entry;
+      if (outcome.kind === "failed") return `Failed: ${outcome.reason}`;
+      if (outcome.kind === "out-of-budget") return `Out of budget: the run reached its limit of ${outcome.limit}.`;
+      return outcome.kind === "cancelled" ? "Stopped." : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function firstLine(text: string): string {
+  const [line = ""] = text.slice(0, MAX_TITLE_CHARS).split("\n");
+  return line.length < text.trimEnd().length ? `${line}…` : line;
+}

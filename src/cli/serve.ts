@@ -1,0 +1,17 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { startServer } from "../server/server.ts";
+import type { ServerRole } from "../server/settings.ts";
+import { EXIT } from "./exit.ts";
+import { interruption } from "./signals.ts";
+
+/** `countersign serve`. Registration saves the App's credentials in `.env`; the real environment wins over it. */
+export async function serve(role: ServerRole): Promise<number> {
+  if (existsSync(".env")) process.loadEnvFile();
+  const stop = interruption();
+  const server = await startServer(process.env, role);
+  console.error(`Countersign is listening on ${server.url}`);
+  if (!stop.aborted) await once(stop, "abort");
+  await server.close();
+  return EXIT.finished;
+}

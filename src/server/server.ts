@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import type { Probot } from "probot";
+import { asUsageError } from "../cli/exit.ts";
+import { engineChoice, readOperator } from "../cli/operator.ts";
+import { type Layer, operatorDefaults } from "../config/load.ts";
+import { checkGit, openMirror } from "../git/mirror.ts";
+import { openApp } from "../github/app.ts";
+import { parseEvent } from "../github/events.ts";
+import type { RepositoryRef } from "../github/types.ts";
+import { modelSecrets, openModel } from "../model/providers.ts";
+import { admit } from "../run/admit.ts";
+import { attend } from "../run/attend.ts";
+import { probeEngine, selectEngine } from "../sandbox/engines.ts";
+import type { Engine } from "../sandbox/sandbox.ts";
+import { createRedactor } from "../transcript/redact.ts";
+import { type Handlers, type Service, startService } from "./service.ts";
+import { readSettings, type ServerRole, type Settings, SettingsError } from "./settings.ts";
+
+interface WorkerParts {
+  readonly operator: Layer;
+  readonly engine: Engine;
+}
+
+/** The App: reads the environment, builds the parts, and connects the queues to `src/run`. */
+export async function startServer(env: NodeJS.ProcessEnv, role: ServerRole = "all"): Promise<Service> {
+  const settings = readSettings(env, role);
+  const worker = settings.app && role !== "web" ? await checkWorker(env) : undefined;
+  return startService(settings, (probot) => handlers(probot, settings, worker, env));
+}
+
+/** Whatever would fail every run stops the start instead. */
+async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
+  const operator = await readOperator(env);
+  const { model, image } = operatorDefaults(operator);
+  if (!model) throw new SettingsError("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
+  await openModel(model, { env });
+  await checkGit().catch(asUsageError);
+
+  const choice = engineChoice(undefined, env);
+  const engine = await selectEngine(choice, { image, env }).catch(asUsageError);
+  if (choice !== "auto") await probeEngine(engine, image).catch(asUsageError);
+  return { operator, engine };
+}
+
+async function handlers(
+  probot: Probot,
+  { app: credentials, githubApiUrl, data }: Settings,
+  worker: WorkerParts | undefined,
+  env: NodeJS.ProcessEnv,
+): Promise<Handlers> {
+  const app = await openApp(probot, githubApiUrl);
+  const redactor = createRedactor([...modelSecrets(env), ...(credentials ? [credentials.webhookSecret] : [])]);
+  const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
+
+  return {
+    parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
+    admit: (trigger, sessions) => admit({ github: app.connect(trigger.repository), redactor }, sessions, trigger),
+    attend(lease) {
+      if (!worker) throw new Error("The web role attends no sessions.");
+      const github = app.connect(lease.repository);
+      const token = (): Promise<string> => github.gitToken();
+      return attend(
+        {
+          ...worker,
+          github,
+          data,
+          redactor,
+          log: probot.log.child({ session: lease.session }),
+          openMirror: ({ cloneUrl }) => openMirror({ folder: mirrorOf(lease.repository), url: cloneUrl, token, env }),
+          openModel: (id) => openModel(id, { env }),
+        },
+        lease,
+      );
+    },
+  };
+}
