@@ -3,7 +3,8 @@ import type { Probot } from "probot";
 import { asUsageError } from "../cli/exit.ts";
 import { engineChoice, readOperator } from "../cli/operator.ts";
 import { type Layer, operatorDefaults } from "../config/load.ts";
-import { checkGit, openMirror } from "../git/mirror.ts";
+import { checkGit } from "../git/check.ts";
+import { openMirror } from "../git/mirror.ts";
 import { openApp } from "../github/app.ts";
 import { parseEvent } from "../github/events.ts";
 import type { RepositoryRef } from "../github/types.ts";
@@ -38,7 +39,7 @@ async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
 
   const choice = engineChoice(undefined, env);
   const engine = await selectEngine(choice, { image, env }).catch(asUsageError);
-  if (choice !== "auto") await probeEngine(engine, image).catch(asUsageError);
+  if (choice !== "auto") await probeEngine(engine, image, env.COUNTERSIGN_DATA).catch(asUsageError);
   return { operator, engine };
 }
 
