@@ -29,6 +29,9 @@ const TYPES_ONLY = {
   store: ["src/run/ports.ts", "src/github/types.ts"],
 };
 
+/** The protocol's constants, which load no library into the tool host. */
+const SHARED = { host: ["src/sandbox/protocol/wire.ts"] };
+
 const RELATIVE_IMPORT =
   /^(?:import|export)\s+(type\s)?[\w\s{},*$]*?["'](\.[^"']*)["']|\b(?:import|require)\(\s*["'](\.[^"']*)["']/gm;
 
@@ -39,7 +42,7 @@ function violations(file, source) {
   const open = [room, ...ROOMS[room]].map((name) => `src/${name}/`);
   return [...source.matchAll(RELATIVE_IMPORT)].flatMap(([, typeOnly, fixed, lazy]) => {
     const target = posix.join(posix.dirname(file), fixed ?? lazy);
-    const allowed = [...open, ...((typeOnly && TYPES_ONLY[room]) || [])];
+    const allowed = [...open, ...(SHARED[room] ?? []), ...((typeOnly && TYPES_ONLY[room]) || [])];
     return allowed.some((prefix) => target.startsWith(prefix)) ? [] : `${file} imports ${target}`;
   });
 }

@@ -47,7 +47,8 @@ async function judge({ session, run }: Agent, reply: Reply): Promise<StepResult>
 
   if (isSilent(reply)) {
     const recent = run.all("step").slice(-SILENT_STEPS);
-    if (recent.length === SILENT_STEPS && recent.every(isSilent)) return failed("The model keeps replying with nothing.");
+    if (recent.length === SILENT_STEPS && recent.every(isSilent))
+      return failed("The model keeps replying with nothing.");
     await session.remark("Your reply was empty. Carry on with the task, or give your final report.");
   } else if (reply.finish === "length") {
     await session.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");

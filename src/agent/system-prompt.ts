@@ -10,6 +10,8 @@ export function systemPrompt(config: Config, sandbox: Sandbox, today: Date): str
     sandbox.engine === "none" ? `Platform: ${process.platform}` : "Platform: a Linux sandbox without network access",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
-  const instructions = config.instructions.map(({ path, text }) => `# The maintainers' instructions (${path})\n${text}`);
+  const instructions = config.instructions.map(
+    ({ path, text }) => `# The maintainers' instructions (${path})\n${text}`,
+  );
   return [build.trim(), [environment, ...instructions].join("\n\n")];
 }

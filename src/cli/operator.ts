@@ -21,6 +21,7 @@ export function engineChoice(flag: string | undefined, env: NodeJS.ProcessEnv): 
   const wanted = (flag ?? env.COUNTERSIGN_SANDBOX)?.trim().toLowerCase() || "auto";
   const choices = ["auto", ...ENGINE_NAMES] as const;
   const choice = choices.find((name) => name === wanted);
-  if (!choice) throw new UsageError(`Set ${flag ? "--sandbox" : "COUNTERSIGN_SANDBOX"} to one of ${choices.join(", ")}.`);
+  if (!choice)
+    throw new UsageError(`Set ${flag ? "--sandbox" : "COUNTERSIGN_SANDBOX"} to one of ${choices.join(", ")}.`);
   return choice;
 }

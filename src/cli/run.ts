@@ -72,7 +72,8 @@ export async function checkoutFolder(dir: string): Promise<string> {
 
 /** Outside the checkout, where the agent can neither read nor rewrite its own record. */
 function sessionFolder(id: string, env: NodeJS.ProcessEnv): string {
-  if (!/^\w[\w.-]{0,99}$/.test(id)) throw new UsageError("A --session id is made of letters, digits, `.`, `_` and `-`.");
+  if (!/^\w[\w.-]{0,99}$/.test(id))
+    throw new UsageError("A --session id is made of letters, digits, `.`, `_` and `-`.");
   const state = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
   return join(env.COUNTERSIGN_DATA || join(state, "countersign"), "sessions", id);
 }

@@ -36,7 +36,11 @@ export async function demo(options: DemoOptions, env: NodeJS.ProcessEnv): Promis
     scripted.script(...SAMPLE_SCRIPT.map(narrated));
     const model = options.model
       ? { COUNTERSIGN_MODEL: options.model }
-      : { COUNTERSIGN_MODEL: "openai-compatible/scripted", OPENAI_BASE_URL: scripted.url, OPENAI_API_KEY: scripted.key };
+      : {
+          COUNTERSIGN_MODEL: "openai-compatible/scripted",
+          OPENAI_BASE_URL: scripted.url,
+          OPENAI_API_KEY: scripted.key,
+        };
     const settings = { ...env, ...appSettings(github), ...model, COUNTERSIGN_SANDBOX: engine };
     const repository = await converse(github, { ...settings, COUNTERSIGN_DATA: join(scratch, "data") });
     return await showResult(repository, folder);

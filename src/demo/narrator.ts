@@ -11,7 +11,8 @@ export function narrate({ event, action, by, thread, post, branch }: Change): vo
   if (event === "issue_comment") say(`${who} ${action === "created" ? "commented" : "edited its comment"}`, post?.body);
   if (event === "reaction") say(`${who} reacted with 👀`);
   if (event === "push") say(`${who} pushed to ${branch}`);
-  if (event === "pull_request" && action === "opened") say(`${who} opened pull request #${thread?.number}`, thread?.title);
+  if (event === "pull_request" && action === "opened")
+    say(`${who} opened pull request #${thread?.number}`, thread?.title);
 }
 
 /** Prints each of the scripted model's calls, and how the one before it ended. */

@@ -42,5 +42,7 @@ export const SAMPLE_SCRIPT: readonly Step[] = [
 
 function afterExitCode(code: number, step: Step): Step {
   return ({ lastMessage }: ModelRequest): Step =>
-    lastMessage.endsWith(`[Exit code ${code}]`) ? step : says(`The script expected exit code ${code}:\n\n${lastMessage}`);
+    lastMessage.endsWith(`[Exit code ${code}]`)
+      ? step
+      : says(`The script expected exit code ${code}:\n\n${lastMessage}`);
 }

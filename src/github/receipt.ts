@@ -31,7 +31,7 @@ export function renderProgress(run: Run): string {
   const recent = run.all("call.finished").slice(-5);
   return blocks(
     "⏳ **Working on it.** Reply `/agent stop` to stop me.",
-    recent.map(({ title }) => `- ${cell(title)}`).join("\n"),
+    recent.map(({ title }) => `- ${short(title)}`).join("\n"),
     run.totals.steps > 0 && footer(run, {}),
   );
 }
@@ -45,7 +45,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     outcome.kind === "failed" && failure(run, outcome.reason),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
-    list("Denied", run.all("call.denied"), ({ subject, reason }) => `${cell(subject)}: ${plain(reason)}`),
+    list("Denied", run.all("call.denied"), ({ subject, reason }) => `${short(subject)}: ${plain(reason)}`),
     list("Notes", run.all("notice"), ({ text }) => plain(text)),
     changedFiles(run.pushed?.changes ?? run.patch?.changes ?? []),
     commands(run),
@@ -73,7 +73,8 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
     case "out-of-budget":
       return `⚠️ **Out of budget.** The run reached its limit of ${plain(outcome.limit)}.`;
     case "finished": {
-      if (!run.pushed) return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
+      if (!run.pushed)
+        return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
       const { commit, branch } = run.pushed;
       const link = repository ? `[${code(commit.slice(0, 7))}](${repository.url}/commit/${commit})` : commit;
       return `✅ **Done.** Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
@@ -109,7 +110,9 @@ function changedFiles(changes: readonly FileChange[]): string | false {
 
 function commands(run: Run): string | false {
   const ran = run.all("call.finished").filter(({ metadata }) => metadata && "exitCode" in metadata);
-  const rows = ran.slice(-MAX_ROWS).map(({ title, metadata }) => `| ${cell(title)} | ${metadata?.exitCode ?? "killed"} |`);
+  const rows = ran
+    .slice(-MAX_ROWS)
+    .map(({ title, metadata }) => `| ${cell(title)} | ${metadata?.exitCode ?? "killed"} |`);
   const table = ["| Command | Exit code |", "|---|---|", ...rows].join("\n");
   if (ran.length === 0) return Boolean(run.pushed ?? run.patch) && "No command was run, so the change is untested.";
   return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
@@ -141,8 +144,12 @@ function more(items: readonly unknown[]): string | false {
   return items.length > MAX_ROWS && `${items.length - MAX_ROWS} more are in the transcript.`;
 }
 
+function short(text: string, options = { cell: false }): string {
+  return code(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS)}…` : text, options);
+}
+
 function cell(text: string): string {
-  return code(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS)}…` : text);
+  return short(text, { cell: true });
 }
 
 function count(number: number, noun: string): string {

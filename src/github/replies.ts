@@ -20,6 +20,7 @@ export const replies = {
   nothingToStop: (): string => "Nothing is running here.",
   nothingToRetry: (): string => "There is no earlier request to retry. Give me one with `/agent <what to do>`.",
   nothingToAnswer: (): string => "I am not waiting for an answer here.",
-  wasReset: (): string => "I have forgotten our conversation. The next request starts afresh; nothing pushed was changed.",
+  wasReset: (): string =>
+    "I have forgotten our conversation. The next request starts afresh; nothing pushed was changed.",
   unsupported: (intent: string): string => `This version cannot ${code(intent)}. \`/agent help\` lists what it can do.`,
 };

@@ -46,7 +46,8 @@ function situation({ run, session, request: first }: Job, request: Request): str
   if (request !== first) return "This request arrived while you were working. Do it too, and report on all of them.";
   const { previous } = session;
   if (run.inheritedFrom) return "The last attempt was not delivered. Its changes are in the workspace: carry on.";
-  if (previous?.change && !previous.pushed) return "Your last changes were not delivered, and this checkout lacks them.";
+  if (previous?.change && !previous.pushed)
+    return "Your last changes were not delivered, and this checkout lacks them.";
   return previous ? "This is a fresh checkout, with whatever has been pushed since your last turn." : undefined;
 }
 
@@ -108,7 +109,9 @@ const OUR_TAGS = /<(?=[\s/]{0,8}(?:request|issue|pull-request|comment|diff|hunk)
 function element(tag: string, attributes: Record<string, string | number | false | undefined>, text: string): string {
   const written = Object.entries(attributes)
     .filter(([, value]) => value)
-    .map(([name, value]) => ` ${name}=${JSON.stringify(String(value)).replaceAll("<", "&lt;").replaceAll(">", "&gt;")}`);
+    .map(
+      ([name, value]) => ` ${name}=${JSON.stringify(String(value)).replaceAll("<", "&lt;").replaceAll(">", "&gt;")}`,
+    );
   return `<${tag}${written.join("")}>\n${text.trim().replaceAll(OUR_TAGS, "&lt;")}\n</${tag}>`;
 }
 

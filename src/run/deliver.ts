@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { loadPacks } from "../agent/checkpoints.ts";
 import type { Stage } from "../git/types.ts";
 import { inert } from "../github/markdown.ts";
-import { isRefusal } from "../github/refusal.ts";
 import { pullRequestBody } from "../github/receipt.ts";
+import { isRefusal } from "../github/refusal.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
@@ -29,7 +29,8 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
       transcript: transcriptUrl(job),
     });
     const reason = reasonToWithhold(job) ?? (await pushChange(job, stage, { ...change, message, date: ended.at }));
-    if (reason) await session.record({ type: "patch.kept", reason, changes: await stage.changes(change.from, change.to) });
+    if (reason)
+      await session.record({ type: "patch.kept", reason, changes: await stage.changes(change.from, change.to) });
   }
   if (run.patch) return stage.patch(change.from, change.to);
   await openPullRequest(job, description);

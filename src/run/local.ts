@@ -22,7 +22,15 @@ export interface LocalTask {
 }
 
 /** One run on a person's own checkout. Nothing is committed, and `setup` is theirs to run. */
-export async function runLocally({ session, folder, prompt, config, model, engine, signal }: LocalTask): Promise<Outcome> {
+export async function runLocally({
+  session,
+  folder,
+  prompt,
+  config,
+  model,
+  engine,
+  signal,
+}: LocalTask): Promise<Outcome> {
   await closeCalls(session, RUN_OVER);
   const run = await session.startRun({});
   const sandbox = engine.start({
@@ -36,7 +44,10 @@ export async function runLocally({ session, folder, prompt, config, model, engin
 
   let outcome: Outcome;
   try {
-    await session.record({ type: "run.prepared", model: model.id, engine: engine.name }, { type: "message", text: prompt });
+    await session.record(
+      { type: "run.prepared", model: model.id, engine: engine.name },
+      { type: "message", text: prompt },
+    );
     outcome = await work({
       name: "build",
       session,
@@ -50,7 +61,9 @@ export async function runLocally({ session, folder, prompt, config, model, engin
       signal,
     });
   } catch (error) {
-    outcome = signal.aborted ? { kind: "cancelled", by: "a signal" } : { kind: "failed", reason: (error as Error).message };
+    outcome = signal.aborted
+      ? { kind: "cancelled", by: "a signal" }
+      : { kind: "failed", reason: (error as Error).message };
   } finally {
     await sandbox.close();
   }

@@ -33,7 +33,8 @@ export async function startServer(env: NodeJS.ProcessEnv, role: ServerRole = "al
 async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
   const operator = await readOperator(env);
   const { model, image } = operatorDefaults(operator);
-  if (!model) throw new SettingsError("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
+  if (!model)
+    throw new SettingsError("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
   await openModel(model, { env });
   await checkGit().catch(asUsageError);
 
