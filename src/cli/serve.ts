@@ -11,6 +11,8 @@ export async function serve(role: ServerRole): Promise<number> {
   const stop = interruption();
   const server = await startServer(process.env, role);
   console.error(`Countersign is listening on ${server.url}`);
+  if (!process.env.APP_ID?.trim())
+    console.error(`It has no App credentials yet. Register the App at ${server.url}/probot`);
   if (!stop.aborted) await once(stop, "abort");
   await server.close();
   return EXIT.finished;

@@ -71,7 +71,7 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
     case "cancelled":
       return `⏹️ **Stopped** by ${plain(outcome.by)}.`;
     case "out-of-budget":
-      return `⚠️ **Out of budget.** The run reached its limit of ${plain(outcome.limit)}.`;
+      return `⚠️ **Out of budget.** The run reached its limit of ${outcome.limit}.`;
     case "finished": {
       if (!run.pushed)
         return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";

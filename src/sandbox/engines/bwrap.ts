@@ -4,6 +4,7 @@ import { HostClient } from "../client.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
+import { readOnlyMounts } from "./mounts.ts";
 import { handOver, NOBODY, takeBack, type User, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment, hostPrograms, nodeLibraries } from "./programs.ts";
 
@@ -53,8 +54,9 @@ async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<L
     node,
     readOnly(bundle, `${runtime}/host.cjs`),
     readOnly(ripgrep, `${runtime}/rg`),
-    spec.borrowed.flatMap((path) => readOnly(resolve(path))),
-    ["--bind", resolve(spec.workspace), root, "--chdir", root, "--remount-ro", "/"],
+    ["--bind", resolve(spec.workspace), root, "--chdir", root],
+    readOnlyMounts(spec).flatMap(([source, target]) => readOnly(source, target)),
+    ["--remount-ro", "/"],
     ["--", ...wrapper, process.execPath, `${runtime}/host.cjs`],
   ];
   return {

@@ -5,6 +5,7 @@ import { HostClient } from "../client.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
+import { readOnlyMounts } from "./mounts.ts";
 import { handOver, takeBack, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment } from "./programs.ts";
 import { stageRuntime } from "./runtime.ts";
@@ -44,7 +45,7 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
     Object.entries(baseEnvironment(home)).map(([key, value]) => `--env=${key}=${value}`),
     PROXY_VARIABLES.map((key) => `--env=${key}=`),
     [mount(spec.workspace, root), `--workdir=${root}`, `${mount(runtime.folder, INSIDE.runtime)},readonly`],
-    spec.borrowed.map((path) => `${mount(path, resolve(path))},readonly`),
+    readOnlyMounts(spec).map(([source, target]) => `${mount(source, target)},readonly`),
     // The shell stays as process 1, where it reaps orphans.
     ["--entrypoint=/bin/sh", "--", spec.image, "-c", '"$@"; exit', "sh", ...runtime.command],
   ];
