@@ -15,6 +15,10 @@ export interface Need {
   readonly permission: string;
   /** For a file, its real path: relative to the workspace when inside it, otherwise absolute. */
   readonly subject: string;
+  /** The pattern that `always` would allow. Without one, `always` is not offered. */
+  readonly always?: string;
+  /** Why part of the subject cannot be known before the call runs. No `always` covers such a need. */
+  readonly unknown?: string;
 }
 
 export interface Verdict {

@@ -1,3 +1,4 @@
+import type { Answer, Ask, AskComment } from "./ask.ts";
 import type { Attachment, CallResult, Reply } from "./messages.ts";
 import type { Request } from "./request.ts";
 
@@ -15,7 +16,20 @@ export type Entry = SessionEvent & {
 
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
-export type SessionEvent = ConversationEvent | RunEvent;
+export type SessionEvent = ConversationEvent | AskEvent | RunEvent;
+
+export type AskEvent =
+  | { readonly type: "ask.opened"; readonly ask: Ask }
+  | { readonly type: "ask.posted"; readonly ask: string; readonly comment: AskComment }
+  | ({ readonly type: "ask.answered"; readonly ask: string } & Answer)
+  /** Its comment now shows the answer. */
+  | { readonly type: "ask.closed"; readonly ask: string }
+  /** The egress gate refused these hosts to a command, and the rules say to ask about them. */
+  | { readonly type: "hosts.wanted"; readonly hosts: readonly string[]; readonly command: string }
+  /** One of the budget's limits was raised by its configured amount. */
+  | { readonly type: "budget.extended"; readonly limit: "usd" | "steps" | "minutes" | "tokens" }
+  /** The run has given up its sandbox and its worker until an ask is answered. */
+  | { readonly type: "run.parked" };
 
 /** What passes between the model, its tools and the people it works for. */
 export type ConversationEvent =
@@ -65,11 +79,15 @@ export type RunEvent =
       readonly exitCode: number | null;
       readonly output: string;
       readonly ms: number;
+      /** The hosts that it reached. */
+      readonly hosts?: readonly string[];
     }
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
   | { readonly type: "checkpoint"; readonly tree: string; readonly pack?: string }
   /** Something that the receipt must mention. */
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
+  /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */
+  | { readonly type: "change.gated"; readonly withheld: readonly Withheld[] }
   /** The agent has stopped working. Delivery and the receipt follow. */
   | { readonly type: "run.ended"; readonly outcome: Outcome; readonly request?: Request }
   /** Written before the push, so that a worker that takes over can look for it. */
@@ -105,6 +123,11 @@ export type Outcome =
   | { readonly kind: "out-of-budget"; readonly limit: string }
   | { readonly kind: "cancelled"; readonly by: string }
   | { readonly kind: "failed"; readonly reason: string };
+
+export interface Withheld {
+  readonly path: string;
+  readonly reason: string;
+}
 
 export interface FileChange {
   readonly path: string;

@@ -9,6 +9,10 @@ export interface Request {
   /** The number of the issue or pull request it was made on. */
   readonly thread: number;
   readonly origin: Origin;
+  /** When it was written, in ISO 8601 by GitHub's clock. */
+  readonly at?: string;
+  /** On a `stop` that nobody typed: the thread was closed, or merged. */
+  readonly closure?: "closed" | "merged";
   /** The id that a verdict names. */
   readonly ask?: string;
   /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */

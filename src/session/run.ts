@@ -1,3 +1,4 @@
+import type { AskState } from "./ask.ts";
 import type { Entry, EventOf, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import type { Request } from "./request.ts";
@@ -27,6 +28,13 @@ export class Run {
   readonly unsaved = new Map<string, string>();
   /** Every commit that was about to be pushed. At most one of them lands. */
   readonly commits: EventOf<"commit.written">[] = [];
+  /** By id, oldest first. */
+  readonly asks = new Map<string, AskState>();
+  /** How many times each of the budget's limits has been raised. */
+  readonly extensions = { usd: 0, steps: 0, minutes: 0, tokens: 0 };
+  /** Whether it waits, with no worker, for one of its asks to be answered. */
+  parked = false;
+  gated: EventOf<"change.gated"> | undefined;
   prepared: EventOf<"run.prepared"> | undefined;
   /** Whether the model has been given the request. */
   briefed = false;
@@ -58,9 +66,13 @@ export class Run {
     return from && to && from !== to ? { from, to } : undefined;
   }
 
-  /** Time spent working. The time between one worker and the next does not count. */
+  get pendingAsks(): AskState[] {
+    return [...this.asks.values()].filter(({ answer }) => !answer);
+  }
+
+  /** Time spent working. Neither the wait for an answer nor the time between two workers counts. */
   workedMs(now: number): number {
-    return this.#workedMs + (this.ended ? 0 : now - this.#lastAt);
+    return this.#workedMs + (this.ended || this.pendingAsks.length > 0 ? 0 : now - this.#lastAt);
   }
 
   /** This run's events of one type, oldest first. */
@@ -77,6 +89,29 @@ export class Run {
     switch (entry.type) {
       case "run.prepared":
         this.prepared = entry;
+        this.parked = false;
+        return;
+      case "ask.opened":
+        this.asks.set(entry.ask.id, { ask: entry.ask, openedAt: new Date(at) });
+        return;
+      case "ask.posted":
+        this.#updateAsk(entry.ask, { comment: entry.comment });
+        return;
+      case "ask.answered":
+        this.#updateAsk(entry.ask, { answer: entry });
+        this.parked = false;
+        return;
+      case "ask.closed":
+        this.#updateAsk(entry.ask, { closed: true });
+        return;
+      case "budget.extended":
+        this.extensions[entry.limit] += 1;
+        return;
+      case "run.parked":
+        this.parked = this.pendingAsks.length > 0;
+        return;
+      case "change.gated":
+        this.gated = entry;
         return;
       case "message":
         this.briefed ||= !entry.synthetic;
@@ -117,5 +152,10 @@ export class Run {
         this.closed = entry;
         return;
     }
+  }
+
+  #updateAsk(id: string, change: Partial<AskState>): void {
+    const state = this.asks.get(id);
+    if (state) Object.assign(state, change);
   }
 }

@@ -1,3 +1,4 @@
+import { type Grant, grantsOf } from "./ask.ts";
 import type { Entry } from "./events.ts";
 import { History } from "./history.ts";
 import { Run } from "./run.ts";
@@ -11,6 +12,8 @@ export class SessionView {
   previous: Run | undefined;
   /** The keys of the requests that the journal has taken in. */
   readonly handled = new Set<string>();
+  /** What `always` has allowed so far. */
+  grants: Grant[] = [];
   /** The branch that this session last made. */
   branch: string | undefined;
   /** The position of the last entry. */
@@ -24,9 +27,11 @@ export class SessionView {
     this.position = entry.position;
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
     if (entry.type === "run.started") [this.previous, this.run] = [this.run, new Run(entry, this.run)];
-    if (entry.type === "history.reset") this.previous = this.run = undefined;
+    if (entry.type === "history.reset") [this.previous, this.run, this.grants] = [undefined, undefined, []];
     this.history.apply(entry);
     this.run?.apply(entry);
+    const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
+    if (answered) this.grants.push(...grantsOf(answered));
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
   }
 }

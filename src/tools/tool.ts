@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Need } from "../permission/rule.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Shown } from "../session/ask.ts";
 import type { CallResult } from "../session/messages.ts";
 
 export interface Tool<Input = unknown> {
@@ -16,6 +17,8 @@ export interface Tool<Input = unknown> {
   title(input: Input): string;
   /** What the call would do, for the permission check. It changes nothing. */
   needs(input: Input, context: ToolContext): Promise<Need[]>;
+  /** Exactly what the call would do, for an ask. It changes nothing. Without it, the arguments are shown. */
+  preview?(input: Input, context: ToolContext): Promise<Shown>;
   /** Only called once every need is allowed. */
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }

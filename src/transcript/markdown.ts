@@ -90,7 +90,16 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         blocks.push(renderChanges(entry.changes));
         break;
       default:
-        entry.type satisfies "run.prepared" | "call.started" | "checkpoint" | "run.closed";
+        entry.type satisfies
+          | "run.prepared"
+          | `ask.${string}`
+          | "budget.extended"
+          | "change.gated"
+          | "hosts.wanted"
+          | "run.parked"
+          | "call.started"
+          | "checkpoint"
+          | "run.closed";
     }
   }
   const rendered = blocks.map((block) => (typeof block === "string" ? block : renderCall(block)));
