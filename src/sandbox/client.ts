@@ -63,6 +63,8 @@ export class HostClient implements Sandbox {
     return parsed.data as Result<M>;
   }
 
+  disconnect(): void {}
+
   async close(): Promise<void> {
     const host = await this.#host.catch(() => undefined);
     await host?.close();

@@ -21,6 +21,15 @@ export interface SandboxSpec {
   readonly label: string;
   /** The sandbox ends by itself after this long, even if its worker has died. */
   readonly lifetimeMs: number;
+  /** Without it there is no way out. */
+  readonly egress?: Egress;
+}
+
+export interface Egress {
+  /** Asked for every connection, with the host in lower case, without port, brackets or closing dot. */
+  admits(host: string): boolean;
+  /** Host names, addresses and CIDR ranges that the operator lets sandboxes reach although they are private. */
+  readonly private: readonly string[];
 }
 
 export interface Sandbox {
@@ -29,6 +38,8 @@ export interface Sandbox {
   readonly root: string;
   /** Aborting `signal` stops the work inside, child processes included. */
   call<M extends Method>(method: M, params: Params[M], options?: CallOptions): Promise<Result<M>>;
+  /** Ends the connections that are open, for when `setup` has finished and its wider access ends. */
+  disconnect(): void;
   /** Ends every process and removes the container. Repeating it is harmless. */
   close(): Promise<void>;
 }
