@@ -9,6 +9,15 @@ export interface Config {
   readonly budget: Budget;
   /** The configured rules of every layer, in written order. */
   readonly permission: readonly Rule[];
+  /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, in lower case. Never empty. */
+  readonly approvers: readonly string[];
+  readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
+  /** The largest change that a run may push. */
+  readonly publish: { readonly maxBytes: number; readonly maxFiles: number };
+  /** The operator's. Host names in lower case, addresses and CIDR ranges that may be reached although private. */
+  readonly egress: { readonly private: readonly string[] };
+  /** The operator's ceiling. `budget` is already held to it. */
+  readonly limits: { readonly permission: readonly Rule[]; readonly budget: Partial<Budget> };
   readonly transcript: "branch" | "store";
   /** `AGENTS.md`, or what stands in for it. */
   readonly instructions: readonly { readonly path: string; readonly text: string }[];

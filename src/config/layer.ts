@@ -2,47 +2,69 @@ import type { z } from "zod";
 import type { Rule } from "../permission/rule.ts";
 import { ConfigError, describeProblem, type Problem, quote } from "./problems.ts";
 import { readRules } from "./rules.ts";
-import { RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
+import { OPERATOR_KEYS, RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
 import { type Located, parseYaml, type SourceFile } from "./yaml.ts";
 
 /** What one source of configuration says. */
 export interface Layer {
   readonly settings: Omit<Settings, "permission">;
   readonly rules: readonly Rule[];
+  /** The rules of `limits.permission`. */
+  readonly ceiling: readonly Rule[];
   readonly warnings: readonly string[];
 }
 
-export function layerFromFile(file: SourceFile): Layer {
+export function layerFromFile(file: SourceFile, owner: "operator" | "repository"): Layer {
   const root = parseYaml(file);
+  const misplaced = [...root.children].filter(([key]) => owner !== "operator" && OPERATOR_KEYS.includes(key));
+  if (misplaced.length > 0) {
+    const fix = "Remove it, or ask the operator to put it in the file that COUNTERSIGN_CONFIG names.";
+    throw new ConfigError(
+      misplaced.map(([key, { line }]) => ({
+        file: file.path,
+        line,
+        message: `Only the operator can set "${key}". ${fix}`,
+      })),
+    );
+  }
   const parsed = settingsSchema.safeParse(root.value ?? {});
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap((issue) => explain(issue, root));
     throw new ConfigError(problems.sort((a, b) => a.line - b.line).map((found) => ({ file: file.path, ...found })));
   }
 
-  const { rules, problems, warnings } = readRules(file.path, root.children.get("permission"));
+  const own = readRules(file.path, root.children.get("permission"));
+  const ceiling = readRules(file.path, root.children.get("limits")?.children.get("permission"));
+  const problems = [...own.problems, ...ceiling.problems];
   if (problems.length > 0) throw new ConfigError(problems);
   const reserved = [...root.children]
     .filter(([key]) => RESERVED_KEYS.includes(key))
     .map(([key, { line }]): Problem => ({ file: file.path, line, message: `"${key}" has no effect yet.` }));
-  return { settings: parsed.data, rules, warnings: [...reserved, ...warnings].map(describeProblem) };
+  const warnings = [...reserved, ...own.warnings, ...ceiling.warnings].map(describeProblem);
+  return { settings: parsed.data, rules: own.rules, ceiling: ceiling.rules, warnings };
 }
 
 /** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */
 export function layerFromValue(source: string, key: "model" | "image", value = ""): Layer {
   const parsed = settingsSchema.safeParse(value.trim() ? { [key]: value } : {});
-  if (parsed.success) return { settings: parsed.data, rules: [], warnings: [] };
+  if (parsed.success) return { settings: parsed.data, rules: [], ceiling: [], warnings: [] };
   throw new ConfigError(
     parsed.error.issues.map(({ message }) => ({ file: source, message: `It cannot be ${quote(value)}. ${message}` })),
   );
 }
 
-/** Later settings replace earlier ones, each limit of the budget on its own. Rules are joined in order. */
+/** Later settings replace earlier ones, each key of a section on its own. Rules are joined in order. */
 export function joinLayers(layers: readonly Layer[]): Layer {
   const settings = layers.map((layer) => layer.settings);
   return {
-    settings: { ...overlay(settings), budget: overlay(settings.map(({ budget }) => budget ?? {})) },
+    settings: {
+      ...overlay(settings),
+      budget: overlay(settings.map(({ budget }) => budget ?? {})),
+      asks: overlay(settings.map(({ asks }) => asks ?? {})),
+      publish: overlay(settings.map(({ publish }) => publish ?? {})),
+    },
     rules: layers.flatMap((layer) => layer.rules),
+    ceiling: layers.flatMap((layer) => layer.ceiling),
     warnings: layers.flatMap((layer) => layer.warnings),
   };
 }

@@ -1,4 +1,5 @@
-import type { Config, Files } from "./config.ts";
+import ms from "ms";
+import type { Budget, Config, Files } from "./config.ts";
 import { loadInstructions } from "./instructions.ts";
 import { joinLayers, type Layer, layerFromFile, layerFromValue } from "./layer.ts";
 import { ConfigError } from "./problems.ts";
@@ -37,7 +38,7 @@ export async function loadConfig(options: LoadOptions): Promise<{ config: Config
 /** The operator's file, under the values of `COUNTERSIGN_MODEL` and `COUNTERSIGN_IMAGE`. Throws a `ConfigError`. */
 export function parseOperator({ file, model, image }: { file?: SourceFile; model?: string; image?: string }): Layer {
   return joinLayers([
-    ...(file ? [layerFromFile(file)] : []),
+    ...(file ? [layerFromFile(file, "operator")] : []),
     layerFromValue("COUNTERSIGN_MODEL", "model", model),
     layerFromValue("COUNTERSIGN_IMAGE", "image", image),
   ]);
@@ -53,24 +54,34 @@ async function repositoryLayers(files: Files): Promise<Layer[]> {
   const read = await Promise.all(REPOSITORY_FILES.map(async (path) => ({ path, bytes: await files.read(path) })));
   const [file, rival] = read.filter((found): found is SourceFile => found.bytes !== undefined);
   if (!file) return [];
-  if (!rival) return [layerFromFile(file)];
+  if (!rival) return [layerFromFile(file, "repository")];
   const message = `${file.path} exists too. Move these settings there, and delete this file.`;
   throw new ConfigError([{ file: rival.path, line: 1, message }]);
 }
 
-function withDefaults({ settings, rules }: Layer): Omit<Config, "instructions"> {
-  const { model, image, setup, budget, transcript } = settings;
+function withDefaults({ settings, rules, ceiling }: Layer): Omit<Config, "instructions"> {
+  const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
+  const caps: Partial<Budget> = Object.fromEntries(
+    Object.entries(limits?.budget ?? {}).filter(([, cap]) => cap != null),
+  );
+  const capped = (key: keyof Budget): number => Math.min(budget?.[key] ?? DEFAULTS.budget[key], caps[key] ?? Infinity);
   return {
     model: model ?? undefined,
     image: image ?? DEFAULTS.image,
     setup: setup ?? DEFAULTS.setup,
-    budget: {
-      usd: budget?.usd ?? DEFAULTS.budget.usd,
-      steps: budget?.steps ?? DEFAULTS.budget.steps,
-      minutes: budget?.minutes ?? DEFAULTS.budget.minutes,
-      tokens: budget?.tokens ?? DEFAULTS.budget.tokens,
-    },
+    budget: { usd: capped("usd"), steps: capped("steps"), minutes: capped("minutes"), tokens: capped("tokens") },
     permission: rules,
+    approvers: approvers ?? DEFAULTS.approvers,
+    asks: {
+      parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),
+      expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
+    },
+    publish: {
+      maxBytes: Math.ceil((publish?.max_mb ?? DEFAULTS.publish.max_mb) * 1024 * 1024),
+      maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
+    },
+    egress: { private: egress?.private ?? [] },
+    limits: { permission: ceiling, budget: caps },
     transcript: transcript ?? DEFAULTS.transcript,
   };
 }

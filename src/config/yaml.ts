@@ -27,6 +27,7 @@ const PLAIN_DATA = {
 } as const;
 
 const QUOTE_IT = "Put quotes around a key or value that starts with *, @ or !, or that contains a colon and a space.";
+const MENTION_FIX = 'A value cannot start with @ unless it is in quotes. Write "@name".';
 const FIXES: Partial<Record<YAMLError["code"], string>> = {
   TAB_AS_INDENT: "Indent with spaces.",
   BAD_INDENT: "Line up the keys of each level, and close every bracket.",
@@ -48,7 +49,8 @@ export function parseYaml(file: SourceFile): Located {
   if (error) {
     const line = lineAt(error.pos[0]);
     const written = text.split("\n")[line - 1] ?? "";
-    const fix = pastingFix(written) ?? FIXES[error.code] ?? `Check the indentation. ${QUOTE_IT}`;
+    const mention = text[error.pos[0]] === "@" ? MENTION_FIX : undefined;
+    const fix = pastingFix(written) ?? mention ?? FIXES[error.code] ?? `Check the indentation. ${QUOTE_IT}`;
     throw refuse(line, `This is not valid YAML: ${quote(written.trim())}. ${fix}`);
   }
 

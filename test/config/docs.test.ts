@@ -14,7 +14,7 @@ function rows(shape, defaults, prefix = "") {
   return Object.entries(shape).flatMap(([key, schema]) => {
     if (RESERVED_KEYS.includes(key)) return [];
     const inner = schema.unwrap().unwrap().shape;
-    if (inner) return rows(inner, defaults[key], `${key}.`);
+    if (inner && !schema.description) return rows(inner, defaults[key] ?? {}, `${key}.`);
     const value = String(defaults[key] ?? "");
     return `| \`${prefix}${key}\` | ${value ? `\`${value}\`` : "none"} | ${schema.description} |`;
   });

@@ -20,6 +20,11 @@ describe("layers", () => {
           setup: [],
           budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
           permission: [],
+          approvers: ["write"],
+          asks: { parkAfterMs: 120_000, expireAfterMs: 604_800_000 },
+          publish: { maxBytes: 26_214_400, maxFiles: 3000 },
+          egress: { private: [] },
+          limits: { permission: [], budget: {} },
           transcript: "branch",
           instructions: [],
         },
@@ -153,4 +158,53 @@ describe("instructions", () => {
     expect(config.instructions[0].text).toBe(`${"€".repeat(21_845)}\n\n[Cut here. The rest is in AGENTS.md.]`);
     expect(warnings).toEqual([expect.stringContaining("first 64 KiB")]);
   });
+});
+
+describe("asks, publishing and the operator's limits", () => {
+  test.each([
+    ["approvers: Admin", { approvers: ["admin"] }],
+    ['approvers: [maintain, "@Maintainer", "@acme/core"]', { approvers: ["maintain", "@maintainer", "@acme/core"] }],
+    ["asks: {park_after: 0}", { asks: { parkAfterMs: 0, expireAfterMs: 604_800_000 } }],
+    ["asks: {park_after: 500ms, expire_after: 2 Days}", { asks: { parkAfterMs: 500, expireAfterMs: 172_800_000 } }],
+    ["publish: {max_mb: 0.5}", { publish: { maxBytes: 524_288, maxFiles: 3000 } }],
+  ])("reads %s", async (text, expected) => {
+    expect((await load(text)).config).toMatchObject(expected);
+  });
+
+  test.each([
+    ["approvers: @maintainer", "cannot start with @"],
+    ["approvers: [admin, @maintainer]", "cannot start with @"],
+    ["approvers:\n  - @acme/core", "cannot start with @"],
+    ["approvers: read", "Write a role"],
+    ["approvers: []", "Write a role"],
+    ["asks: {park_after: 30}", "a number and a unit"],
+    ["asks: {park_after: soon}", "a number and a unit"],
+    ["asks: {park_after: 31m}", "at most 30m"],
+    ["asks: {expire_after: 0}", "at least 1ms"],
+    ["limits: {budget: {usd: 900}}", 'Only the operator can set "limits"'],
+    ["egress: {private: [10.0.0.0/8]}", 'Only the operator can set "egress"'],
+  ])("refuses %j", async (text, message) => {
+    await expect(load(text)).rejects.toThrow(message);
+  });
+
+  test("the operator's limits hold over a repository", async () => {
+    const file = operatorFile(
+      'limits:\n  budget: {usd: 3, steps: 50, tokens: }\n  permission: {bash: ask}\negress: {private: [Git.example.com, 10.0.0.0/8, "::1"]}\nasks: {park_after: 1s}',
+    );
+    const { config } = await load("budget: {usd: 9}\nasks: {expire_after: 1m}", { operator: parseOperator({ file }) });
+    expect(config.budget).toEqual({ usd: 3, steps: 50, minutes: 45, tokens: 5_000_000 });
+    expect(config.limits).toEqual({
+      budget: { usd: 3, steps: 50 },
+      permission: [{ permission: "bash", pattern: "*", action: "ask", source: "operator.yml:3" }],
+    });
+    expect(config.egress.private).toEqual(["git.example.com", "10.0.0.0/8", "::1"]);
+    expect(config.asks).toEqual({ parkAfterMs: 1000, expireAfterMs: 60_000 });
+  });
+
+  test.each(["https://example.com", "example.com:443", "*.example.com", "10.0.0.0/33", "10.0.0.256"])(
+    "%s is no private destination",
+    (text) => {
+      expect(() => parseOperator({ file: operatorFile(`egress: {private: "${text}"}`) })).toThrow("Write a host name");
+    },
+  );
 });
