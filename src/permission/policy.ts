@@ -1,6 +1,6 @@
 import { defaultRules, FILE_PERMISSIONS } from "./defaults.ts";
-import type { Need, Policy, Rule, Verdict } from "./rule.ts";
-import { compileWildcard, matchesEverything } from "./wildcard.ts";
+import type { Action, Need, Policy, Rule, Verdict } from "./rule.ts";
+import { compilePossible, compileWildcard, matchesEverything } from "./wildcard.ts";
 
 export interface PolicyOptions {
   /** The configured rules, in written order. They follow the built-in ones. */
@@ -8,46 +8,84 @@ export interface PolicyOptions {
   readonly sandboxed: boolean;
   /** The home folder as the tools see it, which a pattern's leading `~` or `$HOME` stands for. */
   readonly home?: string;
+  /** Rules that the others can tighten but not loosen. Where none of them matches, they impose nothing. */
+  readonly ceiling?: readonly Rule[];
 }
 
 interface CompiledRule {
   readonly rule: Rule;
   covers(permission: string): boolean;
+  /** Whatever fills the need's gaps. */
   matches(need: Need): boolean;
+  /** For some way of filling them. */
+  couldMatch(need: Need): boolean;
 }
 
+const STRICTNESS: Readonly<Record<Action, number>> = { allow: 0, ask: 1, deny: 2 };
+
 /** The last matching rule wins, except that a catch-all `allow` leaves a built-in `ask` standing. */
-export function compilePolicy({ rules, sandboxed, home }: PolicyOptions): Policy {
+export function compilePolicy({ rules, sandboxed, home, ceiling = [] }: PolicyOptions): Policy {
   const defaults = defaultRules(sandboxed).map((rule) => compileRule(rule, home));
   const configured = rules.map((rule) => compileRule(rule, home));
-  const all = [...defaults, ...configured];
+  const limits = ceiling.map((rule) => compileRule(rule, home));
 
-  function decide(need: Need): Rule | undefined {
+  function judgeByRules(need: Need): Verdict {
     const builtIn = lastMatch(defaults, need);
-    const written = lastMatch(configured, need);
-    if (written?.action !== "allow" || builtIn?.action !== "ask") return written ?? builtIn;
+    const written = consult(configured, need);
+    if (written?.action !== "allow" || builtIn?.action !== "ask") {
+      return written ?? { action: builtIn?.action ?? "ask", rule: builtIn };
+    }
     const deliberate = configured.findLast(({ rule, matches }) => isDeliberate(rule, need) && matches(need))?.rule;
-    return deliberate?.action === "allow" ? deliberate : builtIn;
+    const rule = deliberate?.action === "allow" ? deliberate : builtIn;
+    return { action: rule.action, rule };
   }
 
   return {
     judge(need: Need): Verdict {
-      const rule = decide(need);
-      return rule ? { action: rule.action, rule } : { action: "ask" };
+      const verdict = judgeByRules(need);
+      const limit = consult(limits, need);
+      return limit && isStricter(limit, verdict) ? limit : verdict;
     },
-    deniesOutright(permission: string): boolean {
-      const decisive = all.findLast(
-        ({ rule, covers }) => covers(permission) && (rule.action !== "deny" || matchesEverything(rule.pattern)),
-      );
-      return decisive?.rule.action === "deny";
-    },
+    deniesOutright: (permission) => deniesAll(configured, permission) || deniesAll(limits, permission),
   };
 }
 
+export function isStricter(verdict: Verdict, than: Verdict): boolean {
+  return STRICTNESS[verdict.action] > STRICTNESS[than.action];
+}
+
+/** What a list of written rules says, if anything. It asks where a gap could hide something that they restrict. */
+function consult(rules: readonly CompiledRule[], need: Need): Verdict | undefined {
+  const index = rules.findLastIndex(({ matches }) => matches(need));
+  const last = rules[index]?.rule;
+  const waived = need.incidental && last && matchesEverything(last.pattern) && !deniesAll(rules, need.permission);
+  const verdict = last && !waived ? { action: last.action, rule: last } : undefined;
+  if (verdict && verdict.action !== "allow") return verdict;
+  const feared = rules.slice(index + 1).findLast(({ rule, couldMatch }) => rule.action !== "allow" && couldMatch(need));
+  return feared ? { action: "ask", rule: feared.rule } : verdict;
+}
+
+function deniesAll(rules: readonly CompiledRule[], permission: string): boolean {
+  const decisive = rules.findLast(
+    ({ rule, covers }) => covers(permission) && (rule.action !== "deny" || matchesEverything(rule.pattern)),
+  );
+  return decisive?.rule.action === "deny";
+}
+
 function compileRule(rule: Rule, home: string | undefined): CompiledRule {
+  const pattern = home ? rule.pattern.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home) : rule.pattern;
   const covers = compileWildcard(rule.permission);
-  const fits = compileWildcard(home ? rule.pattern.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home) : rule.pattern);
-  return { rule, covers, matches: (need) => covers(need.permission) && fits(need.subject) };
+  const fits = compileWildcard(pattern);
+  const couldFit = compilePossible(pattern);
+  // A rule may spell a command as it is typed, variables and all. That can restrict, but proves nothing safe.
+  const fitsAsTyped = ({ subject, template }: Need): boolean =>
+    template !== undefined && rule.action !== "allow" && fits(subject);
+  return {
+    rule,
+    covers,
+    matches: (need) => covers(need.permission) && (fits(need.template ?? need.subject) || fitsAsTyped(need)),
+    couldMatch: ({ permission, template }) => template !== undefined && covers(permission) && couldFit(template),
+  };
 }
 
 function lastMatch(rules: readonly CompiledRule[], need: Need): Rule | undefined {

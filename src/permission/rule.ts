@@ -19,6 +19,10 @@ export interface Need {
   readonly always?: string;
   /** Why part of the subject cannot be known before the call runs. No `always` covers such a need. */
   readonly unknown?: string;
+  /** The subject with a `GAP` wherever the shell will fill something in. Rules are matched against this instead. */
+  readonly template?: string;
+  /** A step on the way to another need, as `timeout` is. Rules that name it apply, and a catch-all does not. */
+  readonly incidental?: boolean;
 }
 
 export interface Verdict {

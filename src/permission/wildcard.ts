@@ -2,6 +2,16 @@
 const OPTIONAL_FOLDERS = Symbol("optional folders");
 type Token = string | typeof OPTIONAL_FOLDERS;
 
+/** Marks, in a template, text that only the shell will know. */
+export const GAP = { text: "\0", name: "\x01", word: "\x02" } as const;
+
+/** The characters that cannot fill each gap. */
+const NEVER_IN: ReadonlyMap<Token, readonly Token[]> = new Map([
+  [GAP.text, []],
+  [GAP.name, ["/"]],
+  [GAP.word, ["/", " "]],
+]);
+
 /**
  * Compiles a pattern that matches whole strings: `*` is any run, slashes and newlines included, and `?` one character.
  * A backslash counts as a slash, and a closing ` *` is optional.
@@ -10,8 +20,22 @@ type Token = string | typeof OPTIONAL_FOLDERS;
  */
 export function compileWildcard(pattern: string): (subject: string) => boolean {
   if (matchesEverything(pattern)) return () => true;
-  const forms = (pattern.endsWith(" *") ? [pattern, pattern.slice(0, -2)] : [pattern]).map(tokenise);
-  return (subject) => forms.some((tokens) => matches(tokens, subject));
+  const forms = formsOf(pattern);
+  return (subject) => forms.some((tokens) => matches(tokens, subject, false));
+}
+
+/** Like `compileWildcard`, for a template: whether some way of filling its gaps would match. */
+export function compilePossible(pattern: string): (template: string) => boolean {
+  const forms = formsOf(pattern);
+  return (template) => forms.some((tokens) => matches(tokens, template, true));
+}
+
+export function hasGap(template: string): boolean {
+  return Object.values(GAP).some((gap) => template.includes(gap));
+}
+
+function formsOf(pattern: string): Token[][] {
+  return (pattern.endsWith(" *") ? [pattern, pattern.slice(0, -2)] : [pattern]).map(tokenise);
 }
 
 export function matchesEverything(pattern: string): boolean {
@@ -26,22 +50,42 @@ function tokenise(pattern: string): Token[] {
   });
 }
 
-function matches(tokens: readonly Token[], subject: string): boolean {
+/** Unless `fillGaps` is set, only a `*` matches a gap, so the answer holds whatever the gap turns out to be. */
+function matches(tokens: readonly Token[], subject: string, fillGaps: boolean): boolean {
   const openEnd = tokens.at(-1) === "*" ? tokens.length - 1 : -1;
   let places = withSkips(tokens, new Set([0]));
+  let beforeSpace: ReadonlySet<number> = new Set();
   for (const written of subject) {
     if (places.has(openEnd)) return true;
     const character = written === "\\" ? "/" : written;
-    const next = new Set<number>();
-    for (const place of places) {
-      const token = tokens[place];
-      if (token === "*") next.add(place);
-      else if (token === "?" || token === character) next.add(place + 1);
-    }
-    if (next.size === 0) return false;
+    const excluded = NEVER_IN.get(character);
+    const next = excluded && fillGaps ? acrossGap(tokens, places, excluded) : across(tokens, places, character);
+    // A word that expands to nothing takes its space with it.
+    if (fillGaps && character === GAP.text) for (const place of beforeSpace) next.add(place);
+    beforeSpace = fillGaps && character === " " ? places : new Set();
+    if (next.size === 0 && beforeSpace.size === 0) return false;
     places = withSkips(tokens, next);
   }
   return places.has(tokens.length);
+}
+
+function across(tokens: readonly Token[], places: ReadonlySet<number>, character: string): Set<number> {
+  const next = new Set<number>();
+  for (const place of places) {
+    const token = tokens[place];
+    if (token === "*") next.add(place);
+    else if (token === character || (token === "?" && !NEVER_IN.has(character))) next.add(place + 1);
+  }
+  return next;
+}
+
+function acrossGap(tokens: readonly Token[], places: ReadonlySet<number>, excluded: readonly Token[]): Set<number> {
+  const next = new Set(places);
+  for (const place of next) {
+    const token = tokens[place];
+    if (token !== undefined && !excluded.includes(token)) next.add(place + 1);
+  }
+  return next;
 }
 
 /** Adds the places in the pattern that are reached without reading a character. */
