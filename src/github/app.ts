@@ -15,12 +15,17 @@ interface Token {
 }
 
 const RENEW_BEFORE_MS = 5 * 60_000;
+const USUAL_SLUG = "countersign";
 
 /** Probot holds the App's key and signs for it. Every request goes through our own client. */
 export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp> {
   const signer = await probot.auth();
   const http = openHttp(apiUrl, async () => ((await signer.auth({ type: "app" })) as { token: string }).token);
-  const slug = await readSlug(http, apiUrl);
+  const named = await readSlug(http, apiUrl);
+  if (!named) {
+    probot.log.warn(`${apiUrl} does not name the App, so it is taken to be ${USUAL_SLUG}. Check GITHUB_API_URL.`);
+  }
+  const slug = named ?? USUAL_SLUG;
   const tokens = new Map<string, Promise<Token | undefined>>();
 
   async function tokenFor(repository: RepositoryRef, fresh: boolean): Promise<string> {
@@ -48,12 +53,13 @@ export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp
   };
 }
 
-async function readSlug({ octokit }: Http, apiUrl: string): Promise<string> {
+/** Resolves to nothing where the address does not serve this route, as a gateway in front of GitHub may not. */
+async function readSlug({ octokit }: Http, apiUrl: string): Promise<string | undefined> {
   try {
-    const { data } = await octokit.rest.apps.getAuthenticated();
-    if (!data?.slug) throw new Error("its answer names no App");
-    return data.slug;
+    return (await octokit.rest.apps.getAuthenticated()).data?.slug;
   } catch (cause) {
+    // GitHub's own 404, for an APP_ID that it does not know, says "Integration not found".
+    if (statusOf(cause) === 404 && !/integration/i.test((cause as Error).message)) return undefined;
     const settings = statusOf(cause) === 500 ? "GITHUB_API_URL" : "APP_ID, PRIVATE_KEY and GITHUB_API_URL";
     throw new Error(`Cannot sign in to ${apiUrl} as the App: ${(cause as Error).message}. Check ${settings}.`, {
       cause,
