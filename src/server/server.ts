@@ -15,7 +15,7 @@ import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { type Handlers, type Service, startService } from "./service.ts";
-import { readSettings, type ServerRole, type Settings, SettingsError } from "./settings.ts";
+import { readSettings, type ServerRole, type Settings, SettingsError, serverSecrets } from "./settings.ts";
 
 interface WorkerParts {
   readonly operator: Layer;
@@ -46,12 +46,12 @@ async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
 
 async function handlers(
   probot: Probot,
-  { app: credentials, githubApiUrl, data }: Settings,
+  { githubApiUrl, data }: Settings,
   worker: WorkerParts | undefined,
   env: NodeJS.ProcessEnv,
 ): Promise<Handlers> {
   const app = await openApp(probot, githubApiUrl);
-  const redactor = createRedactor([...modelSecrets(env), ...(credentials ? [credentials.webhookSecret] : [])]);
+  const redactor = createRedactor([...modelSecrets(env), ...serverSecrets(env)]);
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {

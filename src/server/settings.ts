@@ -71,6 +71,12 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
   };
 }
 
+/** The values to mask wherever text is published. They are as written, since a key in base64 has no telltale shape. */
+export function serverSecrets(env: Environment): string[] {
+  const addresses = [env.DATABASE_URL, env.REDIS_URL].filter((url) => url && URL.parse(url)?.password);
+  return [env.WEBHOOK_SECRET, env.PRIVATE_KEY, ...addresses].filter((value) => value !== undefined);
+}
+
 function readApp(read: Read): AppCredentials | undefined {
   const id = readInteger(read, "APP_ID", 1, Number.MAX_SAFE_INTEGER);
   const privateKey = readPrivateKey(read);
