@@ -1,21 +1,11 @@
-import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import { emptyTree, hash, type Repository } from "./command.ts";
+import { checkListing, editTree, listEdits, partOfChange, readVersions, treeOf } from "./edits.ts";
 import { push, type Remote } from "./remote.ts";
 import type { Author, Change, Stage } from "./types.ts";
-
-/** A few small trees that name each other can spell out billions of paths, which a diff would hold in memory. */
-const listingLimit = {
-  bytes: 32 * 2 ** 20,
-  message: "The workspace has too many files to publish. Delete generated ones, or list them in .gitignore.",
-};
 
 const mergeAuthor: Author = { name: "Countersign", email: "merge@countersign.invalid", date: new Date(0) };
 
 export function createStage(repository: Repository, remote: Remote): Stage {
-  const treeOf = (id: string): string => `${hash(id)}^{tree}`;
-
   const commit: Stage["commit"] = async ({ tree, parents, message, author }) => {
     const identity = { NAME: author.name, EMAIL: author.email, DATE: `@${Math.floor(+author.date / 1000)} +0000` };
     const env = Object.fromEntries(
@@ -30,15 +20,23 @@ export function createStage(repository: Repository, remote: Remote): Stage {
 
   return {
     commit,
+    edits: (from, to) => listEdits(repository, from, to),
+    read: (versions) => readVersions(repository, versions),
+    part: (change, includes) => partOfChange(repository, change, includes),
 
     async importPack(pack) {
       await repository.run(["index-pack", "--strict", "--stdin"], { input: pack });
     },
 
     async changes(from, to) {
-      await repository.run(["ls-tree", "-r", "-t", "-z", "--name-only", treeOf(to)], { limit: listingLimit });
+      await checkListing(repository, to);
       const flags = ["-r", "-z", "--no-renames", "--raw", "--numstat"];
       return parseChanges(await repository.fields(["diff-tree", ...flags, treeOf(from), treeOf(to)]));
+    },
+
+    async diff(from, to) {
+      const args = ["-c", "core.quotePath=false", "diff-tree", "--patch", treeOf(from), treeOf(to)];
+      return (await repository.run(args)).output.toString();
     },
 
     async patch(from, to) {
@@ -61,21 +59,15 @@ export function createStage(repository: Repository, remote: Remote): Stage {
       return exitCode === 0 ? { kind: "merged", tree } : { kind: "conflict", paths };
     },
 
-    async withFiles(base, files) {
-      const env = { GIT_INDEX_FILE: join(repository.folder, `index-${randomUUID()}`) };
-      try {
-        await repository.run(["read-tree", treeOf(base ?? emptyTree)], { env });
+    withFiles: (base, files) =>
+      editTree(repository, base ?? emptyTree, async (env) => {
         for (const [path, input] of files) {
           const blob = await repository.text(["hash-object", "-w", "--stdin"], { input });
           await repository.run(["update-index", "--add", "--replace", "--cacheinfo", `100644,${blob},${path}`], {
             env,
           });
         }
-        return await repository.text(["write-tree"], { env });
-      } finally {
-        await rm(env.GIT_INDEX_FILE, { force: true });
-      }
-    },
+      }),
 
     async contains(tip, ancestor) {
       const known = await repository.run(["cat-file", "-e", hash(ancestor)], { answers: [1] });

@@ -27,6 +27,14 @@ export interface Stage {
   /** Adds a sandbox's objects, with git's strict checks. */
   importPack(pack: Uint8Array): Promise<void>;
   changes(from: string, to: string): Promise<Change[]>;
+  /** Every path that differs, without reading any content. A rename is a deletion and an addition. */
+  edits(from: string, to: string): Promise<Edit[]>;
+  /** The content of each, in order. A link's is its target, and a submodule has none. */
+  read(versions: readonly Version[]): Promise<Buffer[]>;
+  /** The tree of `from` with some of the change's paths as they are in `to`. Those replace whatever is in their way. */
+  part(change: { from: string; to: string }, includes: (path: string) => boolean): Promise<string>;
+  /** A diff for people to read. The trees' `.gitattributes` have no say in it. */
+  diff(from: string, to: string): Promise<string>;
   /** A patch that `git apply` takes, binary files included. */
   patch(from: string, to: string): Promise<Uint8Array>;
   /** Makes the change from `from` to `to` on top of `onto`, by a three-way merge. */
@@ -47,6 +55,21 @@ export interface Change {
   /** Both are absent for a binary file. */
   readonly additions?: number;
   readonly deletions?: number;
+}
+
+export interface Edit {
+  readonly path: string;
+  /** Absent for an addition. */
+  readonly before?: Version;
+  /** Absent for a deletion. */
+  readonly after?: Version;
+}
+
+export interface Version {
+  readonly kind: "file" | "executable" | "link" | "submodule";
+  /** The blob, or a submodule's commit. */
+  readonly id: string;
+  readonly bytes: number;
 }
 
 export type Transplant =

@@ -2,6 +2,8 @@ import type { Entry } from "../session/events.ts";
 
 export interface Redactor {
   text(value: string): string;
+  /** The pieces of `value` that `text` would mask. */
+  find(value: string): string[];
   /** Copies of the entries, with every string in them redacted. */
   entries(entries: readonly Entry[]): Entry[];
 }
@@ -38,12 +40,15 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   const known = secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
   const patterns = [...SHAPES, ...[...new Set(known.flatMap(sourcesFor))].map((source) => new RegExp(source, "g"))];
 
+  function matches(value: string): RegExpExecArray[] {
+    return patterns.flatMap((pattern) => (value.search(pattern) < 0 ? [] : [...value.matchAll(pattern)]));
+  }
+
   // Everything is found before anything is replaced, so that masking one secret cannot hide another that overlaps it.
   function text(value: string): string {
-    const found = patterns.flatMap((pattern) => (value.search(pattern) < 0 ? [] : [...value.matchAll(pattern)]));
     let result = "";
     let end = -1;
-    for (const match of found.sort((a, b) => a.index - b.index)) {
+    for (const match of matches(value).sort((a, b) => a.index - b.index)) {
       if (match.index > end) result += value.slice(Math.max(end, 0), match.index) + MASK;
       end = Math.max(end, match.index + match[0].length);
     }
@@ -55,7 +60,11 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return STRUCTURAL_KEYS.has(key) && /^[a-z.-]{1,16}$/.test(value) ? value : text(value);
   }
 
-  return { text, entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(entry, redactField))) };
+  return {
+    text,
+    find: (value) => matches(value).map(([found]) => found),
+    entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(entry, redactField))),
+  };
 }
 
 function sourcesFor(secret: string): string[] {
