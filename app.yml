@@ -6,8 +6,8 @@ public: false # Only its owner can install it, since every installation spends t
 
 default_events:
   - issue_comment # Commands in the conversation of an issue or a pull request.
-  - issues # A command in the description of an issue.
-  - pull_request # A command in the description of a pull request.
+  - issues # A command in the description of an issue; closing it stops the run.
+  - pull_request # The same for a pull request.
   - pull_request_review # A command in the summary of a review.
   - pull_request_review_comment # A command on a line of a diff.
 
@@ -15,4 +15,5 @@ default_permissions:
   contents: write # Fetch the code; push commits and transcripts.
   issues: write # Read an issue's discussion; react and reply.
   metadata: read # Check a commenter's access. GitHub requires it of every App.
-  pull_requests: write # Open pull requests; react and reply in them.
+  pull_requests: write # Open pull requests; react, reply and ask in them.
+  # members: read # Add this organisation permission only if `approvers` names an @org/team.

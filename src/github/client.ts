@@ -1,8 +1,9 @@
+import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
-import { readRole } from "./roles.ts";
+import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
 
@@ -45,10 +46,13 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     },
     gitToken: () => token({ fresh: true }),
     role: (login) => readRole(connection, login),
+    isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),
     discussion: (thread) => readDiscussion(connection, thread),
     react: (thread, origin) => react(connection, thread, origin),
     ensureComment: commentWriter(connection),
+    ensureAskComment: askCommentWriter(connection),
+    editComment: (comment, content) => editComment(connection, comment, content),
     findPullRequest: (branch) => findPullRequest(connection, branch),
     ensurePullRequest: (pull) => ensurePullRequest(connection, pull),
   };

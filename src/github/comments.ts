@@ -4,9 +4,10 @@ import { REPEATABLE, unlessMissing } from "./http.ts";
 import { truncate } from "./markdown.ts";
 import type { GitHub, Place } from "./types.ts";
 
-interface Comment {
+export interface Comment {
   readonly id: number;
   readonly html_url: string;
+  readonly created_at: string;
   readonly body?: string | undefined;
   readonly user: { readonly login: string } | null;
 }
@@ -23,7 +24,7 @@ export function commentWriter(connection: Connection): GitHub["ensureComment"] {
   const latest = new Map<string, Promise<Comment | undefined>>();
 
   return async (place, { key, body }) => {
-    const marker = `<!-- countersign:${encodeURIComponent(key)} -->`;
+    const marker = markerOf(key);
     const text = `${truncate(body, MAX_BODY - marker.length - 2)}\n\n${marker}`;
     const slot = `${place.thread}/${place.replyTo}/${key}`;
     // Writes to one comment take turns, so that it is created once and the last one stands.
@@ -46,7 +47,7 @@ async function write(
   known: Comment | undefined,
 ): Promise<Comment> {
   const endpoints = endpointsFor(connection, place);
-  const look = async (): Promise<Comment | undefined> => findKeyed(endpoints, await connection.login(), marker);
+  const look = async (): Promise<Comment | undefined> => findKeyed(endpoints.list(), await connection.login(), marker);
 
   const existing = known ?? (await look());
   if (existing?.body === text) return existing;
@@ -57,9 +58,17 @@ async function write(
   return connection.createOnce({ look, create: async () => (await endpoints.create(text)).data });
 }
 
+export function markerOf(key: string): string {
+  return `<!-- countersign:${encodeURIComponent(key)} -->`;
+}
+
 /** Anyone can copy a key, and outside text that we repeat may hold one. Only we write the end of our own comments. */
-async function findKeyed(endpoints: Endpoints, login: string, marker: string): Promise<Comment | undefined> {
-  for await (const { data } of endpoints.list()) {
+export async function findKeyed(
+  pages: AsyncIterable<{ data: Comment[] }>,
+  login: string,
+  marker: string,
+): Promise<Comment | undefined> {
+  for await (const { data } of pages) {
     const found = data.find(({ user, body }) => isBy(user, login) && body?.trimEnd().endsWith(marker));
     if (found) return found;
   }

@@ -2,6 +2,7 @@ import type { EmitterWebhookEventName } from "@octokit/webhooks";
 import { z } from "zod";
 import type { Origin } from "../session/request.ts";
 import { type Command, isVerdict, parseCommand } from "./command.ts";
+import { GHOST } from "./threads.ts";
 import type { Trigger } from "./types.ts";
 
 const text = z
@@ -10,7 +11,15 @@ const text = z
   .transform((value) => value ?? "");
 const id = z.number().int().default(0);
 const account = z.object({ login: z.string(), id, type: text });
-const writing = z.object({ id, body: text, html_url: text, user: account.nullish() });
+const time = z.iso.datetime({ offset: true }).nullish();
+const writing = z.object({
+  id,
+  body: text,
+  html_url: text,
+  user: account.nullish(),
+  created_at: time,
+  submitted_at: time,
+});
 const thread = z.object({ number: z.number().int().positive() });
 const description = writing.extend(thread.shape);
 const reviewComment = writing.extend({
@@ -19,19 +28,27 @@ const reviewComment = writing.extend({
   line: z.number().nullish(),
   diff_hunk: text,
 });
+const closed = thread.extend({ html_url: text, closed_at: time, merged: z.boolean().nullish() });
 
-const envelope = z.object({
-  sender: account.nullish(),
-  installation: z.object({ id: z.number() }).nullish(),
-  changes: z.object({ old_issue: z.unknown().optional() }).nullish(),
-  repository: z
-    .object({ id, full_name: text, name: text, owner: z.object({ login: text }).nullish() })
-    .transform(({ id, full_name, name, owner }) => {
-      const [fullOwner = "", fullName = ""] = full_name.split("/");
-      return { id, owner: owner?.login || fullOwner, name: name || fullName };
-    })
-    .refine(({ owner, name }) => owner !== "" && name !== "", "it names no repository"),
-});
+const envelope = z
+  .object({
+    sender: account.nullish(),
+    installation: z.object({ id: z.number() }).nullish(),
+    changes: z.object({ old_issue: z.unknown().optional() }).nullish(),
+    repository: z
+      .object({ id, full_name: text, name: text, owner: z.object({ login: text }).nullish() })
+      .transform(({ id, full_name, name, owner }) => {
+        const [fullOwner = "", fullName = ""] = full_name.split("/");
+        return { id, owner: owner?.login || fullOwner, name: name || fullName };
+      })
+      .refine(({ owner, name }) => owner !== "" && name !== "", "it names no repository"),
+  })
+  .transform(({ repository, installation, ...rest }) => ({
+    ...rest,
+    repository: { ...repository, ...(installation && { installation: installation.id }) },
+  }));
+
+type Closed = z.infer<typeof closed>;
 
 /** Something that a person has just written, wherever that was. */
 interface Post {
@@ -78,11 +95,18 @@ const POSTS: ReadonlyMap<string, z.ZodType<Post>> = new Map<EmitterWebhookEventN
   ],
 ]);
 
+const CLOSINGS: ReadonlyMap<string, z.ZodType<Closed>> = new Map<EmitterWebhookEventName, z.ZodType<Closed>>([
+  ["issues.closed", z.object({ issue: closed }).transform(({ issue }) => issue)],
+  ["pull_request.closed", z.object({ pull_request: closed }).transform(({ pull_request }) => pull_request)],
+]);
+
 /** What a webhook asks of us. It never throws and calls nobody. `name` is the `X-GitHub-Event` header. */
 export function parseEvent(name: string, payload: unknown, { slug }: { slug: string }): Trigger {
   const kind = z.object({ action: z.string().optional() }).safeParse(payload);
   if (!kind.success) return malformed(kind.error);
   const event = kind.data.action ? `${name}.${kind.data.action}` : name;
+  const closing = CLOSINGS.get(event);
+  if (closing) return parseClosing(closing, payload);
   const schema = POSTS.get(event);
   if (!schema) return ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
 
@@ -91,7 +115,7 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   const context = envelope.safeParse(payload);
   if (!context.success) return malformed(context.error);
   const { thread, writing, origin } = post.data;
-  const { repository, installation, sender, changes } = context.data;
+  const { repository, sender, changes } = context.data;
 
   if (changes?.old_issue) return ignore("The issue was transferred here, so its description is not new.");
   const author = writing.user ?? sender;
@@ -105,11 +129,42 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   if (origin.kind === "thread" && isVerdict(command.intent)) return ignore("A verdict counts only in a comment.");
 
   const key = origin.kind === "thread" ? `thread-${repository.id}-${thread}` : `${origin.kind}-${origin.id}`;
+  const at = writing.submitted_at ?? writing.created_at;
   return {
     kind: "request",
-    repository: { ...repository, ...(installation && { installation: installation.id }) },
-    request: { ...command, key, author: { login: author.login, id: author.id }, thread, origin },
+    repository,
+    request: { ...command, key, author: { login: author.login, id: author.id }, thread, origin, ...(at && { at }) },
     reason: `${author.login} ${describe(command)} on #${thread}.`,
+  };
+}
+
+/** Whoever closed the thread, a bot included, the work on it stops. */
+function parseClosing(schema: z.ZodType<Closed>, payload: unknown): Trigger {
+  const subject = schema.safeParse(payload);
+  if (!subject.success) return malformed(subject.error);
+  const context = envelope.safeParse(payload);
+  if (!context.success) return malformed(context.error);
+  const { number: thread, html_url: url, closed_at: at, merged } = subject.data;
+  const { repository, sender } = context.data;
+
+  const closure = merged ? "merged" : "closed";
+  const author = { login: sender?.login ?? GHOST, id: sender?.id ?? 0 };
+  // A thread can be reopened and closed again.
+  const key = `closed-${repository.id}-${thread}-${at ? Date.parse(at) : 0}`;
+  return {
+    kind: "request",
+    repository,
+    request: {
+      key,
+      intent: "stop",
+      text: "",
+      closure,
+      author,
+      thread,
+      origin: { kind: "thread", url },
+      ...(at && { at }),
+    },
+    reason: `${author.login} ${closure} #${thread}.`,
   };
 }
 

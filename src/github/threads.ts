@@ -2,7 +2,7 @@ import { type Connection, isBy } from "./connection.ts";
 import type { Remark, Thread } from "./types.ts";
 
 /** GitHub's name for a deleted account. */
-const GHOST = "ghost";
+export const GHOST = "ghost";
 const MAX_PAGES = 10;
 
 export async function readThread({ octokit, at }: Connection, number: number): Promise<Thread> {

@@ -1,3 +1,4 @@
+import type { AskComment } from "../session/ask.ts";
 import type { Origin, Request } from "../session/request.ts";
 
 /** Enough to build a client for a repository, at any later time. */
@@ -23,6 +24,8 @@ export interface GitHub {
   gitToken(): Promise<string>;
   /** Someone's access at this moment. Accounts that GitHub does not count as users have `none`. */
   role(login: string): Promise<Role>;
+  /** Whether someone has write access at this moment, and matches a role, an `@user` or an `@org/team` in the list. */
+  isApprover(login: string, approvers: readonly string[]): Promise<boolean>;
   thread(number: number): Promise<Thread>;
   /** Comments, reviews and review comments, oldest first. */
   discussion(thread: Thread): Promise<Remark[]>;
@@ -30,6 +33,10 @@ export interface GitHub {
   react(thread: number, origin: Origin): Promise<void>;
   /** Creates our comment with this key, or edits it to say `body`. */
   ensureComment(place: Place, comment: { key: string; body: string }): Promise<{ id: number; url: string }>;
+  /** Like `ensureComment`, but on the diff of an open pull request where it can be. A body too long is an error. */
+  ensureAskComment(thread: Thread, comment: NewAskComment): Promise<AskComment>;
+  /** A comment that was deleted stays deleted. */
+  editComment(comment: AskComment, content: { key: string; body: string }): Promise<void>;
   /** The open pull request from a branch of this repository. */
   findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
   /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */
@@ -83,6 +90,15 @@ export interface Remark {
 export interface Place {
   readonly thread: number;
   readonly replyTo?: number;
+}
+
+export interface NewAskComment {
+  readonly key: string;
+  body(inReviewThread: boolean): string;
+  /** It goes on this line if the diff shows it, or else on this file, or else on the first changed file. */
+  readonly near?: { readonly path: string; readonly line?: number };
+  /** Keeps it off the diff. */
+  readonly asConversation?: boolean;
 }
 
 export interface NewPullRequest {

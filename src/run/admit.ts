@@ -14,6 +14,7 @@ export async function admit(
   sessions: Sessions,
   { repository, request }: { repository: RepositoryRef; request: Request },
 ): Promise<void> {
+  if (request.closure) return;
   if (request.bare) return;
   if (!canWrite(await github.role(request.author.login))) {
     // One refusal for each person and thread, so that a stranger cannot make us flood it.

@@ -1,12 +1,11 @@
 import type { Entry, FileChange, Outcome } from "../session/events.ts";
 import type { Request } from "../session/request.ts";
+import { renderAnswer, renderAsk } from "./asks.ts";
 import { type Call, renderAttachments, renderCall, summariseCommand } from "./calls.ts";
 import { cost, duration, tokens } from "./figures.ts";
-import { code, fenced, folded, html, inline, link, prose, quoted } from "./markup.ts";
+import { code, fenced, folded, html, inline, link, list, prose, quoted } from "./markup.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
-
-const LISTED_CHANGES = 200;
 
 /**
  * One run, from `run.started` on, as Markdown for GitHub.
@@ -17,6 +16,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
   // A call's block is filled in by later entries, so it is rendered last.
   const blocks: (string | Call)[] = [renderHeader(entries)];
   const calls = new Map<string, Call>();
+  const asks = new Map(select(entries, "ask.opened").map(({ ask }) => [ask.id, ask]));
   let steps = 0;
   let heading = "";
 
@@ -73,6 +73,30 @@ export function renderMarkdown(entries: readonly Entry[]): string {
       case "notice":
         blocks.push(quoted(`[!NOTE]\n${prose(entry.text)}`));
         break;
+      case "ask.opened":
+        blocks.push(renderAsk(entry.ask));
+        break;
+      case "ask.posted":
+        blocks.push(`Ask ${code(entry.ask)} was posted as ${link("a comment", entry.comment.url)}.`);
+        break;
+      case "ask.answered":
+        blocks.push(renderAnswer(entry, asks.get(entry.ask)));
+        break;
+      case "run.parked":
+        blocks.push("_The run was parked, without a sandbox, to wait for an answer._");
+        break;
+      case "hosts.wanted":
+        blocks.push("**Blocked** from hosts that need approval:", list(entry.hosts.map(code)));
+        blocks.push(`They were wanted by ${code(entry.command)}.`);
+        break;
+      case "budget.extended":
+        blocks.push(`_The budget's limit on ${entry.limit === "usd" ? "cost" : entry.limit} was raised._`);
+        break;
+      case "change.gated": {
+        const withheld = entry.withheld.map(({ path, reason }) => `${code(path)}: ${inline(reason)}`);
+        if (withheld.length > 0) blocks.push("**Withheld** from what is published:", list(withheld));
+        break;
+      }
       case "run.ended":
         under("Outcome", `**${verdict(entry.outcome)}**`, explanation(entry.outcome));
         break;
@@ -90,16 +114,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         blocks.push(renderChanges(entry.changes));
         break;
       default:
-        entry.type satisfies
-          | "run.prepared"
-          | `ask.${string}`
-          | "budget.extended"
-          | "change.gated"
-          | "hosts.wanted"
-          | "run.parked"
-          | "call.started"
-          | "checkpoint"
-          | "run.closed";
+        entry.type satisfies "run.prepared" | "ask.closed" | "call.started" | "checkpoint" | "run.closed";
     }
   }
   const rendered = blocks.map((block) => (typeof block === "string" ? block : renderCall(block)));
@@ -152,11 +167,10 @@ function renderMessage(message: EntryOf<"message">, opening: Request | undefined
 }
 
 function renderChanges(changes: readonly FileChange[]): string {
-  const lines = changes.slice(0, LISTED_CHANGES).map(({ path, status, additions, deletions }) => {
-    return `- ${code(path)} ${status}, ${additions === undefined ? "binary" : `+${additions} −${deletions ?? 0}`}`;
+  const lines = changes.map(({ path, status, additions, deletions }) => {
+    return `${code(path)} ${status}, ${additions === undefined ? "binary" : `+${additions} −${deletions ?? 0}`}`;
   });
-  if (changes.length > lines.length) lines.push(`- and ${changes.length - lines.length} more`);
-  return lines.join("\n");
+  return list(lines);
 }
 
 function verdict(outcome: Outcome): string {

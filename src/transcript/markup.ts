@@ -4,6 +4,7 @@
 /** GitHub stops rendering a large file, so one block may not take all the room. */
 const BLOCK_CHARACTERS = 20_000;
 const LINE_CHARACTERS = 200;
+const LIST_ITEMS = 200;
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
 const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
@@ -43,6 +44,12 @@ export function prose(text: string): string {
   }
   if (block) lines.push(fence(block.lines.join("\n"), block.language));
   return lines.join("\n").trimEnd();
+}
+
+/** Each item is one line of Markdown. */
+export function list(items: readonly string[]): string {
+  const more = items.length > LIST_ITEMS ? [`and ${items.length - LIST_ITEMS} more`] : [];
+  return [...items.slice(0, LIST_ITEMS), ...more].map((item) => `- ${item}`).join("\n");
 }
 
 export function quoted(markdown: string): string {

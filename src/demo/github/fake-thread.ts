@@ -1,8 +1,8 @@
 import type { Commit, Files } from "./bare-repository.ts";
-import { addComment, editComment, updateThread } from "./issues.ts";
+import { addComment, deleteComment, editComment, updateThread } from "./issues.ts";
 import { threadUrl } from "./json/issues.ts";
 import { branchMoved, mergePull } from "./pulls.ts";
-import { editReviewComment, type NewReview, reply, submitReview } from "./reviews.ts";
+import { deleteReviewComment, editReviewComment, type NewReview, reply, submitReview } from "./reviews.ts";
 import {
   type Account,
   type Anchor,
@@ -85,6 +85,11 @@ export class FakeThread<State extends Thread = Thread> {
     editComment(this.hub, this.state, post, person(this.hub, options), body);
   }
 
+  deleteComment(comment: { id: number }, options: By = {}): void {
+    const post = found(this.state.comments.find(({ id }) => id === comment.id));
+    deleteComment(this.hub, this.state, post, person(this.hub, options));
+  }
+
   close(options: By = {}): void {
     updateThread(this.hub, this.state, person(this.hub, options), { state: "closed" });
   }
@@ -142,6 +147,12 @@ export class FakePullRequest extends FakeThread<PullThread> {
     const post = this.state.pull.comments.find(({ id }) => id === comment.id);
     if (post) editReviewComment(this.hub, this.state, post, person(this.hub, options), body);
     else super.editComment(comment, body, options);
+  }
+
+  override deleteComment(comment: { id: number }, options: By = {}): void {
+    const post = this.state.pull.comments.find(({ id }) => id === comment.id);
+    if (post) deleteReviewComment(this.hub, this.state, post, person(this.hub, options));
+    else super.deleteComment(comment, options);
   }
 
   /** Commits to the head branch, by default as the pull request's author. Gives the commit. */

@@ -103,6 +103,11 @@ export function editComment(hub: Hub, thread: Thread, comment: Post, by: Account
   announceComment(hub, thread, comment, by, "edited", rewrite(hub, comment, body));
 }
 
+export function deleteComment(hub: Hub, thread: Thread, comment: Post, by: Account): void {
+  thread.comments.splice(thread.comments.indexOf(comment), 1);
+  announceComment(hub, thread, comment, by, "deleted");
+}
+
 /** Reacting twice in the same way changes nothing. */
 export function react(hub: Hub, thread: Thread, post: Post, by: Account, content: string): Reaction {
   const existing = post.reactions.find((each) => each.author === by && each.content === content);

@@ -49,6 +49,11 @@ export function editReviewComment(hub: Hub, thread: PullThread, post: ReviewComm
   announceComment(hub, thread, post, by, "edited", rewrite(hub, post, body));
 }
 
+export function deleteReviewComment(hub: Hub, thread: PullThread, post: ReviewComment, by: Account): void {
+  thread.pull.comments.splice(thread.pull.comments.indexOf(post), 1);
+  announceComment(hub, thread, post, by, "deleted");
+}
+
 function publish(
   hub: Hub,
   thread: PullThread,

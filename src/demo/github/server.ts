@@ -16,7 +16,7 @@ import { issueRoutes } from "./routes/issues.ts";
 import { pullRoutes } from "./routes/pulls.ts";
 import { reactionRoutes } from "./routes/reactions.ts";
 import { reviewRoutes } from "./routes/reviews.ts";
-import { account, appAccount, type Change, type Hub, type Permissions, Refusal } from "./state.ts";
+import { account, appAccount, type Change, type Hub, type Membership, type Permissions, Refusal } from "./state.ts";
 import { issueToken } from "./tokens.ts";
 import { type Exchange, type FaultOptions, Traffic } from "./traffic.ts";
 import { Webhooks } from "./webhooks.ts";
@@ -39,6 +39,8 @@ export interface FakeGitHub {
   /** Every REST request that was served, oldest first. */
   readonly requests: readonly Exchange[];
   createRepository(options?: RepositoryOptions): FakeRepository;
+  /** Replaces the members of `org/team`. A token needs the `members` permission to see them. */
+  setTeam(name: string, members: Readonly<Record<string, Membership>>): void;
   /** An hour's token, by default the App's for every repository. A workflow's is `as: "github-actions[bot]"`. */
   mintToken(options?: { repository?: { id: number }; permissions?: Permissions; as?: string }): string;
   /** Moves the clock by which tokens expire and posts are dated. */
@@ -73,6 +75,7 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
     folder: resolve(folder),
     app: { ...APP, publicKey },
     accounts: new Map(),
+    teams: new Map(),
     installations: [],
     tokens: new Map(),
     repositories: [],
@@ -92,6 +95,10 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
     webhooks: hub.webhooks,
     requests: traffic.exchanges,
     createRepository: (options = {}) => new FakeRepository(hub, createRepository(hub, options)),
+    setTeam(name, members) {
+      const entries = Object.entries(members).map(([login, state]) => [account(hub, login), state] as const);
+      hub.teams.set(name.toLowerCase(), new Map(entries));
+    },
     mintToken: ({ repository, permissions = APP_PERMISSIONS, as = bot.login } = {}) =>
       issueToken(hub, {
         account: account(hub, as),

@@ -4,6 +4,7 @@ import type { Webhooks } from "./webhooks.ts";
 export type Json = Record<string, unknown>;
 export type Permissions = Readonly<Record<string, "read" | "write">>;
 export type Role = "admin" | "maintain" | "write" | "triage" | "read" | "none";
+export type Membership = "active" | "pending";
 export type Side = "LEFT" | "RIGHT";
 
 /** Everything that one fake GitHub knows. */
@@ -12,6 +13,8 @@ export interface Hub {
   readonly folder: string;
   readonly app: { readonly id: number; readonly slug: string; readonly publicKey: string };
   readonly accounts: Map<string, Account>;
+  /** The members of each team, by `org/team` in lower case. */
+  readonly teams: Map<string, Map<Account, Membership>>;
   readonly installations: Installation[];
   readonly tokens: Map<string, Token>;
   readonly repositories: Repository[];

@@ -1,5 +1,5 @@
 import type { Hub, Json, PullThread, Repository, Review, ReviewComment } from "../state.ts";
-import { apiUrl, links, nodeId, repositoryJson, userJson } from "./accounts.ts";
+import { apiUrl, links, nodeId, repositoryJson, userJson, webUrl } from "./accounts.ts";
 import { issueApiUrl, postJson, reactionsJson, threadJson, threadUrl } from "./issues.ts";
 
 /** A pull request as lists and review webhooks give it: without `merged` or any counts. */
@@ -110,4 +110,29 @@ function endJson(hub: Hub, repository: Repository, { branch, commit }: PullThrea
 
 function hrefs(urls: Record<string, string>): Json {
   return Object.fromEntries(Object.entries(urls).map(([name, href]) => [name, { href }]));
+}
+
+/** GitHub's `patch` begins at the first hunk, and a binary file has none. */
+export function changedFileJson(
+  hub: Hub,
+  { repository, pull }: PullThread,
+  { path, additions, deletions }: { path: string; additions: number; deletions: number },
+): Json {
+  const diff = repository.git.run(["diff", "--full-index", `${pull.base.commit}...${pull.head.commit}`, "--", path]);
+  const [header = "", ...hunks] = diff.replace(/\n$/, "").split(/\n(?=@@ )/);
+  const status = header.includes("\nnew file") ? "added" : header.includes("\ndeleted file") ? "removed" : "modified";
+  const [, before, after] = /\nindex (\w+)\.\.(\w+)/.exec(header) ?? [];
+  const file = encodeURIComponent(path);
+  return {
+    sha: (status === "removed" ? before : after) ?? null,
+    filename: path,
+    status,
+    additions,
+    deletions,
+    changes: additions + deletions,
+    blob_url: `${webUrl(hub, repository)}/blob/${pull.head.commit}/${file}`,
+    raw_url: `${webUrl(hub, repository)}/raw/${pull.head.commit}/${file}`,
+    contents_url: `${apiUrl(hub, repository)}/contents/${file}?ref=${pull.head.commit}`,
+    ...(hunks.length > 0 && { patch: hunks.join("\n") }),
+  };
 }

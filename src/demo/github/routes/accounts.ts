@@ -2,7 +2,7 @@ import { profileJson, repositoryJson, userJson } from "../json/accounts.ts";
 import { roleOf } from "../repositories.ts";
 import { inRepository, type Routes } from "../rest.ts";
 import { type Account, found, type Hub, Refusal, type Role } from "../state.ts";
-import { authenticate } from "../tokens.ts";
+import { allows, authenticate } from "../tokens.ts";
 
 const FOLDED_ROLES: Partial<Record<Role, Role>> = { maintain: "write", triage: "read" };
 
@@ -16,6 +16,13 @@ export const accountRoutes: Routes = {
   "GET /users/{username}": ({ hub, credential, params }) => {
     if (credential) authenticate(hub, credential);
     return { json: profileJson(hub, found(userNamed(hub, params.username))) };
+  },
+
+  "GET /orgs/{org}/teams/{team_slug}/memberships/{username}": ({ hub, credential, params, url }) => {
+    const { permissions } = authenticate(hub, credential);
+    if (!allows(permissions, "members", "read")) throw new Refusal(403, "Resource not accessible by integration");
+    const team = found(hub.teams.get(`${params.org}/${params.team_slug}`.toLowerCase()));
+    return { json: { url: url.href, role: "member", state: found(team.get(found(userNamed(hub, params.username)))) } };
   },
 
   "GET /repos/{owner}/{repo}": inRepository(({ hub, repository }) => ({

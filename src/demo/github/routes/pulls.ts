@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { updateThread } from "../issues.ts";
-import { pullJson, simplePullJson } from "../json/pulls.ts";
+import { changedFileJson, pullJson, simplePullJson } from "../json/pulls.ts";
 import { openPull } from "../pulls.ts";
 import { inRepository, page, type Routes } from "../rest.ts";
 import { isPull } from "../state.ts";
@@ -36,6 +36,12 @@ export const pullRoutes: Routes = {
   }),
 
   "GET /repos/{owner}/{repo}/pulls/{pull_number}": inRepository((call) => ({ json: pullJson(call.hub, pullOf(call)) })),
+
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}/files": inRepository((call) => {
+    const thread = pullOf(call);
+    const changes = call.repository.git.changes(thread.pull.base.commit, thread.pull.head.commit);
+    return page(call, changes, (change) => changedFileJson(call.hub, thread, change));
+  }),
 
   "PATCH /repos/{owner}/{repo}/pulls/{pull_number}": inRepository((call) => {
     const thread = pullOf(call);
