@@ -67,6 +67,29 @@ test.each([
   expect(parse(name, payload)).toEqual({ kind: "ignore", reason: expect.stringContaining(reason) }),
 );
 
+const at = "2030-01-02T03:04:05Z";
+const closed = (field, more) => ({ action: "closed", [field]: { number: 1, closed_at: at, ...more } });
+
+test.each([
+  ["issue_comment", comment("/agent approve", { created_at: at }), { at }],
+  ["pull_request_review", { ...review(""), review: written("/agent approve", { submitted_at: at }) }, { at }],
+  ["issues", closed("issue"), { intent: "stop", closure: "closed", origin: { kind: "thread" }, at }],
+  ["pull_request", closed("pull_request", { merged: false }), { closure: "closed" }],
+  [
+    "pull_request",
+    { ...closed("pull_request", { merged: true }), sender: { login: "queue[bot]" } },
+    { closure: "merged" },
+  ],
+  ["issues", { ...closed("issue"), sender: null }, { author: { login: "ghost" } }],
+])("%s says when, and how a thread closed (%#)", (name, payload, request) =>
+  expect(parse(name, payload)).toMatchObject({ request }),
+);
+
+test("each closing has one key", () => {
+  const key = (closed_at) => parse("issues", closed("issue", { closed_at })).request.key;
+  expect(new Set([key(at), key(at), key("2030-01-02T03:04:06Z")]).size).toBe(2);
+});
+
 test.each([null, 5, "text", []])("the payload %j is malformed", (payload) =>
   expect(parseEvent("issues", payload, { slug: "countersign" }).reason).toContain("malformed"),
 );

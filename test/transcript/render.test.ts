@@ -48,6 +48,29 @@ function run(say) {
     { type: "message", text: say("Keep it small"), request: { ...request, key: "b", text: say("Keep it small") } },
     step([{ type: "text", text: say("`sum` subtracts:\n```js\na - b\n```") }, call("1", "edit", "{")], 0.02),
     finished("1", "sum.js", say("Edited."), { metadata: { diff: say("-a - b\n+a + b") } }),
+    {
+      type: "ask.opened",
+      ask: {
+        id: "1a2b3c4d",
+        kind: "call",
+        items: [
+          {
+            permission: "bash",
+            subject: say("npm publish"),
+            always: say("npm publish *"),
+            rule: { pattern: say("npm *"), source: say(".github/agent.yml"), because: say("It runs scripts.") },
+          },
+        ],
+        shown: { form: "command", text: say("npm publish\u200B"), workdir: say("web") },
+        reason: say("To release it."),
+      },
+    },
+    { type: "ask.posted", ask: "1a2b3c4d", comment: { url: origin.url } },
+    { type: "run.parked" },
+    { type: "ask.answered", ask: "1a2b3c4d", verdict: "always", by: "maintainer", text: say("Go on."), request },
+    { type: "hosts.wanted", hosts: [say("example.com")], command: say("npm publish") },
+    { type: "budget.extended", limit: "usd" },
+    { type: "change.gated", withheld: [{ path: say(".env"), reason: say("It holds a secret.") }] },
     { type: "notice", text: say("The fix was not tested.") },
     { type: "run.ended", outcome: { kind: "finished", summary: say("Fixed:\n- `sum` adds\n- a_b is <unchanged>") } },
     { type: "commit.written", commit, changes: [{ path: say("sum.js"), status: "modified", additions: 1 }] },
@@ -89,6 +112,8 @@ test.each([
   [[{ type: "run.ended", outcome: { kind: "cancelled", by: "reader" } }], "**Stopped**\n\nBy reader."],
   [[{ type: "run.ended", outcome: { kind: "failed", reason: "Setup failed." } }], "**Failed**\n\nSetup failed."],
   [[{ type: "patch.kept", reason: "Refused.", changes: [{ path: "a.png", status: "added" }] }], "added, binary"],
+  [[{ type: "ask.answered", ask: "a", verdict: "expired" }], "**Expired** (`a`)."],
+  [[{ type: "ask.answered", ask: "a", verdict: "approve", releasedBy: "b" }], "through `always` on `b`"],
   [[{ type: "pull.opened", number: 8, url: "javascript:a" }], "Opened pull request #8."],
 ])("case %#: says what happened", (events, expected) => {
   expect(renderMarkdown(journal(...events))).toContain(expected);
