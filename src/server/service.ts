@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "drizzle-orm";
 import { Hono } from "hono";
-import { type Options, Probot } from "probot";
+import { Probot } from "probot";
 import type { Backend } from "../../queue/backend.ts";
 import { startSweep } from "../../queue/sweep.ts";
 import { startWorkers, type Work } from "../../queue/workers.ts";
@@ -11,6 +11,7 @@ import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
 import { promptly } from "./deadline.ts";
 import { listen } from "./listen.ts";
+import { openLog } from "./log.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
 import { webhookRoutes } from "./webhooks.ts";
@@ -30,10 +31,14 @@ export interface Service {
   close(): Promise<void>;
 }
 
-/** Starts the parts that the role calls for or, without App credentials, only the registration. */
+/**
+ * Starts the parts that the role calls for or, without App credentials, only the registration.
+ * The log masks `secrets` as well as the credentials in the settings.
+ */
 export async function startService(
   settings: Settings,
   makeHandlers: (probot: Probot) => Promise<Handlers>,
+  secrets: readonly string[] = [],
 ): Promise<Service> {
   const { app, role, concurrency } = settings;
   if (!app) return { ...(await listen(await registrationRoutes(settings), settings)), idle: async () => {} };
@@ -43,9 +48,7 @@ export async function startService(
     privateKey: app.privateKey,
     secret: app.webhookSecret,
     baseUrl: settings.githubApiUrl,
-    // Probot documents `silent`, but leaves it out of this type.
-    logLevel: settings.logLevel as Options["logLevel"],
-    logFormat: settings.logFormat,
+    log: await openLog(settings, secrets),
   }).ready();
   const { log } = probot;
   const handlers = await makeHandlers(probot);
