@@ -1,6 +1,4 @@
-import { join } from "node:path";
 import { loadPacks } from "../agent/checkpoints.ts";
-import type { Stage } from "../git/types.ts";
 import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
@@ -8,17 +6,20 @@ import { commitMessage, type Description, describeChange } from "./commit-messag
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { pushChange } from "./push.ts";
+import { EVERYTHING, releasedPart, stageChange } from "./staged-change.ts";
 import { publicRun } from "./status-comment.ts";
 import { transcriptUrl } from "./transcripts.ts";
 
-/** Publishes what the run changed. Resolves to a patch when the change could not, or should not, be pushed. */
+/** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const { run, session } = job;
-  const { change, ended } = run;
-  if (!change || !ended) return undefined;
+  const { ended, gated = { withheld: [] } } = run;
+  if (!run.change || !ended || !gated || gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
 
-  const stage = await importChange(job);
-  if (!stage) return undefined;
+  const stage = await stageChange(job, await loadPacks(session, run));
+  const change = await releasedPart(stage, run.change, gated.withheld);
+  const changes = await stage.changes(change.from, change.to);
+  if (changes.length === 0) return undefined;
   const summary = ended.outcome.kind === "finished" ? ended.outcome.summary : "";
   const description = describeChange(job.redactor.text(summary), job.thread.title);
 
@@ -28,28 +29,17 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
       host: new URL(job.repository.url).hostname,
       transcript: transcriptUrl(job),
     });
-    const reason = reasonToWithhold(job) ?? (await pushChange(job, stage, { ...change, message, date: ended.at }));
-    if (reason)
-      await session.record({ type: "patch.kept", reason, changes: await stage.changes(change.from, change.to) });
+    const paths = new Set(changes.map(({ path }) => path));
+    const reason =
+      reasonNotToPush(job) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at }));
+    if (reason) await session.record({ type: "patch.kept", reason, changes });
   }
   if (run.patch) return stage.patch(change.from, change.to);
   await openPullRequest(job, description);
   return undefined;
 }
 
-async function importChange(job: Job): Promise<Stage | undefined> {
-  const stage = await job.mirror.stage(join(job.folder, "stage"));
-  const packs = await loadPacks(job.session, job.run);
-  try {
-    for (const pack of packs) await stage.importPack(pack);
-    return stage;
-  } catch (error) {
-    await notice(job, `The changes were not published, since git refused their objects: ${(error as Error).message}`);
-    return undefined;
-  }
-}
-
-function reasonToWithhold({ run, start }: Job): string | undefined {
+function reasonNotToPush({ run, start }: Job): string | undefined {
   if (run.ended?.outcome.kind !== "finished") return "The work is unfinished.";
   // On a branch here, workflows would run a stranger's code with this repository's secrets.
   if (start.fork) return "A fork's code is never pushed to this repository.";

@@ -1,4 +1,5 @@
 import type { Author, Stage } from "../git/types.ts";
+import type { FileChange } from "../session/events.ts";
 import { freeBranch, homeBranch, tipOf } from "./branches.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
@@ -9,6 +10,8 @@ const ALREADY_THERE = "The branch already has this change.";
 interface Change {
   readonly from: string;
   readonly to: string;
+  /** The paths that the publish gate released. */
+  readonly paths: ReadonlySet<string>;
   readonly message: string;
   /** Fixed by the journal, so that another worker writes the very same commit. */
   readonly date: Date;
@@ -20,6 +23,10 @@ interface Route {
   readonly parent: string;
   readonly base?: string;
 }
+
+type Placed =
+  | { readonly kind: "merged"; readonly tree: string; readonly changes: FileChange[] }
+  | { readonly kind: "conflict"; readonly paths: readonly string[] };
 
 /** Pushes the change as one commit. Resolves to the reason when no branch would take it. */
 export async function pushChange(job: Job, stage: Stage, change: Change): Promise<string | undefined> {
@@ -48,12 +55,12 @@ async function follow(
     if (!route) return undefined;
 
     const { branch, parent, base } = route;
-    const merge = await stage.transplant({ ...change, onto: parent });
+    const merge = await place(stage, change, parent);
     if (merge.kind === "conflict") return `The change conflicts with the branch in ${merge.paths.join(", ")}.`;
-    const changes = await stage.changes(parent, merge.tree);
+    const { tree, changes } = merge;
     if (changes.length === 0) return ALREADY_THERE;
 
-    const commit = await stage.commit({ tree: merge.tree, parents: [parent], message: change.message, author });
+    const commit = await stage.commit({ tree, parents: [parent], message: change.message, author });
     await session.record({ type: "commit.written", commit, branch, base, changes });
     lease.signal.throwIfAborted();
     const push = await stage.push(commit, branch).catch((error: Error) => ({ kind: "unknown", error }) as const);
@@ -65,6 +72,15 @@ async function follow(
     }
   }
   return (await hasLanded(job, stage)) ? undefined : obstacle;
+}
+
+/** A merge follows renames, and could carry the change to a path that the gate never judged. That is a conflict. */
+async function place(stage: Stage, change: Change, onto: string): Promise<Placed> {
+  const merge = await stage.transplant({ ...change, onto });
+  if (merge.kind === "conflict") return merge;
+  const changes = await stage.changes(onto, merge.tree);
+  const paths = changes.map(({ path }) => path).filter((path) => !change.paths.has(path));
+  return paths.length > 0 ? { kind: "conflict", paths } : { ...merge, changes };
 }
 
 /** Looks for a commit whose push had no certain result, here or on a worker that died. */
@@ -99,6 +115,6 @@ async function sideRoute(job: Job, stage: Stage, change: Change): Promise<Route>
   const wanted = thread.pull?.base.branch ?? repository.defaultBranch;
   const tip = await tipOf(mirror, wanted);
   if (!tip) return { ...onStart, base: repository.defaultBranch };
-  const fits = thread.pull?.merged !== false && (await stage.transplant({ ...change, onto: tip })).kind === "merged";
+  const fits = thread.pull?.merged !== false && (await place(stage, change, tip)).kind === "merged";
   return { branch, parent: fits ? tip : start.commit, base: wanted };
 }
