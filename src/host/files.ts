@@ -15,14 +15,14 @@ export const fileHandlers: Handlers<keyof FileParams> = {
   "file.grep": findLines,
 
   async "file.resolve"(params, { root, scratch }) {
-    const { real, path, stats } = locate(params.path, root);
+    const { real, path, stats } = locate(params, root);
     const folder = stats?.isDirectory() ?? false;
     if (path !== real) return { path, folder, area: "workspace" };
     return { path, folder, area: within(scratch, real) ? "scratch" : "outside" };
   },
 
   async "file.load"(params, { root }) {
-    const location = locate(params.path, root);
+    const location = locate(params, root);
     const { real, path, stats } = location;
     if (!stats) return { kind: "missing", path, version: MISSING, advice: describeMissing(location) };
     requireRegular(path, stats);
@@ -33,7 +33,7 @@ export const fileHandlers: Handlers<keyof FileParams> = {
 
   // Nothing here is awaited, so no other call can write between the comparison and the write.
   async "file.store"({ text, replaces, ...params }, { root }) {
-    const { real, path, stats } = locate(params.path, root);
+    const { real, path, stats } = locate(params, root);
     if (stats) requireRegular(path, stats);
     if (replaces !== undefined && replaces !== (stats ? versionOf(contentOf(real, stats)) : MISSING)) {
       throw new Error(`${path} was changed by something else meanwhile. Read it, then try again.`);

@@ -10,7 +10,7 @@ const MAX_SCAN_MIB = 256;
 const BINARY_NAME = /\.(zip|tar|gz|bz2|xz|7z|jar|war|class|exe|dll|so|dylib|o|a|wasm|pyc|docx?|xlsx?|pptx?|od[tsp])$/i;
 
 export async function readPage(params: Params["file.page"], context: HostContext): Promise<Result<"file.page">> {
-  const location = locate(params.path, context.root);
+  const location = locate(params, context.root);
   if (!location.stats) throw new Error(describeMissing(location));
   const folder = location.stats.isDirectory();
   if (!folder) requireRegular(location.path, location.stats);

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse, relative } from "node:path";
+import type { Target } from "../sandbox/protocol/files.ts";
 
 const MAX_LINKS = 40;
 const MAX_SUGGESTIONS = 3;
@@ -13,9 +14,13 @@ export interface Location {
   readonly stats: Stats | undefined;
 }
 
-export function locate(path: string, root: string): Location {
-  const real = follow(from(root, path), { links: MAX_LINKS });
-  return { real, path: within(root, real) ?? real, stats: statSync(real, { throwIfNoEntry: false }) };
+export function locate(target: Target, root: string): Location {
+  const real = follow(from(root, target.path), { links: MAX_LINKS });
+  const path = within(root, real) ?? real;
+  if (target.judged !== undefined && target.judged !== path) {
+    throw new Error(`${target.path} no longer leads where it did when it was checked. Call the tool again.`);
+  }
+  return { real, path, stats: statSync(real, { throwIfNoEntry: false }) };
 }
 
 /** `real` as seen from `folder`, if it lies there. */

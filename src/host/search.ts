@@ -14,22 +14,24 @@ const MAX_COMPLAINT = 2000;
 const WALK = ["--no-config", "--no-messages", "--hidden", "--glob=!.git", "--glob=!*\n*"];
 
 export async function findFiles(params: Params["file.glob"], context: HostContext): Promise<Result<"file.glob">> {
-  const folder = locate(params.path, context.root);
+  const folder = locate(params, context.root);
   if (!folder.stats) throw new Error(describeMissing(folder));
   if (!folder.stats.isDirectory()) throw new Error(`${folder.path} is not a folder. Give a folder as path.`);
 
   const searchable = await searchableFiles(folder, context);
+  const skipped = new Set(params.skip);
   const found: { path: string }[] = [];
   for await (const name of ripgrep(["--files", globFlag(params.glob, folder)], ".", folder.real, context)) {
-    if (!searchable.has(name)) continue;
+    const path = join(folder.path, name);
+    if (!searchable.has(name) || skipped.has(path)) continue;
     if (found.length === params.limit) return { found, more: true };
-    found.push({ path: join(folder.path, name) });
+    found.push({ path });
   }
   return { found, more: false };
 }
 
 export async function findLines(params: Params["file.grep"], context: HostContext): Promise<Result<"file.grep">> {
-  const target = locate(params.path, context.root);
+  const target = locate(params, context.root);
   if (!target.stats) throw new Error(describeMissing(target));
   const isFolder = target.stats.isDirectory();
   if (!isFolder) {
@@ -54,13 +56,16 @@ export async function findLines(params: Params["file.grep"], context: HostContex
     ? ripgrep(flags, ".", target.real, context)
     : ripgrep(flags, target.real, dirname(target.real), context);
 
+  const skipped = new Set(params.skip);
   const found: Result<"file.grep">["found"] = [];
   for await (const record of records) {
     // Notices about binary files come between the matches.
     const [, name, line, text = ""] = /^([^\0]*)\0(\d+):(.*?)\r?$/s.exec(record) ?? [];
     if (name === undefined || searchable?.has(name) === false) continue;
+    const path = isFolder ? join(target.path, name) : target.path;
+    if (skipped.has(path)) continue;
     if (found.length === params.limit) return { found, more: true };
-    found.push({ path: isFolder ? join(target.path, name) : target.path, line: Number(line), text });
+    found.push({ path, line: Number(line), text });
   }
   return { found, more: false };
 }

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Target } from "../sandbox/protocol/files.ts";
 import { callHost } from "./host.ts";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 
@@ -21,8 +22,8 @@ export function isAttachable(path: string): boolean {
  * Gives nothing when the content is not what the name suggests, as with a Git LFS pointer.
  * A provider would refuse such an attachment, and with it every later step of the session.
  */
-export async function attach(filePath: string, context: ToolContext): Promise<ToolOutput | undefined> {
-  const file = await callHost(context, "file.load", { path: filePath, maxBytes: MAX_MIB * 1024 * 1024 });
+export async function attach(target: Target, context: ToolContext): Promise<ToolOutput | undefined> {
+  const file = await callHost(context, "file.load", { ...target, maxBytes: MAX_MIB * 1024 * 1024 });
   if (file.kind === "missing") throw new ToolError(file.advice);
   if (file.kind === "too-large") {
     throw new ToolError(`${file.path} is larger than ${MAX_MIB} MiB. Make a smaller copy with bash, and read that.`);

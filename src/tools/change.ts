@@ -1,15 +1,11 @@
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import type { Target } from "../sandbox/protocol/files.ts";
 import { decode } from "./codec.ts";
-import { callHost } from "./host.ts";
-import { beginning } from "./limits.ts";
-import { type ToolContext, ToolError } from "./tool.ts";
+import { briefDiff, wholeDiff } from "./diffs.ts";
+import { callHost, fileNeeds, targetOf } from "./host.ts";
+import { type Tool, type ToolContext, ToolError } from "./tool.ts";
 
 const MAX_FILE_MIB = 8;
 const MAX_FILE_BYTES = MAX_FILE_MIB * 1024 * 1024;
-const DIFF_ROOM = { maxLines: 400, maxBytes: 16_384 };
-const DIFF_MS = 200;
-/** The time limit covers the comparison, but not splitting and printing, which would hold up the worker's other runs. */
-const DIFF_MAX_LENGTH = 1_000_000;
 
 /** A file as it was before a change. */
 export type Original = { readonly path: string; readonly version?: string } & (
@@ -17,8 +13,55 @@ export type Original = { readonly path: string; readonly version?: string } & (
   | { readonly kind: "missing" | "opaque"; readonly problem: string }
 );
 
-export async function loadOriginal(filePath: string, context: ToolContext): Promise<Original> {
-  const file = await callHost(context, "file.load", { path: filePath, maxBytes: MAX_FILE_BYTES });
+/** What a call makes of a file, and what the model is then told. */
+export interface Revision {
+  readonly text: string;
+  readonly output: string;
+}
+
+interface Change extends Revision {
+  readonly original: Original;
+}
+
+/**
+ * The working parts of a tool that changes one file. `revise` throws a `ToolError` for a call that cannot be done.
+ * A call that was previewed writes what was shown, or fails if the file has changed since.
+ */
+export function changesFile<Input extends { filePath: string }>(
+  revise: (input: Input, original: Original) => Revision,
+): Omit<Tool<Input>, "name" | "description" | "input"> {
+  const previewed = new WeakMap<Input, Change>();
+
+  async function plan(input: Input, context: ToolContext): Promise<Change> {
+    const original = await loadOriginal(targetOf(input, input.filePath), context);
+    const change = { original, ...revise(input, original) };
+    requireWhole(change);
+    return change;
+  }
+
+  return {
+    permission: "edit",
+    writes: true,
+    title: ({ filePath }) => filePath,
+    needs: (input, context) => fileNeeds("edit", input, context),
+
+    async preview(input, context) {
+      const change = await plan(input, context);
+      previewed.set(input, change);
+      return wholeDiff(change.original, change.text);
+    },
+
+    async run(input, context) {
+      const { original, text, output } = previewed.get(input) ?? (await plan(input, context));
+      const { path: judged, version: replaces } = original;
+      await callHost(context, "file.store", { path: input.filePath, judged, text, replaces });
+      return { output, metadata: { diff: briefDiff(original, text) } };
+    },
+  };
+}
+
+async function loadOriginal(target: Target, context: ToolContext): Promise<Original> {
+  const file = await callHost(context, "file.load", { ...target, maxBytes: MAX_FILE_BYTES });
   const { path } = file;
   if (file.kind === "too-large") {
     return { kind: "opaque", path, problem: `${path} is larger than ${MAX_FILE_MIB} MiB. Change it with bash.` };
@@ -35,26 +78,9 @@ export function requireStorable(path: string, bytes: number): void {
   if (bytes > MAX_FILE_BYTES) throw new ToolError(`${path} would exceed ${MAX_FILE_MIB} MiB. Produce it with bash.`);
 }
 
-/** Writes `text` unless the file has changed since it was loaded, and returns the diff. */
-export async function storeChange(original: Original, text: string, context: ToolContext): Promise<string> {
-  const { path, version } = original;
+function requireWhole({ original: { path }, text }: Change): void {
   requireStorable(path, Buffer.byteLength(text));
   if (/\p{Surrogate}/u.test(text)) {
     throw new ToolError(`This would leave half of a surrogate pair in ${path}. Write whole characters.`);
   }
-  await callHost(context, "file.store", { path, text, replaces: version });
-  return unifiedDiff(original, text);
-}
-
-function unifiedDiff(original: Original, after: string): string {
-  const from = original.kind === "missing" ? "/dev/null" : `a/${original.path}`;
-  const to = `b/${original.path}`;
-  const summary = `Files ${from} and ${to} differ\n`;
-  const before = original.kind === "text" ? original.text : "";
-  if (original.kind === "opaque" || Math.max(before.length, after.length) > DIFF_MAX_LENGTH) return summary;
-  const options = { context: 3, timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
-  const diff = createTwoFilesPatch(from, to, before, after, undefined, undefined, options);
-  if (diff === undefined) return summary;
-  const shown = beginning(diff, DIFF_ROOM);
-  return shown === diff ? diff : `${shown}\n[The rest of the diff is left out.]\n`;
 }

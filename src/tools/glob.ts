@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { MAX_FETCHED, selectFindings } from "./findings.ts";
+import { findVisible } from "./findings.ts";
 import description from "./glob.md?raw";
-import { callHost, placeNeeds } from "./host.ts";
+import { callHost, searchNeeds, targetOf } from "./host.ts";
 import { defineTool } from "./tool.ts";
 
 export const glob = defineTool({
@@ -11,14 +11,14 @@ export const glob = defineTool({
   permission: "glob",
   writes: false,
   title: ({ pattern, path }) => (path ? `${pattern} in ${path}` : pattern),
-  needs: async ({ pattern, path }, context) => [
-    ...(await placeNeeds(path, false, context)),
-    { permission: "glob", subject: pattern },
-  ],
+  needs: (input, context) => searchNeeds("glob", input, context),
 
-  async run({ pattern, path = "." }, context) {
-    const result = await callHost(context, "file.glob", { path, glob: pattern, limit: MAX_FETCHED });
-    const { shown, notes } = selectFindings(result, context);
+  async run(input, context) {
+    const target = targetOf(input, input.path ?? ".");
+    const { shown, notes } = await findVisible(
+      ({ limit, skip }) => callHost(context, "file.glob", { ...target, glob: input.pattern, limit, skip }),
+      context,
+    );
     return { output: [...shown.map((file) => file.path), ...notes].join("\n") };
   },
 });

@@ -1,9 +1,13 @@
 import { z } from "zod";
-import { MAX_FETCHED, MAX_SHOWN, selectFindings } from "./findings.ts";
+import { findVisible, MAX_SHOWN } from "./findings.ts";
 import description from "./grep.md?raw";
-import { callHost, placeNeeds } from "./host.ts";
+import { callHost, judgedFile, searchNeeds, targetOf } from "./host.ts";
 import { MAX_LINE_LENGTH } from "./limits.ts";
 import { defineTool } from "./tool.ts";
+
+/** The extra line tells that there are more. */
+const LINES = { perFile: MAX_SHOWN + 1, maxLineLength: MAX_LINE_LENGTH };
+const NAMES = { perFile: 1, maxLineLength: 1 };
 
 export const grep = defineTool({
   name: "grep",
@@ -12,22 +16,16 @@ export const grep = defineTool({
   permission: "grep",
   writes: false,
   title: ({ pattern, path }) => (path ? `${pattern} in ${path}` : pattern),
-  needs: async ({ pattern, path }, context) => [
-    ...(await placeNeeds(path, false, context)),
-    { permission: "grep", subject: pattern },
-  ],
+  needs: (input, context) => searchNeeds("grep", input, context),
 
-  async run({ pattern, path = ".", include }, context) {
-    const result = await callHost(context, "file.grep", {
-      path,
-      pattern,
-      glob: include,
-      limit: MAX_FETCHED,
-      // The extra one tells that there are more.
-      perFile: MAX_SHOWN + 1,
-      maxLineLength: MAX_LINE_LENGTH,
-    });
-    const { shown, notes } = selectFindings(result, context);
+  async run(input, context) {
+    const query = { ...targetOf(input, input.path ?? "."), pattern: input.pattern, glob: input.include };
+    const { shown, notes } = await findVisible(
+      ({ namesOnly, ...scope }) =>
+        callHost(context, "file.grep", { ...query, ...scope, ...(namesOnly ? NAMES : LINES) }),
+      context,
+      judgedFile(input),
+    );
     const lines = shown.flatMap((match, index) => [
       ...(match.path === shown[index - 1]?.path ? [] : [`${match.path}:`]),
       `  ${match.line}: ${match.text}`,

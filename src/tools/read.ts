@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { attach, isAttachable } from "./attachments.ts";
-import { callHost, fileNeeds } from "./host.ts";
+import { callHost, fileNeeds, targetOf } from "./host.ts";
 import { MAX_LINE_LENGTH, ROOM } from "./limits.ts";
 import description from "./read.md?raw";
 import { defineTool } from "./tool.ts";
@@ -16,15 +16,17 @@ export const read = defineTool({
   permission: "read",
   writes: false,
   title: ({ filePath }) => filePath,
-  needs: ({ filePath }, context) => fileNeeds("read", filePath, context),
+  needs: (input, context) => fileNeeds("read", input, context),
 
-  async run({ filePath, offset, limit = ROOM.maxLines }, context) {
-    const attached = isAttachable(filePath) ? await attach(filePath, context) : undefined;
+  async run(input, context) {
+    const { filePath, offset, limit = ROOM.maxLines } = input;
+    const target = targetOf(input, filePath);
+    const attached = isAttachable(filePath) ? await attach(target, context) : undefined;
     if (attached) return attached;
 
     const first = offset || 1;
     const { folder, lines, more } = await callHost(context, "file.page", {
-      path: filePath,
+      ...target,
       offset: first,
       maxLines: Math.min(limit, ROOM.maxLines),
       maxLineLength: MAX_LINE_LENGTH,

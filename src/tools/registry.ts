@@ -6,11 +6,12 @@ import { glob } from "./glob.ts";
 import { grep } from "./grep.ts";
 import { callHost } from "./host.ts";
 import { beginning, fits, ROOM } from "./limits.ts";
+import { question } from "./question.ts";
 import { read } from "./read.ts";
 import { type Tool, type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 import { write } from "./write.ts";
 
-export const builtinTools: readonly Tool[] = [read, write, edit, bash, glob, grep];
+export const builtinTools: readonly Tool[] = [read, write, edit, bash, glob, grep, question];
 
 /** What the model is told of a tool. It is sent at every step, so whatever teaches nothing is left out. */
 export function describeTool(tool: Tool): { name: string; description: string; inputSchema: { [key: string]: Json } } {

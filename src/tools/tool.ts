@@ -13,13 +13,15 @@ export interface Tool<Input = unknown> {
   readonly permission: string;
   /** A call that can change the workspace runs alone, and is followed by a snapshot. */
   readonly writes: boolean;
+  /** Its start is not journalled, since running it again does no harm. */
+  readonly repeatable?: true;
   /** One line for people: the command, or the file. */
   title(input: Input): string;
   /** What the call would do, for the permission check. It changes nothing. */
   needs(input: Input, context: ToolContext): Promise<Need[]>;
   /** Exactly what the call would do, for an ask. It changes nothing. Without it, the arguments are shown. */
   preview?(input: Input, context: ToolContext): Promise<Shown>;
-  /** Only called once every need is allowed. */
+  /** Only called once every need is allowed, with the very `input` object that `needs` and `preview` were given. */
   run(input: Input, context: ToolContext): Promise<ToolOutput>;
 }
 
@@ -32,6 +34,11 @@ export interface ToolContext {
   allows(need: Need): boolean;
   /** Shows output to whoever is watching, while the call runs. */
   progress(text: string): void;
+  /**
+   * Resolves to the maintainers' reply, or throws a `ToolError`. It may park the run instead, and the call then starts
+   * afresh later, so every rejection must pass through.
+   */
+  askPeople?(markdown: string): Promise<string>;
 }
 
 /** A failure that the model can act on. Its message says what to try next. */

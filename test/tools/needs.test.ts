@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { expect, test } from "vitest";
 import { emptyFolder, startSandbox } from "../support/sandbox.ts";
@@ -55,4 +55,38 @@ test("a loop of links is an error", async () => {
   link("detour", "missing/../detour");
   for (const filePath of ["self", "detour"])
     await expect(needs("read", { filePath })).rejects.toThrow("symbolic links");
+});
+
+test("always offers the exact path, unless a pattern would take it for more", async () => {
+  const outside = emptyFolder();
+  const { parse, context } = workspace();
+  for (const [name, args, offered] of [
+    ["read", { filePath: "./src/../.env" }, [".env"]],
+    ["write", { filePath: `${outside}/a`, content: "" }, [`${outside}/*`, `${outside}/a`]],
+    ["write", { filePath: ".github/*", content: "" }, [undefined]],
+    ["read", { filePath: "~/a" }, [undefined]],
+    ["read", { filePath: `${outside}/?/a` }, [undefined, undefined]],
+    ["glob", { pattern: "*.ts" }, ["*"]],
+    ["grep", { pattern: "x", path: ".env" }, [".env", "*"]],
+  ]) {
+    const { tool, input } = parse(name, args);
+    expect((await tool.needs(input, context)).map(({ always }) => always)).toEqual(offered);
+  }
+});
+
+test.each([
+  ["read", { filePath: "docs/a" }],
+  ["read", { filePath: "docs/a.png" }],
+  ["write", { filePath: "docs/a", content: "y" }],
+  ["edit", { filePath: "docs/a", oldString: "x", newString: "y" }],
+  ["grep", { pattern: "x", path: "docs/a" }],
+  ["glob", { pattern: "*", path: "docs" }],
+])("%s %j fails if a link appears after it was judged", async (name, args) => {
+  const { parse, context, link, root, text } = workspace({ "docs/a": "x", "other/a": "x" });
+  const { tool, input } = parse(name, args);
+  await tool.needs(input, context);
+  rmSync(join(root, "docs"), { recursive: true });
+  link("docs", "other");
+  await expect(tool.run(input, context)).rejects.toThrow("no longer leads where it did");
+  expect(text("other/a")).toBe("x");
 });

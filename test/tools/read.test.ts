@@ -71,7 +71,7 @@ test("no file tool waits on a pipe", async () => {
   execFileSync("mkfifo", [join(root, "pipe")]);
   const args = { filePath: "pipe", path: "pipe", pattern: "a", content: "a", oldString: "a", newString: "b" };
   for (const tool of ["read", "write", "edit", "grep"]) await expect(output(tool, args)).rejects.toThrow("is a pipe");
-  expect(await output("grep", { pattern: "a" })).toBe("[No matches.]");
+  expect(await output("grep", { pattern: "a" })).toBe("[No matches. Any files hidden by the read rules are left out.]");
 });
 
 test("attaches an image by its content", async () => {

@@ -12,7 +12,7 @@ test("a call may have a wrongly cased name, nulls and extra arguments", () => {
 });
 
 test.each([
-  ["cat", "{}", "Use one of: read, write, edit, bash, glob, grep."],
+  ["cat", "{}", "Use one of: read, write, edit, bash, glob, grep, question."],
   ["read", '{"filePath":', "not valid JSON"],
   ["read", "", "filePath"],
   ["read", "null", "expected object"],

@@ -9,6 +9,8 @@ function repository(files, overrides = {}) {
   return { ...space, search };
 }
 
+const NONE = "[No matches. Any files hidden by the read rules are left out.]";
+
 const FILES = {
   ".gitignore": "vendor/\n",
   ".github/ci.yml": "needle\n",
@@ -26,7 +28,7 @@ test("glob lists hidden files, but not ignored ones or .git", async () => {
     [{ pattern: `${root}/src/*.ts` }, ["~/src/b.ts"]],
     [{ pattern: "lib/*", path: "src" }, ["~/src/lib/a.js"]],
     [{ pattern: "*.ts", path: "vendor" }, ["~/vendor/c.ts"]],
-    [{ pattern: "*.rs" }, ["[No matches.]"]],
+    [{ pattern: "*.rs" }, [NONE]],
   ]) {
     expect(await search("glob", args)).toEqual(found);
   }
@@ -42,23 +44,28 @@ test("grep groups lines by file", async () => {
     [{ pattern: "needle", path: "src/b.ts" }, b],
     [{ pattern: "1$", path: "src" }, b],
     [{ pattern: "--flag" }, ["~/src/lib/a.js:", "  2: --flag"]],
-    [{ pattern: "repositoryformatversion", include: "*" }, ["[No matches.]"]],
+    [{ pattern: "repositoryformatversion", include: "*" }, [NONE]],
   ]) {
     expect(await search("grep", args)).toEqual(found);
   }
 });
 
-test("files that the read rules hide are left out and counted", async () => {
+test("nothing tells whether a hidden file matched", async () => {
   const allows = ({ permission, subject }) => !(permission === "read" && subject.startsWith("private/"));
-  const files = { "private/a": numberedLines(2000, "key"), "private/b\nc": "key", public: "key" };
-  const { search, link } = repository(files, { allows });
+  const crowd = Array.from({ length: 12 }, (_, index) => [`private/${index}`, numberedLines(200, "key secret")]);
+  const files = { ...Object.fromEntries(crowd), "private/b\nc": "key", public: "key" };
+  const { search, link, needs } = repository(files, { allows });
   link("alias", "private");
-  const note = "[1 file hidden by the read rules.]";
-  expect(await search("grep", { pattern: "key" })).toEqual(["~/public:", "  1: key", note]);
-  expect(await search("glob", { pattern: "*" })).toEqual(["~/public", note]);
-  for (const path of ["alias", "alias/a"]) {
-    expect(await search("grep", { pattern: "key", path })).toEqual(["[No matches.]", note]);
+  expect(await search("grep", { pattern: "key" })).toEqual(["~/public:", "  1: key"]);
+  expect(await search("glob", { pattern: "*" })).toEqual(["~/public"]);
+  for (const pattern of ["secret", "secret 7$", "wrong guess"]) {
+    expect(await search("grep", { pattern })).toEqual([NONE]);
+    expect(await search("grep", { pattern, path: "alias" })).toEqual([NONE]);
   }
+
+  const named = { pattern: "secret 7$", path: "alias/0" };
+  expect(await needs("grep", named)).toEqual(["read private/0", "grep secret 7$"]);
+  expect(await search("grep", named)).toEqual(["~/private/0:", "  7: key secret 7"]);
 });
 
 test("many results and long lines are cut", async () => {

@@ -23,12 +23,14 @@ export function workspace(files: Record<string, string | Buffer> = {}, overrides
     parseCall(builtinTools, { type: "call", id: "1", tool, input: JSON.stringify(input) });
   const call = async (name: string, args: object) => {
     const { tool, input } = parse(name, args);
+    await tool.needs(input, context);
     return runTool(tool, input, context);
   };
   return {
     root,
     context,
     put,
+    parse,
     call,
     link: (path: string, target: string) => symlinkSync(target, join(root, path)),
     bytes: (path: string) => readFileSync(join(root, path)),

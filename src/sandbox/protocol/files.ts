@@ -1,21 +1,34 @@
 import { z } from "zod";
 
+export interface Target {
+  path: string;
+  /** What `file.resolve` gave for it. The call is refused if the path now leads elsewhere. */
+  judged?: string;
+}
+
 /** A relative `path` starts at the workspace. Every method follows `..` and symbolic links as `file.resolve` does. */
 export interface FileParams {
   /** Where a path really leads. The file need not exist. */
   "file.resolve": { path: string };
   /** Some lines of a text file, or some names in a folder. `offset` counts from 1. */
-  "file.page": { path: string; offset: number; maxLines: number; maxLineLength: number; maxBytes: number };
+  "file.page": Target & { offset: number; maxLines: number; maxLineLength: number; maxBytes: number };
   /** A whole regular file. */
-  "file.load": { path: string; maxBytes: number };
+  "file.load": Target & { maxBytes: number };
   /** Writes a file and its folders. Given `replaces`, a version from `file.load`, it refuses a file changed since. */
-  "file.store": { path: string; text: string; replaces?: string };
+  "file.store": Target & { text: string; replaces?: string };
   /** Keeps text in a new file in the scratch folder. */
   "file.save": { text: string };
-  /** The files under a folder that match a glob. */
-  "file.glob": { path: string; glob: string; limit: number };
+  /** The files under a folder that match a glob. Here and below, files in `skip` are as good as absent. */
+  "file.glob": Target & { glob: string; limit: number; skip?: string[] };
   /** The lines that match a regular expression, in one file or under a folder. */
-  "file.grep": { path: string; pattern: string; glob?: string; limit: number; perFile: number; maxLineLength: number };
+  "file.grep": Target & {
+    pattern: string;
+    glob?: string;
+    limit: number;
+    skip?: string[];
+    perFile: number;
+    maxLineLength: number;
+  };
 }
 
 /** Relative to the workspace when inside it, otherwise absolute: the form that permission rules match. */
