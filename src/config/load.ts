@@ -10,7 +10,7 @@ export type { Layer } from "./layer.ts";
 export { ConfigError } from "./problems.ts";
 export { DEFAULT_IMAGE } from "./schema.ts";
 
-const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"];
+export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
 
 export interface LoadOptions {
   readonly operator?: Layer;
@@ -51,7 +51,9 @@ export function operatorDefaults(operator: Layer): { model?: string; image: stri
 }
 
 async function repositoryLayers(files: Files): Promise<Layer[]> {
-  const read = await Promise.all(REPOSITORY_FILES.map(async (path) => ({ path, bytes: await files.read(path) })));
+  const read = await Promise.all(
+    REPOSITORY_FILES.map(async (path: string) => ({ path, bytes: await files.read(path) })),
+  );
   const [file, rival] = read.filter((found): found is SourceFile => found.bytes !== undefined);
   if (!file) return [];
   if (!rival) return [layerFromFile(file, "repository")];

@@ -18,7 +18,7 @@ export interface Located {
 }
 
 /** Repeated keys are looked for below, because the library's own search is quadratic. */
-const PLAIN_DATA = {
+export const PLAIN_DATA = {
   schema: "core",
   resolveKnownTags: false,
   stringKeys: true,
