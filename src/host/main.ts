@@ -11,7 +11,15 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
-import { type Call, type HostSettings, MAX_MESSAGE_BYTES, NOTIFICATIONS } from "../sandbox/protocol/wire.ts";
+import {
+  type Call,
+  type EgressSettings,
+  type HostSettings,
+  MAX_MESSAGE_BYTES,
+  NOTIFICATIONS,
+  OPEN_EGRESS,
+} from "../sandbox/protocol/wire.ts";
+import { openEgress } from "./egress.ts";
 import { handlers } from "./table.ts";
 
 const GIT_CONFIG = `[safe]
@@ -74,5 +82,8 @@ for (const [method, handler] of Object.entries(handlers)) {
     },
   );
 }
+connection.onRequest(OPEN_EGRESS, async (settings: EgressSettings) => {
+  Object.assign(process.env, await openEgress(connection, settings, home));
+});
 connection.listen();
 void connection.sendNotification(NOTIFICATIONS.ready);

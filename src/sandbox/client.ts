@@ -1,28 +1,38 @@
 import { CancellationTokenSource } from "vscode-jsonrpc/node";
 import { z } from "zod";
+import { Relay } from "./egress/relay.ts";
 import { HostProcess, type Launch } from "./host-process.ts";
 import { type Method, type Params, type Result, results } from "./protocol/methods.ts";
 import { type Call, NOTIFICATIONS } from "./protocol/wire.ts";
-import { type CallOptions, type EngineName, type Sandbox, SandboxError } from "./sandbox.ts";
+import { type CallOptions, type Egress, type EngineName, type Sandbox, SandboxError } from "./sandbox.ts";
 
 /** Well above the three seconds that the host gives a command between TERM and KILL. */
 const CANCEL_WITHIN_MS = 10_000;
 
 const outputNotice = z.object({ call: z.int(), text: z.string() });
 
+interface WayOut {
+  readonly egress: Egress | undefined;
+  /** The operator's, for its proxy and its extra certificates. */
+  readonly env: NodeJS.ProcessEnv;
+}
+
 /** The worker's end of a tool host. An engine only has to say how one is launched. */
 export class HostClient implements Sandbox {
   readonly engine: EngineName;
   readonly root: string;
   readonly #host: Promise<HostProcess>;
+  /** Settles once commands would find the way out, if there is one. */
+  #opened: Promise<void> = Promise.resolve();
   readonly #listeners = new Map<number, CallOptions["onOutput"]>();
+  #relay: Relay | undefined;
   #calls = 0;
 
-  constructor(engine: EngineName, root: string, launch: Promise<Launch>) {
+  constructor(engine: EngineName, root: string, launch: Promise<Launch>, way?: WayOut) {
     this.engine = engine;
     this.root = root;
     this.#host = launch
-      .then((how) => this.#connect(how))
+      .then((how) => this.#connect(how, way))
       .catch((cause: Error) => {
         throw new SandboxError(`The sandbox did not start: ${cause.message}`, { cause });
       });
@@ -34,6 +44,7 @@ export class HostClient implements Sandbox {
     const { signal, onOutput } = options;
     const host = await unlessAborted(this.#host, signal);
     await unlessAborted(host.ready, signal);
+    await unlessAborted(this.#opened, signal);
     signal?.throwIfAborted();
     host.gone.throwIfAborted();
 
@@ -63,20 +74,28 @@ export class HostClient implements Sandbox {
     return parsed.data as Result<M>;
   }
 
-  disconnect(): void {}
+  disconnect(): void {
+    this.#relay?.disconnect();
+  }
 
   async close(): Promise<void> {
     const host = await this.#host.catch(() => undefined);
     await host?.close();
   }
 
-  #connect(launch: Launch): HostProcess {
+  #connect(launch: Launch, way: WayOut | undefined): HostProcess {
     const host = new HostProcess(launch);
     host.connection.onNotification(NOTIFICATIONS.output, (notice: unknown) => {
       const { data } = outputNotice.safeParse(notice);
       if (data) this.#listeners.get(data.call)?.(data.text);
       else host.abandon("it sent malformed output");
     });
+    if (way?.egress) {
+      this.#relay = new Relay(host, way.egress, way.env);
+      this.#opened = unlessAborted(this.#relay.open(this.engine), host.gone).catch((error: Error) =>
+        host.abandon(error.message),
+      );
+    }
     return host;
   }
 }

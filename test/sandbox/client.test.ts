@@ -14,12 +14,12 @@ function frame(message) {
 }
 
 /** A broken tool host, which sends `reply` to the first request and nothing more. */
-function hostThatReplies(reply) {
+function hostThatReplies(reply, egress = undefined) {
   const script = `process.stdout.write(${JSON.stringify(frame({ method: "host.ready" }))});
     process.stdin.once("data", () => process.stdout.write(${JSON.stringify(reply)}));`;
   const command = [process.execPath, "-e", script];
   const launch = { command, env: {}, settings: { lifetimeMs: 100_000 }, cleanUp: async () => {} };
-  const sandbox = new HostClient("none", "/", Promise.resolve(launch));
+  const sandbox = new HostClient("none", "/", Promise.resolve(launch), { egress, env: {} });
   onTestFinished(() => sandbox.close());
   return sandbox;
 }
@@ -34,6 +34,19 @@ test.each([
   const error = await run(hostThatReplies(reply), "true").catch((error) => error);
   expect(error).toBeInstanceOf(SandboxError);
   expect(error.message).toContain(reason);
+});
+
+test.each([
+  ["an unknown frame", { kind: "listen" }],
+  ["an oversized chunk", { kind: "data", base64: "A".repeat(90_000) }],
+  ["an answer to nothing", { kind: "ack" }],
+  ["the same connection twice", { kind: "open" }],
+])("gives up on a host whose tunnel carries %s", async (_, second) => {
+  const frames = [{ kind: "open" }, second].map((rest) =>
+    frame({ method: "egress.frame", params: { id: 1, ...rest } }),
+  );
+  const sandbox = hostThatReplies(frames.join(""), { admits: () => false, private: [] });
+  await expect(run(sandbox, "true")).rejects.toThrow("broke the rules of the tunnel");
 });
 
 test("refuses a result of the wrong shape", async () => {

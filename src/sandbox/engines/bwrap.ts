@@ -32,7 +32,10 @@ const FROM_ETC = [
 
 /** Namespaces around the worker's own system, which starts in milliseconds and needs no image. */
 export function bwrapEngine(env: NodeJS.ProcessEnv): Engine {
-  return { name: "bwrap", start: (spec) => new HostClient("bwrap", INSIDE.root, launch(spec, env)) };
+  return {
+    name: "bwrap",
+    start: (spec) => new HostClient("bwrap", INSIDE.root, launch(spec, env), { egress: spec.egress, env }),
+  };
 }
 
 async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<Launch> {

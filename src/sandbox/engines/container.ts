@@ -25,7 +25,10 @@ const PROXY_VARIABLES = ["HTTP", "HTTPS", "FTP", "ALL", "NO"].flatMap((kind) => 
 
 /** `env` is for the docker or podman program, which passes none of it on. */
 export function containerEngine(cli: Cli, env: NodeJS.ProcessEnv): Engine {
-  return { name: cli, start: (spec) => new HostClient(cli, INSIDE.root, launch(cli, spec, env)) };
+  return {
+    name: cli,
+    start: (spec) => new HostClient(cli, INSIDE.root, launch(cli, spec, env), { egress: spec.egress, env }),
+  };
 }
 
 async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {

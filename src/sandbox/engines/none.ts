@@ -14,7 +14,7 @@ export function noEngine(env: NodeJS.ProcessEnv): Engine {
     name: "none",
     start(spec) {
       const root = realRoot(spec.workspace);
-      return new HostClient("none", root, launch(root, spec, env));
+      return new HostClient("none", root, launch(root, spec, env), { egress: spec.egress, env });
     },
   };
 }

@@ -1,4 +1,5 @@
 // The only part of the protocol that the tool host imports as code, so it must stay free of libraries.
+import { Duplex } from "node:stream";
 
 export const MAX_MESSAGE_BYTES = 128 * 2 ** 20;
 
@@ -22,5 +23,110 @@ export interface Call<P> {
   readonly stream: boolean;
 }
 
+/** The request that gives a sandbox its way out. It comes before any call, or never. */
+export const OPEN_EGRESS = "egress.open";
+
+export interface EgressSettings {
+  /** Hosts that programs should reach without the gate. */
+  readonly direct: readonly string[];
+  /** PEM, to be trusted beside the usual roots. May be empty. */
+  readonly certificates: string;
+}
+
 /** What the tool host may send unasked. */
-export const NOTIFICATIONS = { ready: "host.ready", output: "call.output" } as const;
+export const NOTIFICATIONS = { ready: "host.ready", output: "call.output", tunnel: "egress.frame" } as const;
+
+export const MAX_CHUNK_BYTES = 2 ** 16;
+
+/**
+ * The tunnel carries many connections over the one pipe. Only the tool host sends `open`. Each `data` waits for its
+ * `ack`, so a connection has one chunk under way in each direction.
+ * `end` finishes one direction and `reset` drops both.
+ */
+export type Frame =
+  | { readonly id: number; readonly kind: "open" | "ack" | "end" | "reset" }
+  | { readonly id: number; readonly kind: "data"; readonly base64: string };
+
+/** One end of one connection. */
+export class Channel extends Duplex {
+  readonly #id: number;
+  readonly #send: (frame: Frame) => void;
+  #onAck: (() => void) | undefined;
+  #owesAck = false;
+  #peerEnded = false;
+  #peerReset = false;
+
+  constructor(id: number, send: (frame: Frame) => void) {
+    super();
+    this.#id = id;
+    this.#send = send;
+  }
+
+  /** Says whether the other end kept to the protocol. */
+  receive(frame: Frame): boolean {
+    switch (frame.kind) {
+      case "open":
+        return false;
+      case "data":
+        if (this.#owesAck || this.#peerEnded) return false;
+        this.#owesAck = true;
+        if (this.push(Buffer.from(frame.base64, "base64"))) this._read();
+        return true;
+      case "ack": {
+        const proceed = this.#onAck;
+        this.#onAck = undefined;
+        proceed?.();
+        return proceed !== undefined;
+      }
+      case "end":
+        this.#peerEnded = true;
+        this.push(null);
+        return true;
+      case "reset":
+        this.#peerReset = true;
+        this.destroy();
+        return true;
+    }
+  }
+
+  override _read(): void {
+    if (!this.#owesAck) return;
+    this.#owesAck = false;
+    this.#send({ id: this.#id, kind: "ack" });
+  }
+
+  override _write(chunk: Buffer, encoding: BufferEncoding, done: () => void): void {
+    if (chunk.length === 0) {
+      done();
+      return;
+    }
+    this.#onAck = () => this._write(chunk.subarray(MAX_CHUNK_BYTES), encoding, done);
+    this.#send({ id: this.#id, kind: "data", base64: chunk.toString("base64", 0, MAX_CHUNK_BYTES) });
+  }
+
+  override _final(done: () => void): void {
+    this.#send({ id: this.#id, kind: "end" });
+    done();
+  }
+
+  override _destroy(_error: Error | null, done: () => void): void {
+    if (!this.#peerReset && !finished(this)) this.#send({ id: this.#id, kind: "reset" });
+    done();
+  }
+}
+
+/** Joins two connections. Either may finish its direction alone; one that breaks takes the other with it. */
+export function splice(one: Duplex, other: Duplex): void {
+  for (const [from, to] of [
+    [one, other],
+    [other, one],
+  ] as const) {
+    from.on("error", () => to.destroy());
+    from.on("close", () => finished(from) || to.destroy());
+    from.pipe(to);
+  }
+}
+
+function finished(connection: Duplex): boolean {
+  return connection.readableEnded && connection.writableFinished;
+}

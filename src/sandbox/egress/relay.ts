@@ -1,0 +1,100 @@
+import { readFile } from "node:fs/promises";
+import type { Duplex } from "node:stream";
+import { z } from "zod";
+import type { HostProcess } from "../host-process.ts";
+import {
+  Channel,
+  type EgressSettings,
+  type Frame,
+  MAX_CHUNK_BYTES,
+  NOTIFICATIONS,
+  OPEN_EGRESS,
+} from "../protocol/wire.ts";
+import type { Egress, EngineName } from "../sandbox.ts";
+
+export const MAX_CONNECTIONS = 256;
+
+/** Well above what the open connections can have under way, so only a host that has stopped reading gets there. */
+const MAX_UNSENT_FRAMES = 8 * MAX_CONNECTIONS;
+
+const frameSchema = z.discriminatedUnion("kind", [
+  z.object({ id: z.int(), kind: z.enum(["open", "ack", "end", "reset"]) }),
+  z.object({ id: z.int(), kind: z.literal("data"), base64: z.string().max(4 * Math.ceil(MAX_CHUNK_BYTES / 3)) }),
+]);
+
+/** The worker's end of the tunnel. It bounds what a sandbox can open, and hands each connection to the gate. */
+export class Relay {
+  readonly #host: HostProcess;
+  readonly #egress: Egress;
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #channels = new Map<number, Channel>();
+  #gate: Promise<(client: Duplex) => void> | undefined;
+  #unsent = 0;
+
+  constructor(host: HostProcess, egress: Egress, env: NodeJS.ProcessEnv) {
+    this.#host = host;
+    this.#egress = egress;
+    this.#env = env;
+    host.gone.addEventListener("abort", () => this.disconnect());
+    host.connection.onNotification(NOTIFICATIONS.tunnel, (notice: unknown) => {
+      const { data } = frameSchema.safeParse(notice);
+      if (!host.gone.aborted && !(data && this.#receive(data))) host.abandon("it broke the rules of the tunnel");
+    });
+  }
+
+  /** Has the tool host listen, and point later commands at its port. */
+  async open(engine: EngineName): Promise<void> {
+    const settings: EgressSettings = {
+      // Without isolation, localhost is the worker's machine, which the gate guards like any private address.
+      direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0"],
+      certificates: await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS),
+    };
+    await this.#host.connection.sendRequest(OPEN_EGRESS, settings);
+  }
+
+  disconnect(): void {
+    for (const channel of this.#channels.values()) channel.destroy();
+  }
+
+  #receive(frame: Frame): boolean {
+    const channel = this.#channels.get(frame.id);
+    if (channel) return channel.destroyed || channel.receive(frame);
+    // Any other frame was on its way when its connection was dropped.
+    if (frame.kind === "open") this.#accept(frame.id);
+    return true;
+  }
+
+  #accept(id: number): void {
+    const channel = new Channel(id, (frame) => void this.#send(frame));
+    if (this.#channels.size >= MAX_CONNECTIONS) {
+      channel.destroy();
+      return;
+    }
+    this.#channels.set(id, channel);
+    channel.on("close", () => this.#channels.delete(id));
+    this.#gate ??= import("./gate.ts").then(({ createGate }) => createGate({ egress: this.#egress, env: this.#env }));
+    this.#gate
+      .then((serve) => channel.destroyed || serve(channel))
+      .catch((error: Error) => this.#host.abandon(`its egress gate failed: ${error.message}`));
+  }
+
+  async #send(frame: Frame): Promise<void> {
+    const host = this.#host;
+    if (++this.#unsent > MAX_UNSENT_FRAMES) host.abandon("it stopped reading from the tunnel");
+    try {
+      if (!host.gone.aborted) await host.connection.sendNotification(NOTIFICATIONS.tunnel, frame);
+    } catch {
+      // The pipe has closed, and the host's exit will say why.
+    }
+    this.#unsent--;
+  }
+}
+
+/** Only the certificates: such a file sometimes holds a key as well. */
+async function extraCertificates(path: string | undefined): Promise<string> {
+  if (!path) return "";
+  const text = await readFile(path, "utf8").catch((cause: Error) => {
+    throw new Error(`NODE_EXTRA_CA_CERTS cannot be read. Correct it or unset it. ${cause.message}`, { cause });
+  });
+  return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)?.join("\n") ?? "";
+}

@@ -1,0 +1,51 @@
+import { type ClientRequest, request as httpRequest, type OutgoingHttpHeaders } from "node:http";
+import { request as httpsRequest } from "node:https";
+import { BlockList, isIP } from "node:net";
+import { unescape as percentDecode } from "node:querystring";
+import { addRange, family, normalHost } from "./addresses.ts";
+
+export interface Target {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** The operator's proxy for a target, if there is one. A tunnel counts as `https`. */
+export function upstreamFor(scheme: "http" | "https", target: Target, env: NodeJS.ProcessEnv): URL | undefined {
+  const name = `${scheme.toUpperCase()}_PROXY`;
+  const value = (env[name.toLowerCase()] || env[name])?.trim();
+  const exceptions = (env.no_proxy || env.NO_PROXY || "").toLowerCase().split(/[\s,]+/);
+  if (!value || exceptions.some((entry) => covers(entry, target))) return undefined;
+  const url = value.includes("://") ? value : `http://${value}`;
+  if (/^https?:/i.test(url) && URL.canParse(url)) return new URL(url);
+  // The value may hold a password, and this message reaches the sandbox.
+  throw new Error(`The operator has to set ${name} to a URL such as http://proxy.example.com:3128.`);
+}
+
+export function requestThrough(
+  proxy: URL,
+  options: { method: string | undefined; path: string; headers: OutgoingHttpHeaders; signal: AbortSignal },
+): ClientRequest {
+  const host = normalHost(proxy.hostname) ?? proxy.hostname;
+  const login = Buffer.from(percentDecode(`${proxy.username}:${proxy.password}`)).toString("base64");
+  const authorization = proxy.username || proxy.password ? { "proxy-authorization": `Basic ${login}` } : {};
+  return (proxy.protocol === "https:" ? httpsRequest : httpRequest)({
+    ...options,
+    host,
+    port: proxy.port,
+    // Node would check the proxy's certificate against the Host header, which names the target.
+    servername: isIP(host) ? "" : host,
+    headers: { ...options.headers, ...authorization },
+    agent: false,
+  });
+}
+
+/** An entry of NO_PROXY is `*`, a range, or an address or domain with an optional port. */
+function covers(entry: string, { host, port }: Target): boolean {
+  if (entry === "*") return true;
+  const range = new BlockList();
+  if (addRange(range, entry)) return isIP(host) !== 0 && range.check(host, family(host));
+  const [, name = "", onlyPort] = /^(?:\*?\.)?(.*?)(?::(\d+))?$/.exec(entry) ?? [];
+  const domain = normalHost(name);
+  if (domain === undefined || Number(onlyPort ?? port) !== port) return false;
+  return host === domain || host.endsWith(`.${domain}`);
+}
