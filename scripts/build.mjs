@@ -21,6 +21,7 @@ const external = [
   "ioredis",
   "pg",
   "probot",
+  "web-tree-sitter",
 ];
 
 await rm("dist", { recursive: true, force: true });

@@ -45,6 +45,18 @@ program
 const explain = program.command("explain").description("show what Countersign would decide, and why");
 
 explain
+  .command("permission")
+  .description("what the rules say about a command line, a file or another subject")
+  .argument("<name>", "the permission, such as bash, read or edit")
+  .argument("<subject>", "the command line, path or host, as one argument")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--agent <name>", "the agent whose rules apply")
+  .action(async (name: string, subject: string, options) => {
+    const { explainPermission } = await import("./explain-permission.ts");
+    console.log(JSON.stringify(await explainPermission(name, subject, options, process.env), null, 2));
+  });
+
+explain
   .command("event")
   .description("what a webhook event means")
   .argument("<name>", "the event's name, such as issue_comment")

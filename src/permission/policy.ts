@@ -44,14 +44,14 @@ export function compilePolicy({ rules, sandboxed, home, ceiling = [] }: PolicyOp
     judge(need: Need): Verdict {
       const verdict = judgeByRules(need);
       const limit = consult(limits, need);
-      return limit && isStricter(limit, verdict) ? limit : verdict;
+      return limit && isStricter(limit.action, verdict.action) ? limit : verdict;
     },
     deniesOutright: (permission) => deniesAll(configured, permission) || deniesAll(limits, permission),
   };
 }
 
-export function isStricter(verdict: Verdict, than: Verdict): boolean {
-  return STRICTNESS[verdict.action] > STRICTNESS[than.action];
+export function isStricter(action: Action, than: Action): boolean {
+  return STRICTNESS[action] > STRICTNESS[than];
 }
 
 /** What a list of written rules says, if anything. It asks where a gap could hide something that they restrict. */
@@ -73,7 +73,8 @@ function deniesAll(rules: readonly CompiledRule[], permission: string): boolean 
 }
 
 function compileRule(rule: Rule, home: string | undefined): CompiledRule {
-  const pattern = home ? rule.pattern.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home) : rule.pattern;
+  const atHome = (text: string): string => text.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home ?? "~");
+  const pattern = atHome(rule.pattern);
   const covers = compileWildcard(rule.permission);
   const fits = compileWildcard(pattern);
   const couldFit = compilePossible(pattern);
@@ -83,8 +84,9 @@ function compileRule(rule: Rule, home: string | undefined): CompiledRule {
   return {
     rule,
     covers,
-    matches: (need) => covers(need.permission) && (fits(need.template ?? need.subject) || fitsAsTyped(need)),
-    couldMatch: ({ permission, template }) => template !== undefined && covers(permission) && couldFit(template),
+    matches: (need) => covers(need.permission) && (fits(atHome(need.template ?? need.subject)) || fitsAsTyped(need)),
+    couldMatch: ({ permission, template }) =>
+      template !== undefined && covers(permission) && couldFit(atHome(template)),
   };
 }
 

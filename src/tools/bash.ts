@@ -1,6 +1,7 @@
 import { z } from "zod";
 import description from "./bash.md?raw";
-import { callHost, placeNeeds } from "./host.ts";
+import { bashNeeds } from "./bash-needs.ts";
+import { callHost } from "./host.ts";
 import { ROOM } from "./limits.ts";
 import { defineTool } from "./tool.ts";
 
@@ -18,10 +19,8 @@ export const bash = defineTool({
   permission: "bash",
   writes: true,
   title: ({ command }) => command,
-  needs: async ({ command, workdir }, context) => [
-    ...(await placeNeeds(workdir, true, context)),
-    { permission: "bash", subject: command },
-  ],
+  needs: ({ command, workdir }, context) => bashNeeds(command, workdir, context),
+  preview: async ({ command, workdir }) => ({ form: "command", text: command, workdir }),
 
   async run({ command, timeout = DEFAULT_TIMEOUT_MS, workdir }, context) {
     // The command starts in the folder that the rules judged, which `link/..` taken as text would not be.

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { compilePolicy } from "../../src/permission/policy.ts";
 import { SandboxError } from "../../src/sandbox/sandbox.ts";
+import { bash } from "../../src/tools/bash.ts";
 import { ToolError } from "../../src/tools/tool.ts";
 import { workspace } from "./workspace.ts";
 
@@ -41,4 +43,51 @@ test("progress is streamed, and an abort or a lost sandbox is not the model's er
   const closed = workspace();
   await closed.context.sandbox.close();
   await expect(closed.call("bash", { command: "true" })).rejects.toThrow(SandboxError);
+});
+
+test.each([
+  ["echo a > x 2>> y < z", ["edit x", "edit y", "read z"]],
+  ["echo a > /dev/null 2>&1 >&2", []],
+  ["{ echo a; } &> src/../x", ["edit x"]],
+  ["cd src && echo a > x", ["edit src/x"]],
+  ["cd src; echo a > x", ["edit src/x"]],
+  ["cd missing; echo a > x", ["edit missing/x", "edit x"]],
+  ["false && cd src; echo a > x", ["edit src/x", "edit x"]],
+  ["(cd src); sh -c 'cd src'; echo a > x", ["edit x"]],
+  ["cd src | echo a > x", ["edit src/x", "edit x"]],
+  ["echo a | tee -a x", ["edit x"]],
+  ["head -n 5 .env; grep -A 2 key src/a", ["read .env", "read src/a"]],
+  ["grep -r key src .", ["read src/"]],
+  ["cat .env*", ["read .env*", "read .env"]],
+  ["cat src/a/b", ["read src/a/b"]],
+  ["rm -rf /usr/nothing/*.o src", ["external_directory /usr/nothing/*"]],
+  ["cat $HOME/.netrc", ["external_directory ~/*", "read ~/.netrc"]],
+  ['echo a > "$out"', ["edit $out"]],
+])("the files of %j", async (command, expected) => {
+  const needs = await workspace({ "src/a": "" }).needs("bash", { command });
+  expect(needs.filter((need) => !need.startsWith("bash "))).toEqual(expected);
+});
+
+test("paths start from workdir, and a line past a limit is the model's to shorten", async () => {
+  const { needs } = workspace({ "src/a": "" });
+  expect(await needs("bash", { command: "cat a", workdir: "src" })).toEqual(["bash cat a", "read src/a"]);
+  await expect(needs("bash", { command: "a".repeat(200_000) })).rejects.toThrow(ToolError);
+});
+
+test.each([
+  ['echo a > "$tmp"; cat $f *.md', {}, "allow"],
+  ['cat "$folder/.env"', {}, "ask"],
+  ["cd .github && echo a > agent.yml", {}, "ask"],
+  ["cat $f", { "secrets/**": "deny" }, "ask"],
+  ["cat docs/$f", { "secrets/**": "deny" }, "ask"],
+  ['cd "$d" && cat key', { key: "deny" }, "ask"],
+  ["cat s*/key", { "secrets/**": "deny" }, "ask"],
+  ["cat secrets/*", { "secrets/**": "deny" }, "deny"],
+  ["cat *.md src/*", { "secrets/**": "deny" }, "allow"],
+  ["cat ~/.ssh/id", { "$HOME/.ssh/*": "deny" }, "deny"],
+])("%j, with the read rules %j: %s", async (command, patterns, expected) => {
+  const rules = Object.entries(patterns).map(([pattern, action]) => ({ permission: "read", pattern, action }));
+  const { judge } = compilePolicy({ rules, sandboxed: true });
+  const actions = (await bash.needs({ command }, workspace().context)).map((need) => judge(need).action);
+  expect(["deny", "ask", "allow"].find((action) => actions.includes(action))).toBe(expected);
 });

@@ -1,0 +1,47 @@
+import { createRequire } from "node:module";
+import { setFlagsFromString } from "node:v8";
+import { Language, type Node, Parser } from "web-tree-sitter";
+import type { Outline } from "./syntax.ts";
+
+/** The parser reports every hundred operations. Recovering from errors can take it far longer than any real line. */
+const MAX_REPORTS = 10_000;
+
+await Parser.init();
+const bash = await Language.load(createRequire(import.meta.url).resolve("tree-sitter-bash/tree-sitter-bash.wasm"));
+
+const child = (node: Node, type: string): Node | undefined => node.children.find((found) => found.type === type);
+const body = (node: Node): number | undefined => node.childForFieldName("body")?.startIndex;
+
+/** For each construct that opens with something other than a command, where that opening ends. */
+const OPENING_ENDS: Readonly<Record<string, (node: Node) => number | undefined>> = {
+  for_statement: body,
+  c_style_for_statement: body,
+  function_definition: body,
+  case_statement: (node) => child(node, "in")?.endIndex,
+  case_item: (node) => child(node, ")")?.endIndex,
+  test_command: (node) => child(node, "]]")?.endIndex,
+  compound_statement: (node) => child(node, "))")?.endIndex,
+  arithmetic_expansion: (node) => node.endIndex,
+  array: (node) => node.endIndex,
+};
+
+export function outline(script: string): Outline {
+  // Optimising the grammar takes V8 a second, and a short process would wait for that before it could exit. The flags
+  // count when a function is first called, and are put back for the sake of other WebAssembly, such as the database.
+  setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  const parser = new Parser().setLanguage(bash);
+  let reports = 0;
+  const tree = parser.parse(script, null, { progressCallback: () => ++reports > MAX_REPORTS });
+  try {
+    const stretches = new Map<number, number>();
+    for (const node of tree?.rootNode.descendantsOfType(Object.keys(OPENING_ENDS)) ?? []) {
+      const end = node.hasError ? undefined : OPENING_ENDS[node.type]?.(node);
+      if (end !== undefined) stretches.set(node.startIndex, end);
+    }
+    return { wellFormed: tree?.rootNode.hasError === false, stretches };
+  } finally {
+    tree?.delete();
+    parser.delete();
+    setFlagsFromString("--wasm-dynamic-tiering --wasm-tier-up");
+  }
+}

@@ -1,0 +1,146 @@
+import { Scanner } from "./scanner.ts";
+import { type Command, deeper, literal, type Outline, type Redirection, type Step } from "./syntax.ts";
+
+const BLANKS = /(?:[ \t]|\\\n)*(?:#[^\n]*)?/y;
+const OPERATOR = /;;&?|;&?|&&|\|[|&]?|&(?!>)|\n/y;
+const REDIRECTION = /(\d+|\{\w+\})?(<<<|<<-?|<[&>]|>[>&|]|&>>?|[<>](?!\())/y;
+const ASSIGNMENT = /^[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=/;
+const RESERVED = /^(?:if|then|elif|else|fi|while|until|do|done|esac|[{}!])$/;
+/** Reserved words that open what is not a command. The grammar should have marked it. */
+const NEEDS_GRAMMAR = /^(?:for|select|case|function|coproc|\[\[)$/;
+
+interface HereDocument {
+  readonly redirection: Redirection;
+  readonly delimiter: string;
+  readonly quoted: boolean;
+}
+
+/** Flattens a script into steps. Whatever it cannot follow becomes a doubt among them. */
+export function readScript(script: string, outline: (script: string) => Outline, depth: number): Step[] {
+  return new Reader(script, outline, depth).read();
+}
+
+class Reader extends Scanner {
+  private awaited: HereDocument[] = [];
+  private readonly outlineOf: (script: string) => Outline;
+
+  constructor(script: string, outlineOf: (script: string) => Outline, depth: number) {
+    super(script, outlineOf(script), depth);
+    this.outlineOf = outlineOf;
+  }
+
+  read(): Step[] {
+    if (!this.outline.wellFormed) this.doubt();
+    while (this.commands()) this.doubt();
+    return this.steps;
+  }
+
+  protected script(text: string): void {
+    this.steps.push({ kind: "subshell", steps: readScript(text, this.outlineOf, deeper(this.depth)) });
+  }
+
+  protected subshell(): void {
+    const { steps, awaited } = this;
+    this.steps = [];
+    this.awaited = [];
+    this.nested(() => {
+      if (!this.commands() || this.awaited.length > 0) this.doubt();
+    });
+    steps.push({ kind: "subshell", steps: this.steps });
+    this.steps = steps;
+    this.awaited = awaited;
+  }
+
+  /** Reads to the end, or past a `)`, and says whether it met one. */
+  private commands(): boolean {
+    for (this.take(BLANKS); this.at < this.source.length; this.take(BLANKS)) {
+      const operator = this.take(OPERATOR)?.[0];
+      const stretchEnd = this.outline.stretches.get(this.at);
+      if (operator) this.joint(operator);
+      else if (stretchEnd !== undefined) this.opening(stretchEnd);
+      else if (this.take(/\)/y)) return true;
+      else if (this.take(/\(/y)) this.subshell();
+      else this.command();
+    }
+    return false;
+  }
+
+  private joint(text: string): void {
+    if (text === "\n") for (const document of this.awaited.splice(0)) this.hereDocument(document);
+    const last = this.steps.at(-1);
+    // After `&&` or `|` a line break ends nothing.
+    if (text !== "\n" || last?.kind !== "joint") this.steps.push({ kind: "joint", text: text === "\n" ? ";" : text });
+  }
+
+  private opening(end: number): void {
+    const [, keyword, variable] = this.take(/(for|select|case)\b[ \t]*(\w+(?=[\s;]))?/y) ?? [];
+    if (keyword === "case") this.joint(keyword);
+    else if (variable) {
+      this.steps.push({ kind: "command", assignments: [literal(`${variable}=`)], words: [], redirections: [] });
+    }
+    if (this.take(/\(\(/y)) this.interpolated(end);
+    else this.stretch(end);
+  }
+
+  private command(): void {
+    const command: Command = { kind: "command", assignments: [], words: [], redirections: [] };
+    const { assignments, words, redirections } = command;
+    const first = this.at;
+    for (; ; this.take(BLANKS)) {
+      const start = this.at;
+      const redirection = this.redirection();
+      if (redirection) {
+        redirections.push(redirection);
+        continue;
+      }
+      const word = this.word();
+      if (!word) break;
+      const typed = words.length > 0 ? "" : this.source.slice(start, this.at).replaceAll("\\\n", "");
+      if (start === first && this.reserved(typed)) return;
+      (ASSIGNMENT.test(typed) ? assignments : words).push(word);
+    }
+    if (this.source[this.at] === "(") this.doubt();
+    this.steps.push(command);
+  }
+
+  private reserved(typed: string): boolean {
+    if (NEEDS_GRAMMAR.test(typed)) this.doubt();
+    else if (RESERVED.test(typed)) this.joint(typed);
+    // Before a simple command, `time` is judged as the wrapper of that name.
+    else
+      return (
+        typed === "time" && this.take(/[ \t]*(?:-p[ \t]+)?(?=[({!]|\w+=|(?:if|while|until|for|case)\s)/y) !== undefined
+      );
+    return true;
+  }
+
+  private redirection(): Redirection | undefined {
+    const [, descriptor = "", operator] = this.take(REDIRECTION) ?? [];
+    if (!operator) return undefined;
+    this.take(BLANKS);
+    const start = this.at;
+    const target = this.word();
+    if (!target) this.doubt();
+    const redirection = { operator, descriptor, target: target ?? literal("") };
+    if (operator === "<<" || operator === "<<-") {
+      const quoted = /['"]|\\[^\n]/.test(this.source.slice(start, this.at));
+      this.awaited.push({ redirection, delimiter: redirection.target.text, quoted });
+    }
+    return redirection;
+  }
+
+  private hereDocument({ redirection, delimiter, quoted }: HereDocument): void {
+    const start = this.at;
+    const indent = redirection.operator === "<<-" ? /^\t+/gm : /^(?!)/g;
+    let end = start;
+    for (; end < this.source.length; end = this.at) {
+      const line = this.take(quoted ? /([^\n]*)\n?/y : /((?:[^\\\n]|\\.?)*)\n?/sy)?.[1] ?? "";
+      if (line.replace(indent, "").replaceAll("\\\n", "") === delimiter) break;
+    }
+    const after = this.at;
+    this.at = start;
+    const { text, template } = quoted ? literal(this.source.slice(start, end)) : this.interpolated(end);
+    redirection.target = { text: text.replace(indent, ""), template };
+    this.at = after;
+  }
+}
