@@ -219,3 +219,9 @@ test.each([
 ])("too much in %s is refused", async (_, line) => {
   await expect(analyseShell(line)).rejects.toThrow(ShellLimitError);
 });
+
+test("a huge broken pipeline is unknown, and leaves the parser working", async () => {
+  const verdict = under({ "npm publish *": "deny" });
+  expect(await verdict("a|".repeat(30_000))).toBe("ask");
+  expect(await verdict("for f in *; do ls; done")).toBe("allow");
+});

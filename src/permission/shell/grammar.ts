@@ -6,8 +6,13 @@ import type { Outline } from "./syntax.ts";
 /** The parser reports every hundred operations. Recovering from errors can take it far longer than any real line. */
 const MAX_REPORTS = 10_000;
 
+/** An error after a pipeline costs memory by the square of its length, and a parser that runs out never recovers. */
+const MAX_PIPES = 2000;
+
+optimise(false);
 await Parser.init();
 const bash = await Language.load(createRequire(import.meta.url).resolve("tree-sitter-bash/tree-sitter-bash.wasm"));
+optimise(true);
 
 const child = (node: Node, type: string): Node | undefined => node.children.find((found) => found.type === type);
 const body = (node: Node): number | undefined => node.childForFieldName("body")?.startIndex;
@@ -26,9 +31,8 @@ const OPENING_ENDS: Readonly<Record<string, (node: Node) => number | undefined>>
 };
 
 export function outline(script: string): Outline {
-  // Optimising the grammar takes V8 a second, and a short process would wait for that before it could exit. The flags
-  // count when a function is first called, and are put back for the sake of other WebAssembly, such as the database.
-  setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  if (script.split("|").length - 1 > MAX_PIPES) return { wellFormed: false, stretches: new Map() };
+  optimise(false);
   const parser = new Parser().setLanguage(bash);
   let reports = 0;
   const tree = parser.parse(script, null, { progressCallback: () => ++reports > MAX_REPORTS });
@@ -42,6 +46,15 @@ export function outline(script: string): Outline {
   } finally {
     tree?.delete();
     parser.delete();
-    setFlagsFromString("--wasm-dynamic-tiering --wasm-tier-up");
+    optimise(true);
   }
+}
+
+/**
+ * Optimising the grammar takes V8 a second, and a short process would wait for that before it could exit. The flags
+ * count at loading and at each function's first call. They are put back for other WebAssembly, such as the database.
+ */
+function optimise(on: boolean): void {
+  const prefix = on ? "--" : "--no-";
+  setFlagsFromString(`${prefix}wasm-dynamic-tiering ${prefix}wasm-tier-up`);
 }
