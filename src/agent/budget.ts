@@ -1,39 +1,50 @@
+import type { Budget } from "../config/config.ts";
+import { isApproval } from "../session/ask.ts";
 import type { Agent } from "./agent.ts";
+import { ask, judge } from "./ask.ts";
+
+type Limit = keyof Budget;
+type Spender = Pick<Agent, "config" | "run">;
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The reason with which work is aborted when the run's time is up. */
 export class OutOfTime extends Error {
   override readonly name = "OutOfTime";
 }
 
-/** Names the limit that the run has reached, if any. */
-export function reachedLimit(agent: Pick<Agent, "budget" | "run">): string | undefined {
-  const { budget, run } = agent;
-  if (run.totals.steps >= budget.steps) return `${budget.steps} steps`;
-  if (run.totals.cost >= budget.usd) return `$${budget.usd}`;
-  if (run.totals.unpriced && run.totals.tokens >= budget.tokens) return `${budget.tokens} tokens`;
-  if (remainingMs(agent) <= 0) return `${budget.minutes} minutes`;
+/** Names the limit that ends the run, if one is reached and nobody raises it. */
+export async function exhaustedLimit(agent: Agent): Promise<string | undefined> {
+  for (let limit = reached(agent); limit; limit = reached(agent)) {
+    if (!(await mayExtend(agent, limit))) return amount(limit, allowance(agent, limit));
+    await agent.session.record({ type: "budget.extended", limit });
+  }
   return undefined;
 }
 
-export function remainingMs({ budget, run }: Pick<Agent, "budget" | "run">): number {
-  return budget.minutes * 60_000 - run.workedMs(Date.now());
+export function remainingMs(agent: Spender): number {
+  return allowance(agent, "minutes") * 60_000 - agent.run.workedMs(Date.now());
 }
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Runs `work` under a signal that aborts with the agent's own, or with `OutOfTime`. */
 export async function withinTime<T>(
-  agent: Pick<Agent, "budget" | "run" | "signal">,
+  agent: Spender & Pick<Agent, "signal">,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   agent.signal.throwIfAborted();
   const stop = new AbortController();
   const forward = (): void => stop.abort(agent.signal.reason);
-  const timeUp = (): void => stop.abort(new OutOfTime(`The budget of ${agent.budget.minutes} minutes ran out.`));
-  // A timer may fire a millisecond early, when the budget would not yet count as spent.
-  const timer = setTimeout(timeUp, Math.min(Math.max(remainingMs(agent), 0) + 5, LONGEST_TIMER_MS));
+  let timer: NodeJS.Timeout | undefined;
+  // The run's clock stands still while an ask waits, so the time left is looked at again whenever the timer fires.
+  const check = (): void => {
+    const left = remainingMs(agent);
+    if (left > 0) timer = setTimeout(check, Math.min(Math.max(left, 100), LONGEST_TIMER_MS));
+    else stop.abort(new OutOfTime("The run's time budget ran out."));
+  };
+  check();
   agent.signal.addEventListener("abort", forward);
   try {
+    stop.signal.throwIfAborted();
     return await work(stop.signal);
   } catch (error) {
     throw stop.signal.aborted ? stop.signal.reason : error;
@@ -41,4 +52,36 @@ export async function withinTime<T>(
     clearTimeout(timer);
     agent.signal.removeEventListener("abort", forward);
   }
+}
+
+function reached(agent: Spender): Limit | undefined {
+  const { totals } = agent.run;
+  if (totals.steps >= allowance(agent, "steps")) return "steps";
+  if (totals.cost >= allowance(agent, "usd")) return "usd";
+  if (totals.unpriced && totals.tokens >= allowance(agent, "tokens")) return "tokens";
+  return remainingMs(agent) <= 0 ? "minutes" : undefined;
+}
+
+/** Each extension adds the configured amount again, up to the operator's limit. */
+function allowance({ config, run }: Spender, limit: Limit, further = 0): number {
+  const wanted = config.budget[limit] * (1 + run.extensions[limit] + further);
+  return Math.min(wanted, config.limits.budget[limit] ?? wanted);
+}
+
+async function mayExtend(agent: Agent, limit: Limit): Promise<boolean> {
+  const [now, next] = [allowance(agent, limit), allowance(agent, limit, 1)];
+  // No `always` is offered: it would be a blank cheque.
+  const need = { permission: "budget", subject: limit };
+  const { action } = judge(agent, need);
+  if (next <= now || action === "deny") return false;
+  if (action === "allow") return true;
+
+  const text = `The run has reached its limit of ${amount(limit, now)}. Approving raises it to ${amount(limit, next)}.`;
+  const shown = { form: "statement", text } as const;
+  return isApproval(await ask(agent, { occasion: `budget ${limit}`, kind: "budget", needs: [need], shown }));
+}
+
+function amount(limit: Limit, value: number): string {
+  const figure = value.toLocaleString("en", { maximumFractionDigits: 6 });
+  return limit === "usd" ? `$${figure}` : `${figure} ${limit}`;
 }

@@ -1,9 +1,10 @@
 import type { Outcome } from "../session/events.ts";
 import { describeTool } from "../tools/registry.ts";
 import type { Agent } from "./agent.ts";
-import { reachedLimit } from "./budget.ts";
+import { exhaustedLimit } from "./budget.ts";
 import { runCalls } from "./calls.ts";
 import { compact } from "./compaction.ts";
+import { askForHosts } from "./network.ts";
 import { step } from "./step.ts";
 
 /** Works until the model has answered. It keeps no state of its own, so it can begin wherever a journal ends. */
@@ -13,10 +14,11 @@ export async function work(agent: Agent): Promise<Outcome> {
 
   for (;;) {
     await runCalls(agent);
+    await askForHosts(agent);
     await agent.listen?.();
     if (history.answer) return { kind: "finished", summary: history.answer };
 
-    const limit = reachedLimit(agent);
+    const limit = await exhaustedLimit(agent);
     if (limit) return { kind: "out-of-budget", limit };
 
     const result = await step(agent, { system: agent.system, messages: history.messages, tools });

@@ -1,16 +1,51 @@
-import type { Need } from "../permission/rule.ts";
+import type { Need, Verdict } from "../permission/rule.ts";
+import { isApproval, type Shown } from "../session/ask.ts";
 import type { CallPart } from "../session/messages.ts";
 import { ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { ask, describeRefusal, judge } from "./ask.ts";
+
+const MAX_REASON_CHARS = 1_000;
+
+export interface Intended {
+  readonly call: CallPart;
+  readonly needs: readonly Need[];
+  /** What the agent said it wants the call for. */
+  readonly reason?: string;
+  preview(): Promise<Shown>;
+}
 
 /** The one permission check, which every call passes before it starts. */
-export async function permit(agent: Agent, call: CallPart, needs: readonly Need[]): Promise<void> {
-  for (const need of needs) {
-    const { action, rule } = agent.policy.judge(need);
-    if (action === "allow") continue;
-    const cause = rule ? `the rule "${rule.permission}: ${rule.pattern}" (${rule.source})` : "the lack of a rule";
-    const reason = action === "deny" ? `denied by ${cause}` : `needs an approval, because of ${cause}`;
-    await agent.session.record({ type: "call.denied", call: call.id, subject: need.subject, reason });
-    throw new ToolError(`Not run: ${need.permission} on ${need.subject} ${reason}. Do not try to get around this.`);
-  }
+export async function permit(agent: Agent, { call, needs, reason, preview }: Intended): Promise<void> {
+  const verdicts = needs.map((need) => ({ need, ...judge(agent, need) }));
+  const denied = verdicts.find(({ action }) => action === "deny");
+  if (denied) throw refusal(await recordDenial(agent, call.id, denied.need, denied));
+
+  const asked = verdicts.filter(({ action }) => action === "ask").map(({ need }) => need);
+  if (asked.length === 0) return;
+  const answer = await ask(agent, {
+    occasion: occasionOf(agent, call),
+    kind: "call",
+    needs: asked,
+    shown: await preview(),
+    reason: reason?.slice(0, MAX_REASON_CHARS) || undefined,
+    binds: [call.tool, call.input],
+  });
+  if (!isApproval(answer)) throw refusal(`It needed an approval. ${describeRefusal(answer)}`);
+}
+
+/** Has the receipt name a denial. Resolves to the words for the model. */
+export async function recordDenial(agent: Agent, call: string, need: Need, { rule }: Verdict): Promise<string> {
+  const reason = `denied by the rule "${rule?.permission}: ${rule?.pattern}" (${rule?.source})`;
+  await agent.session.record({ type: "call.denied", call, subject: need.subject, reason });
+  return `${need.permission} on ${need.subject} is ${reason}.`;
+}
+
+/** The step counts, since some providers reuse a call's id. */
+export function occasionOf({ run }: Agent, call: CallPart): string {
+  return `step ${run.totals.steps} call ${call.id}`;
+}
+
+function refusal(why: string): ToolError {
+  return new ToolError(`Not run. ${why}\nDo not try to get around this.`);
 }

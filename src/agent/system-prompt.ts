@@ -7,7 +7,8 @@ export function systemPrompt(config: Config, sandbox: Sandbox, today: Date): str
   const environment = [
     "# Environment",
     `Working directory: ${sandbox.root}`,
-    sandbox.engine === "none" ? `Platform: ${process.platform}` : "Platform: a Linux sandbox without network access",
+    sandbox.engine === "none" ? `Platform: ${process.platform}` : "Platform: a Linux sandbox",
+    "Network: through a proxy. A host that is not yet allowed is refused, and a maintainer is asked about it.",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
   const instructions = config.instructions.map(

@@ -1,6 +1,6 @@
 import type { Outcome } from "../session/events.ts";
 
-export const EXIT = { finished: 0, failed: 1, usage: 2, outOfBudget: 4 } as const;
+export const EXIT = { finished: 0, failed: 1, usage: 2, parked: 3, outOfBudget: 4 } as const;
 
 /** The command line or a setting is wrong. The message names what to change. */
 export class UsageError extends Error {

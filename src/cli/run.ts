@@ -10,7 +10,8 @@ import { selectEngine } from "../sandbox/engines.ts";
 import { openFileJournal } from "../session/file-journal.ts";
 import { Session } from "../session/session.ts";
 import { createRedactor } from "../transcript/redact.ts";
-import { asUsageError, exitCodeOf, UsageError } from "./exit.ts";
+import { answerParked, terminalAsker } from "./asks.ts";
+import { asUsageError, EXIT, exitCodeOf, UsageError } from "./exit.ts";
 import { engineChoice, readOperator } from "./operator.ts";
 import { showProgress, summarise } from "./progress.ts";
 import { interruption } from "./signals.ts";
@@ -53,7 +54,22 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     } else {
       showProgress(session, process.stderr);
     }
-    const outcome = await runLocally({ session, folder, prompt, config, model, engine, signal: interruption() });
+    const asker = terminalAsker(session, options.onAsk ?? (process.stdin.isTTY ? "prompt" : "deny"));
+    const said = session.run?.parked ? await answerParked(session, prompt) : prompt;
+    const outcome = await runLocally({
+      session,
+      folder,
+      prompt: said,
+      config,
+      model,
+      engine,
+      asker,
+      signal: interruption(),
+    });
+    if (!outcome) {
+      console.error(`Parked. Answer with: countersign run --session ${id} "approve" (or "always", or "deny: reason")`);
+      return EXIT.parked;
+    }
     // On a terminal the answer has just streamed past.
     const shown = options.json || (process.stdout.isTTY && process.stderr.isTTY);
     if (outcome.kind === "finished" && !shown) console.log(printable(outcome.summary));

@@ -1,6 +1,8 @@
+import type { Answer } from "../session/ask.ts";
 import type { EventOf, FileChange, Outcome } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
 import { code, fenced, plain, prose } from "./markdown.ts";
+import { listAsks, nameAsk } from "./replies.ts";
 import type { Repository, Thread } from "./types.ts";
 
 /** These keep a receipt well inside GitHub's limit, so that its facts are never what gets cut. */
@@ -20,6 +22,8 @@ export interface Delivery {
   readonly repository?: Repository;
   readonly transcript: KeptTranscript;
   readonly patch?: Uint8Array;
+  /** The YAML that would make this run's `always` answers permanent. */
+  readonly rules?: string;
 }
 
 export function renderStatus(run: Run, repository: Repository): string {
@@ -30,7 +34,10 @@ export function renderStatus(run: Run, repository: Repository): string {
 export function renderProgress(run: Run): string {
   const recent = run.all("call.finished").slice(-5);
   return blocks(
-    "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+    run.pendingAsks.length > 0
+      ? `⏸️ **Waiting for an answer.**\n\n${listAsks(run.pendingAsks.slice(0, MAX_ROWS))}`
+      : "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+    recent.length > 0 && "Latest calls:",
     recent.map(({ title }) => `- ${short(title)}`).join("\n"),
     run.totals.steps > 0 && footer(run, {}),
   );
@@ -45,6 +52,9 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     outcome.kind === "failed" && failure(run, outcome.reason),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
+    list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
+    asks(run),
+    delivery.rules && permanentRules(delivery.rules),
     list("Denied", run.all("call.denied"), ({ subject, reason }) => `${short(subject)}: ${plain(reason)}`),
     list("Notes", run.all("notice"), ({ text }) => plain(text)),
     changedFiles(run.pushed?.changes ?? run.patch?.changes ?? []),
@@ -59,6 +69,12 @@ export function pullRequestBody(run: Run, thread: Thread, transcript: string | u
   return blocks(
     outcome?.kind === "finished" && report(outcome.summary),
     `${thread.pull ? "Follows" : "Closes"} #${thread.number}. Requested by ${requests.join(", ")}.`,
+    list(
+      "Left out of this pull request",
+      run.gated?.withheld ?? [],
+      ({ path, reason }) => `${short(path)}: ${plain(reason)}`,
+    ),
+    asks(run),
     commands(run),
     footer(run, { url: transcript }),
   );
@@ -98,6 +114,29 @@ function keptPatch({ reason }: EventOf<"patch.kept">, { transcript, patch }: Del
   if (transcript.patchUrl) return `${kept} [a patch](${transcript.patchUrl}), which \`git apply\` takes.`;
   const inline = patch && patch.length <= MAX_INLINE_PATCH_BYTES && Buffer.from(patch).toString();
   return blocks(`${kept} a patch beside the transcript.`, inline && folded("The patch", fenced(inline, "diff")));
+}
+
+function asks(run: Run): string | false {
+  return list("Asks", [...run.asks.values()], (state) => `${nameAsk(state)}: ${describeAnswer(state.answer)}`);
+}
+
+function describeAnswer(answer: Answer | undefined): string {
+  if (!answer) return "unanswered";
+  const done = {
+    approve: "approved",
+    always: "always allowed",
+    deny: "denied",
+    reply: "answered",
+    expired: "expired",
+    withdrawn: "withdrawn",
+  };
+  const words = answer.text ? ` (${plain(answer.text.slice(0, MAX_CELL_CHARS))})` : "";
+  return `${done[answer.verdict]}${answer.by ? ` by ${plain(answer.by)}` : ""}${words}`;
+}
+
+function permanentRules(rules: string): string {
+  const advice = "To make `always` permanent, reply `/agent remember`, or add this to `.github/agent.yml`:";
+  return blocks(advice, fenced(rules.trimEnd(), "yaml"));
 }
 
 function changedFiles(changes: readonly FileChange[]): string | false {

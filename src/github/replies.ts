@@ -1,3 +1,4 @@
+import type { AskState } from "../session/ask.ts";
 import { code } from "./markdown.ts";
 
 const HELP = `Begin a line with \`/agent\`. You need write access to this repository.
@@ -5,11 +6,29 @@ const HELP = `Begin a line with \`/agent\`. You need write access to this reposi
 | Command | What it does |
 |---|---|
 | \`/agent <anything>\` | Does the task, or answers the question. Changes arrive as a commit. |
+| \`/agent approve [id]\` | Allows what I asked about, this once. |
+| \`/agent always [id]\` | Also allows the pattern that the ask shows, for this session. |
+| \`/agent deny [id][: reason]\` | Refuses it. I carry on with your reason. |
+| \`/agent remember\` | Opens a pull request that makes this session's \`always\` answers permanent. |
 | \`/agent stop\` | Stops the run. Its changes are kept as a patch. |
 | \`/agent status\` | Shows how the latest run stands. |
 | \`/agent retry\` | Tries the latest request again, from the changes that were kept. |
 | \`/agent reset\` | Forgets the conversation so far. |
 | \`/agent help\` | Shows this. |`;
+
+/** A line for each ask, with a link to its comment. */
+export function listAsks(asks: readonly AskState[]): string {
+  return asks.map((state) => `- ${nameAsk(state)}`).join("\n");
+}
+
+export function nameAsk({ ask, comment }: AskState): string {
+  const [item, ...others] = ask.items;
+  const subject =
+    item &&
+    code(`${item.permission}: ${item.subject.slice(0, 100)}${item.subject.length > 100 ? "…" : ""}`, { cell: false });
+  const about = subject ? `${subject}${others.length > 0 ? ` and ${others.length} more` : ""}` : "a question";
+  return `${comment ? `[${code(ask.id)}](${comment.url})` : code(ask.id)}, ${about}`;
+}
 
 /** The short answers to commands, kept together so that they share a voice. */
 export const replies = {
@@ -19,7 +38,18 @@ export const replies = {
   noRuns: (): string => "I have not worked on this thread yet. Give me a task with `/agent <what to do>`.",
   nothingToStop: (): string => "Nothing is running here.",
   nothingToRetry: (): string => "There is no earlier request to retry. Give me one with `/agent <what to do>`.",
-  nothingToAnswer: (): string => "I am not waiting for an answer here.",
+  whichAsk(pending: readonly AskState[], named: string | undefined): string {
+    if (pending.length === 0) return "I am not waiting for an answer here.";
+    const problem = named ? `There is no ask ${code(named)} here.` : "I cannot tell which ask you mean.";
+    return `${problem} Nothing has changed. Answer with the id of one of these:\n\n${listAsks(pending)}`;
+  },
+  alreadyAnswered: ({ ask, answer }: AskState): string =>
+    `Ask ${code(ask.id)} is already settled${answer?.by ? `, by ${code(answer.by)}` : ""}. The first answer holds.`,
+  tooLate: ({ ask }: AskState): string => `Ask ${code(ask.id)} had expired, so this changes nothing.`,
+  notAnApprover: (login: string, approvers: readonly string[]): string =>
+    `${code(login)} may not answer asks here, so nothing has changed. The approvers are: ${approvers.map((entry) => code(entry)).join(", ")}.`,
+  queued: (pending: readonly AskState[]): string =>
+    `I will get to this once I have an answer, or after \`/agent stop\`. I am waiting on:\n\n${listAsks(pending)}`,
   wasReset: (): string =>
     "I have forgotten our conversation. The next request starts afresh; nothing pushed was changed.",
   unsupported: (intent: string): string => `This version cannot ${code(intent)}. \`/agent help\` lists what it can do.`,

@@ -14,8 +14,12 @@ export async function admit(
   sessions: Sessions,
   { repository, request }: { repository: RepositoryRef; request: Request },
 ): Promise<void> {
-  if (request.closure) return;
-  if (request.bare) return;
+  if (request.closure || request.bare) {
+    // Neither is addressed to us. They matter only to a run that is under way, which judges them.
+    const { run } = new SessionView(await sessions.read(repository, request.thread));
+    if (run && !run.ended) await sessions.post(repository, request);
+    return;
+  }
   if (!canWrite(await github.role(request.author.login))) {
     // One refusal for each person and thread, so that a stranger cannot make us flood it.
     const key = `refusal-${request.author.id}`;

@@ -1,19 +1,29 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import { replies } from "../github/replies.ts";
 import type { Request } from "../session/request.ts";
+import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { carryOut } from "./carry-out.ts";
 import { waiting } from "./inbox.ts";
-import type { Desk, Workshop } from "./job.ts";
+import type { Assignment, Desk, Workshop } from "./job.ts";
+import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
+import { remember } from "./remember.ts";
 import { reply } from "./reply.ts";
 
-/** Finishes the session's open run, if it has one, then works through its inbox. */
+/** Works until the session's inbox is empty and its run is closed, or until the run parks. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
   const desk: Desk = { ...workshop, lease, session: await Session.open(lease.journal) };
   for (;;) {
     lease.signal.throwIfAborted();
     const { run } = desk.session;
-    if (run && !run.closed) await carryOut(desk, run);
+    if (run && !run.closed) {
+      const wakeAt = run.parked ? await tendParked(assign(desk, run)) : undefined;
+      if (wakeAt) return { wakeAt };
+      await carryOut(assign(desk, run));
+      continue;
+    }
 
     const [request] = await waiting(desk);
     if (!request) return {};
@@ -23,8 +33,16 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
   }
 }
 
+function assign(desk: Desk, run: Run): Assignment {
+  const [request] = run.requests;
+  if (!request) throw new Error(`Run ${run.id} was not started from GitHub.`);
+  return { ...desk, run, request, folder: join(desk.data, "runs", `${run.id}-${randomUUID()}`) };
+}
+
 /** Acts on a request that finds the session idle. Resolves to the answer, unless it has begun a run. */
-async function take({ session }: Desk, request: Request): Promise<string | undefined> {
+async function take(desk: Desk, request: Request): Promise<string | undefined> {
+  const { session } = desk;
+  if (request.closure || request.bare) return undefined;
   switch (request.intent) {
     case "task":
       await session.startRun({ request });
@@ -43,7 +61,9 @@ async function take({ session }: Desk, request: Request): Promise<string | undef
     case "approve":
     case "always":
     case "deny":
-      return replies.nothingToAnswer();
+      return replies.whichAsk([], request.ask);
+    case "remember":
+      return remember(desk, request);
     default:
       return replies.unsupported(request.intent);
   }

@@ -1,56 +1,64 @@
+import { join } from "node:path";
+import { type Asker, Parked } from "../agent/ask.ts";
+import { remainingMs } from "../agent/budget.ts";
 import { Checkpoints } from "../agent/checkpoints.ts";
 import { work } from "../agent/loop.ts";
 import { recover } from "../agent/recover.ts";
-import { systemPrompt } from "../agent/system-prompt.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { Model } from "../model/model.ts";
 import { ModelSetupError } from "../model/providers.ts";
-import { compilePolicy } from "../permission/policy.ts";
 import type { Outcome } from "../session/events.ts";
-import { builtinTools } from "../tools/registry.ts";
+import { assemble } from "./assemble.ts";
 import { brief } from "./briefing.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
-import { openWorkspace, runSetup } from "./workspace.ts";
+import { runSetup } from "./setup.ts";
+
+/** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
+const GRACE_MS = 2 * 3_600_000;
 
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
-export async function conduct(job: Job, inbox: InboxWatch): Promise<Outcome> {
-  const { session, run, config, start, engine } = job;
+export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
+  const { session, run, config, start, engine, mirror } = job;
   const model = await chooseModel(job);
   await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
+  const { answer } = session.history;
+  if (answer && run.briefed && run.unsaved.size === 0) return { kind: "finished", summary: answer };
 
-  const sandbox = await openWorkspace(job);
-  const checkpoints = new Checkpoints({ session, run, sandbox, commit: start.commit });
+  // Once the sandbox has this folder, the worker does not touch it.
+  const workspace = join(job.folder, "workspace");
+  await mirror.checkout(start.fork ? start.policy : start.commit, workspace);
+  const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
+  const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
+  const agent = assemble(
+    { ...job, model, asker, signal: inbox.signal },
+    { workspace, borrowed: [mirror.objects], lifetimeMs },
+  );
+  const checkpoints = new Checkpoints({ ...agent, commit: start.commit });
   try {
-    await runSetup(job, sandbox, inbox.signal);
+    await runSetup(agent, start);
     await checkpoints.restore();
     await recover(session, run);
     // The first checkpoint is the baseline, so that what `setup` left behind is not published.
     checkpoints.take();
     if (!run.briefed) await brief(job, job.request);
 
-    const outcome = await work({
-      name: "build",
-      session,
-      run,
-      model,
-      system: systemPrompt(config, sandbox, new Date()),
-      tools: builtinTools,
-      policy: compilePolicy({ rules: config.permission, sandboxed: engine.name !== "none" }),
-      budget: config.budget,
-      sandbox,
-      checkpoints,
-      signal: inbox.signal,
-      async listen() {
-        for (const request of await inbox.joining()) await brief(job, request);
-      },
-    });
+    const listen = async (): Promise<void> => {
+      for (const request of await inbox.joining()) await brief(job, request);
+      // Waits and extensions can outlast a sandbox. With no ask pending, a parked run goes on at once in a new one.
+      if (Date.now() + remainingMs(agent) > renewAt) throw new Parked();
+    };
+    const outcome = await work({ ...agent, checkpoints, listen });
     await checkpoints.saved();
     return outcome;
+  } catch (error) {
+    // Parking with changes that no checkpoint has would lose them.
+    if (error instanceof Parked) await checkpoints.saved();
+    throw error;
   } finally {
     await Promise.allSettled([checkpoints.saved()]);
-    await sandbox.close();
+    await agent.sandbox.close();
   }
 }
 

@@ -1,3 +1,4 @@
+import { isVerdict } from "../github/command.ts";
 import type { Request } from "../session/request.ts";
 import type { Assignment, Desk } from "./job.ts";
 
@@ -19,12 +20,27 @@ export async function waiting({ lease, session }: Desk): Promise<Request[]> {
   return pending.filter(({ key }) => !session.handled.has(key));
 }
 
+/** The request that stops the run. Closing its thread does; merging only when it waits, as its work may still land. */
+export async function findStop(
+  { lease, run, request }: Assignment,
+  inbox: readonly Request[],
+): Promise<Request | undefined> {
+  for (const stop of inbox.filter(({ intent }) => intent === "stop")) {
+    if (!stop.closure) return stop;
+    if (stop.thread === request.thread && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
+    await lease.inbox.settle(stop.key);
+  }
+  return undefined;
+}
+
 /** Follows the inbox while a run works, so that a step need not query it. */
 export class InboxWatch {
+  /** What was in the inbox at the last look. */
+  seen: readonly Request[] = [];
   readonly #assignment: Assignment;
   readonly #stop = new AbortController();
   readonly #unwatch: () => void;
-  #seen: Request[] = [];
+  #listener: ((requests: readonly Request[]) => Promise<void>) | undefined;
   #looking: Promise<void> = Promise.resolve();
 
   constructor(assignment: Assignment) {
@@ -46,21 +62,22 @@ export class InboxWatch {
     return this.#stop.signal;
   }
 
+  /** Passes on the inbox now, and whenever it changes. */
+  forwardTo(listener: (requests: readonly Request[]) => Promise<void>): void {
+    this.#listener = listener;
+    this.#look();
+  }
+
   /** The tasks that may join the run: those from its thread that are not queued behind other work. */
   async joining(): Promise<Request[]> {
     await this.#looking;
     this.signal.throwIfAborted();
     const { session, request } = this.#assignment;
-    const open = this.#seen.filter(({ key }) => !session.handled.has(key));
+    const open = this.seen.filter(
+      ({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop",
+    );
     const barrier = open.findIndex(({ intent, thread }) => intent !== "task" || thread !== request.thread);
     return barrier < 0 ? open : open.slice(0, barrier);
-  }
-
-  /** The tasks that were waiting when `stop` was said, which it withdraws. */
-  tasksBefore(stop: Request): Request[] {
-    const position = this.#seen.findIndex(({ key }) => key === stop.key);
-    const { handled } = this.#assignment.session;
-    return this.#seen.slice(0, position).filter(({ intent, key }) => intent === "task" && !handled.has(key));
   }
 
   async close(): Promise<void> {
@@ -69,14 +86,13 @@ export class InboxWatch {
   }
 
   #look(): void {
-    this.#looking = this.#looking.then(async () => {
-      try {
-        this.#seen = await waiting(this.#assignment);
-      } catch (error) {
-        this.#assignment.log.warn({ err: error }, "Could not read the inbox");
-      }
-      const stop = this.#seen.find(({ intent }) => intent === "stop");
-      if (stop) this.#stop.abort(new Stopped(stop));
-    });
+    this.#looking = this.#looking
+      .then(async () => {
+        this.seen = await waiting(this.#assignment);
+        const stop = await findStop(this.#assignment, this.seen);
+        if (stop) this.#stop.abort(new Stopped(stop));
+        else await this.#listener?.(this.seen);
+      })
+      .catch((error) => this.#assignment.log.warn({ err: error }, "Could not act on the inbox"));
   }
 }

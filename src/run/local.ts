@@ -1,73 +1,47 @@
-import { closeCalls, RUN_OVER } from "../agent/calls.ts";
+import { Parked } from "../agent/ask.ts";
 import { work } from "../agent/loop.ts";
-import { systemPrompt } from "../agent/system-prompt.ts";
-import type { Config } from "../config/config.ts";
-import type { Model } from "../model/model.ts";
-import { compilePolicy } from "../permission/policy.ts";
-import type { Engine } from "../sandbox/sandbox.ts";
 import type { Outcome } from "../session/events.ts";
-import type { Session } from "../session/session.ts";
-import { builtinTools } from "../tools/registry.ts";
-import { sandboxLifetimeMs } from "./workspace.ts";
+import { assemble, type Parts } from "./assemble.ts";
+import { endRun } from "./ending.ts";
 
-export interface LocalTask {
-  readonly session: Session;
+/** A person may take days over an ask on their terminal. The sandbox still ends when this process does. */
+const LIFETIME_MS = 14 * 24 * 3_600_000;
+
+export interface LocalTask extends Omit<Parts, "run"> {
   /** The checkout, which the agent changes in place. */
   readonly folder: string;
-  readonly prompt: string;
-  readonly config: Config;
-  readonly model: Model;
-  readonly engine: Engine;
-  readonly signal: AbortSignal;
+  /** Absent when a parked run only has to go on. */
+  readonly prompt?: string;
 }
 
-/** One run on a person's own checkout. Nothing is committed, and `setup` is theirs to run. */
-export async function runLocally({
-  session,
-  folder,
-  prompt,
-  config,
-  model,
-  engine,
-  signal,
-}: LocalTask): Promise<Outcome> {
-  await closeCalls(session, RUN_OVER);
-  const run = await session.startRun({});
-  const sandbox = engine.start({
-    workspace: folder,
-    inPlace: true,
-    borrowed: [],
-    image: config.image,
-    label: run.id,
-    lifetimeMs: sandboxLifetimeMs(config),
-  });
+/** One run on a person's own checkout: nothing is committed, and `setup` is theirs to run. No outcome means parked. */
+export async function runLocally(task: LocalTask): Promise<Outcome | undefined> {
+  const { session, folder, prompt, model, engine, signal } = task;
+  const open = session.run?.ended ? undefined : session.run;
+  const resumed =
+    open?.entries.some(({ type }) => type === "run.parked") &&
+    !session.history.calls.some(({ state }) => state === "running");
+  if (open && !resumed) {
+    await endRun({ session, run: open }, [
+      { type: "run.ended", outcome: { kind: "failed", reason: "It was cut off." } },
+    ]);
+  }
+  const run = open && resumed ? open : await session.startRun({});
+  await session.record({ type: "run.prepared", model: model.id, engine: engine.name });
+  if (prompt) await session.record({ type: "message", text: prompt });
 
+  const agent = assemble({ ...task, run }, { workspace: folder, inPlace: true, borrowed: [], lifetimeMs: LIFETIME_MS });
   let outcome: Outcome;
   try {
-    await session.record(
-      { type: "run.prepared", model: model.id, engine: engine.name },
-      { type: "message", text: prompt },
-    );
-    outcome = await work({
-      name: "build",
-      session,
-      run,
-      model,
-      system: systemPrompt(config, sandbox, new Date()),
-      tools: builtinTools,
-      policy: compilePolicy({ rules: config.permission, sandboxed: engine.name !== "none" }),
-      budget: config.budget,
-      sandbox,
-      signal,
-    });
+    outcome = await work(agent);
   } catch (error) {
+    if (error instanceof Parked) return void (await session.record({ type: "run.parked" }));
     outcome = signal.aborted
-      ? { kind: "cancelled", by: "a signal" }
+      ? { kind: "cancelled", by: "terminal" }
       : { kind: "failed", reason: (error as Error).message };
   } finally {
-    await sandbox.close();
+    await agent.sandbox.close();
   }
-  await closeCalls(session, RUN_OVER);
-  await session.record({ type: "run.ended", outcome }, { type: "run.closed" });
+  await endRun({ session, run }, [{ type: "run.ended", outcome }, { type: "run.closed" }]);
   return outcome;
 }

@@ -1,5 +1,8 @@
+import { renderRules } from "../config/remember.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
+import { grantsOf } from "../session/ask.ts";
+import type { Entry } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
 import { SessionView } from "../session/view.ts";
 import type { Assignment } from "./job.ts";
@@ -31,8 +34,11 @@ export class StatusComment {
     await this.close();
     const { redactor, log } = this.#assignment;
     const patch = delivery.patch && Buffer.from(redactor.text(Buffer.from(delivery.patch).toString()));
+    const run = publicRun(this.#assignment);
+    const grants = [...run.asks.values()].flatMap(grantsOf);
+    const rules = grants.length > 0 ? renderRules(grants) : undefined;
     try {
-      await this.#write(renderReceipt(publicRun(this.#assignment), { ...delivery, patch }));
+      await this.#write(renderReceipt(run, { ...delivery, patch, rules }));
     } catch (error) {
       if (!isRefusal(error)) throw error;
       log.error({ err: error, run: this.#assignment.run.id }, "GitHub refused the receipt");
@@ -45,12 +51,14 @@ export class StatusComment {
     await this.#writing;
   }
 
-  readonly #schedule = (): void => {
-    this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
+  readonly #schedule = ({ type }: Entry): void => {
+    if (type === "ask.posted" || type === "ask.closed") this.#showProgress();
+    else this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
   };
 
   /** Progress is a courtesy: the run neither waits for it nor fails with it. */
   #showProgress(): void {
+    clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#writing = this.#writing
       .then(() => this.#write(renderProgress(publicRun(this.#assignment))))

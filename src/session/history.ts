@@ -29,6 +29,12 @@ export class History {
     return last?.role === "assistant" && this.calls.length === 0 ? textOf(last.parts) : undefined;
   }
 
+  /** What the model said beside its open calls. */
+  get said(): string {
+    const last = this.messages.at(-1);
+    return last?.role === "assistant" ? textOf(last.parts) : "";
+  }
+
   apply(event: SessionEvent): void {
     switch (event.type) {
       case "message":

@@ -32,6 +32,8 @@ export class Run {
   readonly asks = new Map<string, AskState>();
   /** How many times each of the budget's limits has been raised. */
   readonly extensions = { usd: 0, steps: 0, minutes: 0, tokens: 0 };
+  /** The hosts that the last step was refused. */
+  wanted: EventOf<"hosts.wanted">[] = [];
   /** Whether it waits, with no worker, for one of its asks to be answered. */
   parked = false;
   gated: EventOf<"change.gated"> | undefined;
@@ -117,7 +119,11 @@ export class Run {
         this.briefed ||= !entry.synthetic;
         if (entry.request && entry.request.key !== this.requests[0]?.key) this.requests.push(entry.request);
         return;
+      case "hosts.wanted":
+        this.wanted.push(entry);
+        return;
       case "step":
+        this.wanted = [];
         this.totals.steps += 1;
         this.totals.tokens += totalTokens(entry.usage);
         this.totals.cost += entry.cost ?? 0;

@@ -14,6 +14,8 @@ export class SessionView {
   readonly handled = new Set<string>();
   /** What `always` has allowed so far. */
   grants: Grant[] = [];
+  /** The review comments that show asks, those of earlier runs included. */
+  readonly askThreads = new Set<number>();
   /** The branch that this session last made. */
   branch: string | undefined;
   /** The position of the last entry. */
@@ -30,6 +32,7 @@ export class SessionView {
     if (entry.type === "history.reset") [this.previous, this.run, this.grants] = [undefined, undefined, []];
     this.history.apply(entry);
     this.run?.apply(entry);
+    if (entry.type === "ask.posted" && entry.comment.kind === "review-comment") this.askThreads.add(entry.comment.id);
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
     if (answered) this.grants.push(...grantsOf(answered));
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { runs, says, writes } from "../../src/demo/model/steps.ts";
 import { providers, startAimock } from "../support/aimock.ts";
 import { published } from "../support/delivered.ts";
-import { ENGINES, leftoverContainers, TEST_IMAGE } from "../support/engines.ts";
+import { ENGINES, engineSettings, leftoverContainers } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
 import { play, scenario } from "../support/scenario.ts";
 import { hasServers, serverBackends } from "../support/stores.ts";
@@ -20,13 +20,9 @@ async function mainJob({ repo, issue, settle }) {
 
 for (const { name, present } of ENGINES) {
   describeWith(name, present, `the main job in ${name}`, () => {
-    const env = { ...process.env, COUNTERSIGN_SANDBOX: name, COUNTERSIGN_IMAGE: TEST_IMAGE };
-    const { DOCKER_HOST, CONTAINERS_CONF, CONTAINERS_STORAGE_CONF, COUNTERSIGN_SANDBOX, COUNTERSIGN_IMAGE } = env;
-    const settings = { DOCKER_HOST, CONTAINERS_CONF, CONTAINERS_STORAGE_CONF, COUNTERSIGN_SANDBOX, COUNTERSIGN_IMAGE };
-
     scenario(
       "delivers, from a sandbox with no secret, network or host file",
-      { files, env: settings },
+      { files, env: engineSettings(name) },
       async (scene) => {
         const { github, repo, model, data } = scene;
         model.script(

@@ -30,3 +30,15 @@ export async function leftoverContainers(name: string, label?: string) {
   const { stdout } = await execa(name, ["ps", "--all", "--quiet", `--filter=label=${filter}`], { lines: true });
   return stdout;
 }
+
+/** The environment with which the product uses this engine. */
+export function engineSettings(name: string) {
+  const { DOCKER_HOST, CONTAINERS_CONF, CONTAINERS_STORAGE_CONF } = process.env;
+  return {
+    DOCKER_HOST,
+    CONTAINERS_CONF,
+    CONTAINERS_STORAGE_CONF,
+    COUNTERSIGN_SANDBOX: name,
+    COUNTERSIGN_IMAGE: TEST_IMAGE,
+  };
+}

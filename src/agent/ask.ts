@@ -1,0 +1,113 @@
+import { createHash } from "node:crypto";
+import { covers } from "../permission/grants.ts";
+import type { Need, Policy, Verdict } from "../permission/rule.ts";
+import { type Answer, type Ask, type AskItem, type AskState, isApproval } from "../session/ask.ts";
+import type { SessionEvent } from "../session/events.ts";
+import type { Run } from "../session/run.ts";
+import type { Session } from "../session/session.ts";
+
+/** Thrown through the loop when a run gives up its sandbox. Whatever had not started stays open in the journal. */
+export class Parked extends Error {
+  override readonly name = "Parked";
+}
+
+/** The way to the people who can answer. */
+export interface Asker {
+  /** Resolves once the journal has the ask's answer. Rejects with `Parked`, or with the signal's reason. */
+  wait(state: AskState, signal: AbortSignal): Promise<void>;
+}
+
+export interface Asking {
+  readonly session: Session;
+  readonly run: Run;
+  readonly policy: Policy;
+  readonly asker: Asker;
+  readonly signal: AbortSignal;
+}
+
+export interface Draft extends Pick<Ask, "occasion" | "kind" | "shown" | "reason"> {
+  readonly needs: readonly Need[];
+  /** Whatever else the answer must be bound to, such as a call's arguments. */
+  readonly binds?: unknown;
+}
+
+/** The rules' verdict, with what people have allowed since. That only ever turns `ask` into `allow`. */
+export function judge({ policy, session, run }: Pick<Asking, "policy" | "session" | "run">, need: Need): Verdict {
+  const verdict = policy.judge(need);
+  if (verdict.action !== "ask") return verdict;
+  const allowed = session.grants.some((grant) => covers(grant, need)) || isApprovedHost(run, need);
+  return allowed ? { action: "allow" } : verdict;
+}
+
+/** Asks, unless the journal already has the answer to exactly this, as it does after parking. */
+export async function ask(asking: Asking, draft: Draft): Promise<Answer> {
+  const { session, run, policy } = asking;
+  const { occasion, kind, shown, reason, binds } = draft;
+  const items = draft.needs.map((need) => itemOf(need, policy));
+  const digest = createHash("sha256")
+    .update(JSON.stringify([run.id, occasion, binds, items, shown]))
+    .digest("hex");
+  const id = digest.slice(0, 8);
+
+  if (!run.asks.has(id)) {
+    const outdated = withdrawals(run, "What it asked about has changed.", occasion);
+    await session.record(...outdated, {
+      type: "ask.opened",
+      ask: { id, digest, occasion, kind, items, shown, reason },
+    });
+  }
+  const state = run.asks.get(id);
+  if (state?.ask.digest !== digest) return { verdict: "withdrawn", text: "Its id is that of another ask." };
+  while (!state.answer) await asking.asker.wait(state, asking.signal);
+  return state.answer;
+}
+
+/** Journals an answer. An `always` also releases the pending asks that it covers. */
+export async function answer(
+  { session, run }: Pick<Asking, "session" | "run">,
+  id: string,
+  given: Answer,
+): Promise<void> {
+  await session.record({ type: "ask.answered", ask: id, ...given });
+  if (given.verdict !== "always") return;
+  const isCovered = (item: AskItem): boolean => session.grants.some((grant) => covers(grant, item));
+  for (const { ask } of run.pendingAsks) {
+    if (ask.items.length === 0 || !ask.items.every(isCovered)) continue;
+    await session.record({ type: "ask.answered", ask: ask.id, verdict: "approve", by: given.by, releasedBy: id });
+  }
+}
+
+/** The events that withdraw a run's pending asks, or those of one occasion. */
+export function withdrawals(run: Run, text: string, occasion?: string): SessionEvent[] {
+  return run.pendingAsks
+    .filter(({ ask }) => occasion === undefined || ask.occasion === occasion)
+    .map(({ ask }) => ({ type: "ask.answered", ask: ask.id, verdict: "withdrawn", text }));
+}
+
+/** Tells the model why it did not get its way. */
+export function describeRefusal({ verdict, by, text }: Answer): string {
+  if (verdict === "expired") return "Nobody answered in time.";
+  if (!by) return text ?? "Nobody could be asked.";
+  return text ? `${by} denied it, saying: ${text}` : `${by} denied it.`;
+}
+
+function itemOf(need: Need, policy: Policy): AskItem {
+  const { permission, subject, always, unknown } = need;
+  const { rule } = policy.judge(need);
+  const cited = rule && {
+    permission: rule.permission,
+    pattern: rule.pattern,
+    source: rule.source,
+    because: rule.because,
+  };
+  return { permission, subject, always: unknown ? undefined : always, unknown, rule: cited };
+}
+
+/** The command that wanted a host has ended by the time anyone answers, so the approval holds for the run. */
+function isApprovedHost(run: Run, { permission, subject }: Need): boolean {
+  if (permission !== "network") return false;
+  return [...run.asks.values()].some(
+    ({ ask, answer }) =>
+      ask.kind === "network" && isApproval(answer) && ask.items.some((item) => item.subject === subject),
+  );
+}

@@ -1,0 +1,84 @@
+import type { Need, Verdict } from "../permission/rule.ts";
+import type { CallPart } from "../session/messages.ts";
+import type { Agent } from "./agent.ts";
+import { ask, describeRefusal, judge } from "./ask.ts";
+import { recordDenial } from "./permit.ts";
+
+/** The sandbox chooses the names, so what we remember of them is bounded. */
+const MAX_REFUSED_HOSTS = 20;
+const MAX_SETUP_HOSTS = 200;
+
+/** Decides for the egress gate, and remembers the hosts that it turned away. */
+export class Doorman {
+  readonly #judge: (need: Need) => Verdict;
+  #refused = new Set<string>();
+  #reachedInSetup: Set<string> | undefined;
+
+  constructor(judge: (need: Need) => Verdict) {
+    this.#judge = judge;
+  }
+
+  admits(host: string): boolean {
+    const { action } = this.#judge(hostNeed(host));
+    if (this.#reachedInSetup) {
+      if (action !== "deny" && this.#reachedInSetup.size < MAX_SETUP_HOSTS) this.#reachedInSetup.add(host);
+      return action !== "deny";
+    }
+    if (action !== "allow" && this.#refused.size < MAX_REFUSED_HOSTS) this.#refused.add(host);
+    return action === "allow";
+  }
+
+  /** While `work` runs, any host that is not denied is admitted. */
+  async duringSetup<T>(work: () => Promise<T>): Promise<T & { hosts: string[] }> {
+    const reached = new Set<string>();
+    this.#reachedInSetup = reached;
+    try {
+      return { ...(await work()), hosts: [...reached] };
+    } finally {
+      this.#reachedInSetup = undefined;
+    }
+  }
+
+  takeRefused(): string[] {
+    const hosts = [...this.#refused].sort();
+    this.#refused = new Set();
+    return hosts;
+  }
+}
+
+/** Journals the hosts that a call was refused. Resolves to what its result should say of them. */
+export async function reportRefusedHosts(agent: Agent, call: CallPart, command: string): Promise<string[]> {
+  const notes: string[] = [];
+  const hosts: string[] = [];
+  for (const host of agent.doorman.takeRefused()) {
+    const verdict = judge(agent, hostNeed(host));
+    if (verdict.action === "deny") notes.push(`[${await recordDenial(agent, call.id, hostNeed(host), verdict)}]`);
+    else hosts.push(host);
+  }
+  if (hosts.length === 0) return notes;
+  await agent.session.record({ type: "hosts.wanted", hosts, command });
+  return [...notes, `[Connections to ${hosts.join(", ")} were refused, since they need an approval.]`];
+}
+
+/** Raises one ask for all the hosts that the last step wanted, and tells the model how it went. */
+export async function askForHosts(agent: Agent): Promise<void> {
+  const { run, session } = agent;
+  if (run.wanted.length === 0) return;
+  const hosts = [...new Set(run.wanted.flatMap((wanted) => wanted.hosts))];
+  const needs = hosts.map(hostNeed).filter((need) => judge(agent, need).action === "ask");
+  const text = [...new Set(run.wanted.map(({ command }) => command))].join("\n");
+  const occasion = `step ${run.totals.steps} hosts`;
+  const answer =
+    needs.length > 0 && (await ask(agent, { occasion, kind: "network", needs, shown: { form: "hosts", text } }));
+
+  const closed = hosts.filter((host) => judge(agent, hostNeed(host)).action !== "allow");
+  await session.remark(
+    answer && closed.length > 0
+      ? `You may not connect to ${closed.join(", ")}. ${describeRefusal(answer)}\nDo not try to get around this.`
+      : `You may now connect to ${hosts.join(", ")}. Run the command again if you still need it.`,
+  );
+}
+
+function hostNeed(host: string): Need {
+  return { permission: "network", subject: host, always: host };
+}

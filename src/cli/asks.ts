@@ -1,0 +1,104 @@
+import { createInterface } from "node:readline";
+import { type Asker, answer, Parked } from "../agent/ask.ts";
+import type { Answer, Ask } from "../session/ask.ts";
+import { reveal } from "../session/reveal.ts";
+import type { Run } from "../session/run.ts";
+import type { Session } from "../session/session.ts";
+import { UsageError } from "./exit.ts";
+
+export type OnAsk = "prompt" | "deny" | "park";
+
+const BY = "terminal";
+const SHORT: Readonly<Record<string, string>> = { y: "approve", yes: "approve", a: "always", n: "deny", no: "deny" };
+
+/** Asks on standard error and hears the answer on standard input, one ask at a time. */
+export function terminalAsker(session: Session, mode: OnAsk): Asker {
+  let turn: Promise<void> = Promise.resolve();
+  return {
+    wait(state, signal) {
+      const hear = async (): Promise<void> => {
+        // An `always` may have released it while it waited for its turn.
+        if (state.answer) return;
+        if (mode !== "deny") console.error(describe(state.ask));
+        if (mode === "park") throw new Parked();
+        const given = mode === "prompt" ? await prompt(state.ask, signal) : undefined;
+        const nobody: Answer = { verdict: "deny", text: "Nobody is there to answer." };
+        await answer({ session, run: session.run as Run }, state.ask.id, given ?? nobody);
+      };
+      const heard = turn.then(hear);
+      turn = heard.catch(() => {});
+      return heard;
+    },
+  };
+}
+
+/** Takes the prompt as the answer to a parked run's ask. Resolves to the prompt again when it is no answer. */
+export async function answerParked(session: Session, text: string): Promise<string | undefined> {
+  const run = session.run as Run;
+  const pending = run.pendingAsks.map(({ ask }) => ask);
+  const given = await parseAnswer(
+    text,
+    pending.some(({ kind }) => kind === "question"),
+  );
+  if (!given) return text;
+  const [ask, other] = pending.filter(({ id }) => id === (given.ask ?? id));
+  if (!ask || other) throw new UsageError(`Add the id of one ask: ${pending.map(({ id }) => id).join(", ")}.`);
+  await answer({ session, run }, ask.id, given.answer);
+  return undefined;
+}
+
+/** Resolves to nothing when the input ends first. */
+async function prompt(ask: Ask, signal: AbortSignal): Promise<Answer | undefined> {
+  const question = ask.kind === "question";
+  const choices = ask.items.some(({ always }) => always) ? "approve, always or deny" : "approve or deny";
+  // Without an output the terminal does the echoing, and Ctrl-C stays a signal.
+  const lines = createInterface({ input: process.stdin, signal });
+  const invite = (): boolean => process.stderr.write(question ? "Your answer: " : `${choices}[: reason]? `);
+  try {
+    invite();
+    for await (const line of process.stdin.readableEnded ? [] : lines) {
+      const given = await parseAnswer(question ? line : (SHORT[line.trim().toLowerCase()] ?? line), question);
+      if (given && (given.ask ?? ask.id) === ask.id) return given.answer;
+      invite();
+    }
+  } finally {
+    lines.close();
+  }
+  signal.throwIfAborted();
+  return undefined;
+}
+
+async function parseAnswer(text: string, question: boolean): Promise<{ ask?: string; answer: Answer } | undefined> {
+  const { isVerdict, parseCommand } = await import("../github/command.ts");
+  const words = text.trim().replace(/^\/agent\s+/i, "");
+  const command = parseCommand(`/agent ${words}`, { slug: "countersign", reply: false });
+  if (command.intent !== "ignore" && isVerdict(command.intent)) {
+    return { ask: command.ask, answer: { verdict: command.intent, by: BY, text: command.text || undefined } };
+  }
+  return question && words ? { answer: { verdict: "reply", by: BY, text: words } } : undefined;
+}
+
+function describe({ id, items, shown, reason }: Ask): string {
+  const lines = [
+    `\nAsk ${id}${shown.form === "arguments" ? `, for ${shown.tool}` : ""}`,
+    // The margin keeps what is shown from passing for a line of ours.
+    shown.text.trimEnd().replaceAll(/^/gm, "  │ "),
+    shown.form === "command" && shown.workdir && `In: ${oneLine(shown.workdir)}`,
+    reason && `The agent says: ${oneLine(reason)}`,
+    ...items.map(({ permission, subject, rule, unknown, always }) =>
+      [
+        `${permission} on ${oneLine(subject)}`,
+        rule ? `rule "${rule.pattern}" in ${rule.source}` : "no rule matches",
+        unknown && oneLine(unknown),
+        always && `always allows "${oneLine(always)}"`,
+      ]
+        .filter(Boolean)
+        .join("; "),
+    ),
+  ];
+  return reveal(lines.filter(Boolean).join("\n"));
+}
+
+function oneLine(text: string): string {
+  return text.replaceAll("\n", "⏎");
+}

@@ -1,0 +1,32 @@
+import { isVerdict } from "../github/command.ts";
+import { replies } from "../github/replies.ts";
+import { expiryOf, ThreadAsks } from "./asks.ts";
+import { endRun, stopEvents } from "./ending.ts";
+import { findStop, waiting } from "./inbox.ts";
+import type { Assignment } from "./job.ts";
+import { prepare } from "./prepare.ts";
+import { placeOf } from "./reply.ts";
+
+/** Hears what has arrived for a parked run, without a sandbox. Resolves to when its next ask expires, if it stays. */
+export async function tendParked(assignment: Assignment): Promise<Date | undefined> {
+  const { run, session, github } = assignment;
+  const requests = await waiting(assignment);
+  const stop = await findStop(assignment, requests);
+  if (stop) {
+    await endRun(assignment, stopEvents(assignment, stop, requests));
+    return undefined;
+  }
+
+  const job = await prepare(assignment);
+  await new ThreadAsks(job).review(requests);
+  if (!run.parked) return undefined;
+
+  for (const request of requests) {
+    if (session.handled.has(request.key) || request.closure || isVerdict(request.intent)) continue;
+    await github.ensureComment(placeOf(request), {
+      key: `queued-${request.key}`,
+      body: replies.queued(run.pendingAsks),
+    });
+  }
+  return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));
+}

@@ -1,0 +1,62 @@
+import { answer } from "../agent/ask.ts";
+import { isVerdict } from "../github/command.ts";
+import { replies } from "../github/replies.ts";
+import type { AskComment, AskState } from "../session/ask.ts";
+import type { Request } from "../session/request.ts";
+import type { Job } from "./job.ts";
+import { reply } from "./reply.ts";
+
+/** Acts on a request if it answers an ask: a verdict or, while a question waits, a task. */
+export async function hearAnswer(job: Job, request: Request): Promise<void> {
+  const { session, run, lease, github } = job;
+  if (session.handled.has(request.key)) return;
+
+  if (isVerdict(request.intent)) {
+    const objection = await hearVerdict(job, request, request.intent);
+    if (objection) await reply(github, request, objection);
+    await lease.inbox.settle(request.key);
+  } else if (request.intent === "task") {
+    const question = run.pendingAsks.find(({ ask, comment }) => ask.kind === "question" && follows(request, comment));
+    const given = { verdict: "reply", by: request.author.login, text: request.text, request } as const;
+    if (question) await answer(job, question.ask.id, given);
+  }
+}
+
+/** Resolves to the reply when the verdict changes nothing. */
+async function hearVerdict(
+  job: Job,
+  request: Request,
+  verdict: "approve" | "always" | "deny",
+): Promise<string | undefined> {
+  const { run, session, github, config } = job;
+  const { origin, author } = request;
+  const root = origin.kind === "review-comment" && session.askThreads.has(origin.root) ? origin.root : undefined;
+  if (request.bare && root === undefined) return undefined;
+
+  const state = target(job, request, root);
+  if (!state) return replies.whichAsk(run.pendingAsks, request.ask);
+  if (state.answer) return replies.alreadyAnswered(state);
+  const written = request.at ? Date.parse(request.at) : Date.now();
+  if (written > state.openedAt.getTime() + config.asks.expireAfterMs) return replies.tooLate(state);
+  if (!(await github.isApprover(author.login, config.approvers)))
+    return replies.notAnApprover(author.login, config.approvers);
+
+  await answer(job, state.ask.id, { verdict, by: author.login, text: request.text || undefined, request });
+  return undefined;
+}
+
+function target({ run }: Job, request: Request, root: number | undefined): AskState | undefined {
+  if (request.ask) return run.asks.get(request.ask);
+  if (root !== undefined)
+    return [...run.asks.values()].find(({ comment }) => comment?.kind === "review-comment" && comment.id === root);
+  const [only, other] = run.pendingAsks;
+  return only && !other && follows(request, only.comment) ? only : undefined;
+}
+
+/** Webhooks come late and out of order. A verdict without an id was not meant for an ask that its author never saw. */
+function follows({ origin, at }: Request, comment: AskComment | undefined): boolean {
+  if (!comment) return false;
+  const gap = at ? Date.parse(at) - Date.parse(comment.createdAt) : 0;
+  // Times are in whole seconds, but the ids of one kind of comment only grow.
+  return origin.kind === comment.kind ? gap > 0 || origin.id > comment.id : gap >= 0;
+}

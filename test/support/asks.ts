@@ -1,0 +1,11 @@
+import { stringify } from "yaml";
+
+/** A repository with this configuration, whose runs park as soon as they ask. */
+export function policy(settings: object) {
+  return { files: { ".github/agent.yml": stringify({ asks: { park_after: 0 }, ...settings }) } };
+}
+
+/** The ids of the asks among these comments that still invite an answer. */
+export function askIds(comments: string[]) {
+  return comments.flatMap((body) => body.match(/\/agent approve ([0-9a-f]{8})/)?.[1] ?? []);
+}
