@@ -86,14 +86,28 @@ async function converse(github: FakeGitHub, env: NodeJS.ProcessEnv): Promise<Fak
     const repository = github.createRepository({ owner: "example", name: "median", files: SAMPLE_FILES });
     github.webhooks.receiver = postTo(`${server.url}/api/github/webhooks`);
     github.onChange(narrate);
-    repository.createIssue({ ...SAMPLE_ISSUE, by: "reader" }).comment("/agent fix this");
-    await github.webhooks.drained();
-    await server.idle();
-    await github.webhooks.drained();
+    const issue = repository.createIssue({ ...SAMPLE_ISSUE, by: "reader" });
+    for (let comment: string | undefined = "/agent fix this"; comment; comment = verdictFor(issue.replies())) {
+      issue.comment(comment);
+      await github.webhooks.drained();
+      await server.idle();
+      await github.webhooks.drained();
+    }
     return repository;
   } finally {
     await server.close();
   }
+}
+
+/** The demo's maintainer approves what the sample's own rule asks about, and denies whatever else a real model wants. */
+function verdictFor(comments: readonly string[]): string | undefined {
+  for (const comment of comments) {
+    const id = comment.match(/\/agent deny ([0-9a-f]{8})/)?.[1];
+    if (!id) continue;
+    say("The run is parked. It holds no sandbox and no worker, and could wait for days.");
+    return `/agent ${comment.includes("\nrm debug.log\n") ? "approve" : "deny"} ${id}`;
+  }
+  return undefined;
 }
 
 async function showResult(repository: FakeRepository, folder: string): Promise<number> {

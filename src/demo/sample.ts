@@ -5,6 +5,8 @@ import { calls, runs, type Step, says, together } from "./model/steps.ts";
 export const SAMPLE_FILES = {
   "package.json": '{ "name": "median", "type": "module", "scripts": { "test": "node --test" } }\n',
   "AGENTS.md": "Run the tests with `node --test`.\n",
+  ".github/agent.yml": 'permission:\n  bash:\n    "rm *": ask\nasks: { park_after: 0 }\n',
+  "debug.log": "median([10, 9, 100]) = 100\n",
   "median.js": `export function median(numbers) {
   const sorted = [...numbers].sort();
   const middle = Math.floor(sorted.length / 2);
@@ -22,12 +24,12 @@ test("numbers of different lengths", () => assert.equal(median([10, 9, 100]), 10
 
 export const SAMPLE_ISSUE = {
   title: "median([10, 9, 100]) returns 100",
-  body: "It should return 10. It only seems to go wrong when the numbers have different lengths.",
+  body: "It should return 10. It only seems to go wrong when the numbers have different lengths. Sorry, I committed debug.log too.",
 };
 
 const REPORT = `Sort numerically in median
 
-\`sort()\` compares its items as strings, so 100 came before 9. It now gets a numeric comparator.
+\`sort()\` compares its items as strings, so 100 came before 9. It now gets a numeric comparator. The stray \`debug.log\` is gone.
 
 \`node --test\` failed before the change and passes after it.`;
 
@@ -36,6 +38,7 @@ export const SAMPLE_SCRIPT: readonly Step[] = [
   together(says("First I will reproduce it."), runs("node --test")),
   afterExitCode(1, calls("read", { filePath: "median.js" })),
   calls("edit", { filePath: "median.js", oldString: ".sort()", newString: ".sort((a, b) => a - b)" }),
+  calls("bash", { command: "rm debug.log", description: "The issue says that it was committed by mistake." }),
   runs("node --test"),
   afterExitCode(0, says(REPORT)),
 ];

@@ -41,7 +41,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
         fullName: data.full_name,
         defaultBranch: data.default_branch,
         cloneUrl: data.clone_url,
-        url: data.html_url,
+        url: data.html_url ?? `https://github.com/${at.owner}/${at.repo}`,
       };
     },
     gitToken: () => token({ fresh: true }),

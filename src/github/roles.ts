@@ -16,6 +16,8 @@ export async function readRole({ octokit, at }: Connection, username: string): P
   switch (answer?.data.permission) {
     case "admin":
       return "admin";
+    case "maintain":
+      return "maintain";
     case "write":
       return answer.data.role_name === "maintain" ? "maintain" : "write";
     case "read":

@@ -12,9 +12,9 @@ export async function readThread({ octokit, at }: Connection, number: number): P
     title: issue.title,
     body: issue.body ?? "",
     author: issue.user?.login ?? GHOST,
-    open: issue.state === "open",
+    open: issue.state !== "closed",
     url: issue.html_url,
-    labels: issue.labels.flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
+    labels: (issue.labels ?? []).flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
   };
   if (!issue.pull_request) return thread;
 
@@ -24,7 +24,7 @@ export async function readThread({ octokit, at }: Connection, number: number): P
     pull: {
       merged,
       draft: draft ?? false,
-      fork: !head.repo || head.repo.full_name !== base.repo.full_name,
+      fork: !head.repo || head.repo.full_name !== (base.repo?.full_name ?? `${at.owner}/${at.repo}`),
       head: { branch: head.ref, commit: head.sha },
       base: { branch: base.ref, commit: base.sha },
     },

@@ -6,7 +6,7 @@ import type { Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
 import type { Workshop } from "./job.ts";
 import type { Sessions } from "./ports.ts";
-import { placeOf, reply } from "./reply.ts";
+import { reply } from "./reply.ts";
 
 /** The quick part of a request: checks who made it, then answers it or hands it to its session. */
 export async function admit(
@@ -22,9 +22,7 @@ export async function admit(
   }
   if (!canWrite(await github.role(request.author.login))) {
     // One refusal for each person and thread, so that a stranger cannot make us flood it.
-    const key = `refusal-${request.author.id}`;
-    await github.ensureComment(placeOf(request), { key, body: replies.needsWriteAccess(request.author.login) });
-    return;
+    return reply(github, request, replies.needsWriteAccess(request.author.login), `refusal-${request.author.id}`);
   }
 
   switch (request.intent) {

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { type Asker, answer, Parked } from "../agent/ask.ts";
 import { fitsInComment, renderAsk } from "../github/ask.ts";
-import { isRefusal } from "../github/refusal.ts";
+import { isRefusal, unlessRefused } from "../github/refusal.ts";
 import type { AskState } from "../session/ask.ts";
 import type { Request } from "../session/request.ts";
 import type { Job } from "./job.ts";
@@ -90,9 +90,7 @@ export class ThreadAsks implements Asker {
     const { ask, comment } = state;
     if (!comment) return;
     const body = this.#render(state, comment.kind === "review-comment");
-    await this.#job.github.editComment(comment, { key: `ask-${ask.id}`, body }).catch((error) => {
-      if (!isRefusal(error)) throw error;
-    });
+    await this.#job.github.editComment(comment, { key: `ask-${ask.id}`, body }).catch(unlessRefused);
     await this.#job.session.record({ type: "ask.closed", ask: ask.id });
   }
 

@@ -1,16 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { isRefusal } from "../github/refusal.ts";
 import { replies } from "../github/replies.ts";
 import type { Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
-import { carryOut } from "./carry-out.ts";
+import { abandon, carryOut } from "./carry-out.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
 import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
 import { remember } from "./remember.ts";
 import { reply } from "./reply.ts";
+
+/** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
+const MAX_SETBACKS = 11;
 
 /** Works until the session's inbox is empty and its run is closed, or until the run parks. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
@@ -19,9 +23,8 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
     lease.signal.throwIfAborted();
     const { run } = desk.session;
     if (run && !run.closed) {
-      const wakeAt = run.parked ? await tendParked(assign(desk, run)) : undefined;
+      const wakeAt = await advance(assign(desk, run));
       if (wakeAt) return { wakeAt };
-      await carryOut(assign(desk, run));
       continue;
     }
 
@@ -31,6 +34,22 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
     if (answer) await reply(desk.github, request, answer);
     await lease.inbox.settle(request.key);
   }
+}
+
+/** Resolves to when the run's next ask expires, if it stays parked. */
+async function advance(assignment: Assignment): Promise<Date | undefined> {
+  const { run, lease, session } = assignment;
+  try {
+    if (run.parked) return await tendParked(assignment);
+    await carryOut(assignment);
+  } catch (error) {
+    lease.signal.throwIfAborted();
+    const { message } = error as Error;
+    await session.record({ type: "run.setback", error: message });
+    if (run.stalls.setbacks < MAX_SETBACKS && !isRefusal(error)) throw error;
+    await abandon(assignment, message);
+  }
+  return undefined;
 }
 
 function assign(desk: Desk, run: Run): Assignment {
@@ -50,7 +69,7 @@ async function take(desk: Desk, request: Request): Promise<string | undefined> {
     case "retry": {
       const last = session.run;
       if (!last?.task) return replies.nothingToRetry();
-      await session.startRun({ request, inherits: last.change && !last.pushed ? true : undefined });
+      await session.startRun({ request, inherits: last.undelivered || undefined });
       return undefined;
     }
     case "reset":

@@ -46,8 +46,7 @@ function situation({ run, session, request: first }: Job, request: Request): str
   if (request !== first) return "This request arrived while you were working. Do it too, and report on all of them.";
   const { previous } = session;
   if (run.inheritedFrom) return "The last attempt was not delivered. Its changes are in the workspace: carry on.";
-  if (previous?.change && !previous.pushed)
-    return "Your last changes were not delivered, and this checkout lacks them.";
+  if (previous?.undelivered) return "Your last changes were not delivered, and this checkout lacks them.";
   return previous ? "This is a fresh checkout, with whatever has been pushed since your last turn." : undefined;
 }
 

@@ -1,5 +1,3 @@
-import { mkdir, readdir, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import { type Asking, ask, judge, Parked } from "../agent/ask.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
 import { ThreadAsks } from "./asks.ts";
@@ -7,9 +5,10 @@ import { policyFor } from "./assemble.ts";
 import { conduct } from "./conduct.ts";
 import { deliver } from "./deliver.ts";
 import { endRun, stopEvents } from "./ending.ts";
+import { makeFolder, removeFolder } from "./folder.ts";
 import { InboxWatch, Stopped } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";
-import { prepare } from "./prepare.ts";
+import { notice, prepare } from "./prepare.ts";
 import { gateChange } from "./publish-gate.ts";
 import { StatusComment } from "./status-comment.ts";
 import { keepTranscript } from "./transcripts.ts";
@@ -19,7 +18,7 @@ import { keepTranscript } from "./transcripts.ts";
  * should be taken up again: the lease, the journal or GitHub failed.
  */
 export async function carryOut(assignment: Assignment): Promise<void> {
-  const { run, session } = assignment;
+  const { run } = assignment;
   await makeFolder(assignment);
   const status = new StatusComment(assignment);
   try {
@@ -27,14 +26,24 @@ export async function carryOut(assignment: Assignment): Promise<void> {
     if (!run.ended) return;
 
     if (job) await wrapUp(job);
-    const patch = job && (await deliver(job));
-    const transcript = await keepTranscript(assignment, job, patch);
-    await status.finish({ repository: job?.repository, transcript, patch });
-    await session.record({ type: "run.closed", transcript: transcript.url });
+    await report(assignment, status, job, job && (await deliver(job)));
   } finally {
     await status.close();
-    await remove(assignment.folder);
+    await removeFolder(assignment);
   }
+}
+
+/** Closes a run that cannot be carried out, with a receipt that says so. Its checkpoints stay, for `retry`. */
+export async function abandon(assignment: Assignment, reason: string): Promise<void> {
+  if (assignment.run.ended) await notice(assignment, `Delivery was given up; \`/agent retry\` tries again. ${reason}`);
+  else await endRun(assignment, [{ type: "run.ended", outcome: { kind: "failed", reason } }]);
+  await report(assignment, new StatusComment(assignment));
+}
+
+async function report(assignment: Assignment, status: StatusComment, job?: Job, patch?: Uint8Array): Promise<void> {
+  const transcript = await keepTranscript(assignment, job, patch);
+  await status.finish({ repository: job?.repository, transcript, patch });
+  await assignment.session.record({ type: "run.closed", transcript: transcript.url });
 }
 
 /** Lets the agent work, and journals how that ended. Resolves to nothing when the run could not be prepared. */
@@ -84,16 +93,4 @@ async function wrapUp(job: Job): Promise<void> {
   const policy = policyFor(job.config, job.engine);
   if (!job.run.gated) await gateChange(job, { judge: (need) => judge({ ...job, policy }, need) });
   await new ThreadAsks(job).review([]);
-}
-
-/** Also clears away what an earlier worker on this machine left of the same run. */
-async function makeFolder({ folder, run }: Assignment): Promise<void> {
-  const runs = dirname(folder);
-  await mkdir(runs, { recursive: true });
-  for (const name of await readdir(runs)) if (name.startsWith(`${run.id}-`)) await remove(join(runs, name));
-  await mkdir(folder, { mode: 0o700 });
-}
-
-function remove(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }

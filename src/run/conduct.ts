@@ -17,10 +17,14 @@ import { runSetup } from "./setup.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
+/** A run that kills its worker must not go on to kill them all. */
+const MAX_STARTS = 5;
 
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
 export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
   const { session, run, config, start, engine, mirror } = job;
+  if (run.stalls.starts >= MAX_STARTS)
+    throw new Error(`${MAX_STARTS} workers in a row stopped before the run got anywhere.`);
   const model = await chooseModel(job);
   await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
   const { answer } = session.history;

@@ -13,7 +13,7 @@ import { transcriptUrl } from "./transcripts.ts";
 /** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const { run, session } = job;
-  const { ended, gated = { withheld: [] } } = run;
+  const { ended, gated } = run;
   if (!run.change || !ended || !gated || gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
 
   const stage = await stageChange(job, await loadPacks(session, run));

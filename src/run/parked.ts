@@ -5,7 +5,7 @@ import { endRun, stopEvents } from "./ending.ts";
 import { findStop, waiting } from "./inbox.ts";
 import type { Assignment } from "./job.ts";
 import { prepare } from "./prepare.ts";
-import { placeOf } from "./reply.ts";
+import { reply } from "./reply.ts";
 
 /** Hears what has arrived for a parked run, without a sandbox. Resolves to when its next ask expires, if it stays. */
 export async function tendParked(assignment: Assignment): Promise<Date | undefined> {
@@ -23,10 +23,7 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
 
   for (const request of requests) {
     if (session.handled.has(request.key) || request.closure || isVerdict(request.intent)) continue;
-    await github.ensureComment(placeOf(request), {
-      key: `queued-${request.key}`,
-      body: replies.queued(run.pendingAsks),
-    });
+    await reply(github, request, replies.queued(run.pendingAsks), `queued-${request.key}`);
   }
   return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));
 }

@@ -1,3 +1,4 @@
+import { unlessRefused } from "../github/refusal.ts";
 import type { GitHub, Place } from "../github/types.ts";
 import type { Request } from "../session/request.ts";
 
@@ -6,6 +7,12 @@ export function placeOf({ thread, origin }: Request): Place {
   return origin.kind === "review-comment" ? { thread, replyTo: origin.root } : { thread };
 }
 
-export async function reply(github: GitHub, request: Request, body: string): Promise<void> {
-  await github.ensureComment(placeOf(request), { key: `reply-${request.key}`, body });
+/** A thread that is locked or gone gets no reply, and holds nothing up. */
+export async function reply(
+  github: GitHub,
+  request: Request,
+  body: string,
+  key = `reply-${request.key}`,
+): Promise<void> {
+  await github.ensureComment(placeOf(request), { key, body }).catch(unlessRefused);
 }

@@ -27,6 +27,7 @@ export async function keepTranscript(
       await publish(job, filesOf(job, patch));
       return { url: transcriptUrl(job), patchUrl: patch && transcriptUrl(job, "patch") };
     } catch (error) {
+      job.lease.signal.throwIfAborted();
       await notice(job, `The transcript could not be pushed. ${(error as Error).message}`);
     }
   }

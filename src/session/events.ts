@@ -84,6 +84,8 @@ export type RunEvent =
     }
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
   | { readonly type: "checkpoint"; readonly tree: string; readonly pack?: string }
+  /** Something outside the agent's work failed, such as GitHub, and the run will be taken up again. */
+  | { readonly type: "run.setback"; readonly error: string }
   /** Something that the receipt must mention. */
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
   /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */

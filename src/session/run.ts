@@ -12,6 +12,8 @@ export interface Totals {
   unpriced: boolean;
 }
 
+const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "run.ended"];
+
 /** One run, from its request to its receipt. */
 export class Run {
   readonly id: string;
@@ -36,6 +38,8 @@ export class Run {
   wanted: EventOf<"hosts.wanted">[] = [];
   /** Whether it waits, with no worker, for one of its asks to be answered. */
   parked = false;
+  /** How often it has been prepared, and how often set back, since it last got anywhere. */
+  stalls = { starts: 0, setbacks: 0 };
   gated: EventOf<"change.gated"> | undefined;
   prepared: EventOf<"run.prepared"> | undefined;
   /** Whether the model has been given the request. */
@@ -68,6 +72,11 @@ export class Run {
     return from && to && from !== to ? { from, to } : undefined;
   }
 
+  /** Whether it changed something that has not reached a pull request. */
+  get undelivered(): boolean {
+    return this.change !== undefined && (!this.pushed || (this.pushed.base !== undefined && !this.pull));
+  }
+
   get pendingAsks(): AskState[] {
     return [...this.asks.values()].filter(({ answer }) => !answer);
   }
@@ -88,8 +97,14 @@ export class Run {
     if (entry.type !== "run.prepared") this.#workedMs = this.workedMs(at);
     this.#lastAt = at;
 
+    if (PROGRESS.includes(entry.type)) this.stalls = { starts: 0, setbacks: 0 };
+
     switch (entry.type) {
+      case "run.setback":
+        this.stalls.setbacks += 1;
+        return;
       case "run.prepared":
+        this.stalls.starts += 1;
         this.prepared = entry;
         this.parked = false;
         return;

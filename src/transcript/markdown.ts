@@ -114,7 +114,13 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         blocks.push(renderChanges(entry.changes));
         break;
       default:
-        entry.type satisfies "run.prepared" | "ask.closed" | "call.started" | "checkpoint" | "run.closed";
+        entry.type satisfies
+          | "run.prepared"
+          | "run.setback"
+          | "ask.closed"
+          | "call.started"
+          | "checkpoint"
+          | "run.closed";
     }
   }
   const rendered = blocks.map((block) => (typeof block === "string" ? block : renderCall(block)));

@@ -11,7 +11,7 @@ test("the demo repairs its sample, and says what is scripted", async () => {
   });
   expect(exitCode).toBe(0);
   expect(stdout).toMatch(
-    /Model: +scripted[\s\S]*Sandbox: none[\s\S]*Exit code 1[\s\S]*Exit code 0[\s\S]*opened pull request/,
+    /Model: +scripted[\s\S]*Sandbox: none[\s\S]*Exit code 1[\s\S]*parked[\s\S]*\/agent approve [\s\S]*Exit code 0[\s\S]*opened pull request/,
   );
   const [diff, transcript] = ["Diff", "Transcript"].map((name) => stdout.match(`${name}: +([\\w/.-]+)`)[1]);
   expect(readFileSync(diff, "utf8")).toContain("+  const sorted = [...numbers].sort((a, b) => a - b);");

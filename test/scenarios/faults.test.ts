@@ -179,3 +179,29 @@ scenario("`transcript: store` keeps the transcript off GitHub", configured("tran
   expect(readdirSync(join(data, "transcripts", repo.fullName, "1"))).toHaveLength(2);
   expect(issue.replies()[0]).toContain("transcript on the server");
 });
+
+scenario("a reply that GitHub refuses does not hold up the next request", async ({ github, issue, model, settle }) => {
+  github.failNext("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", 403, { message: "Issue is locked" });
+  issue.comment("/agent stop");
+  await settle();
+  model.script(says("Here I am."));
+  issue.comment("/agent are you there?");
+  await settle();
+  expect(issue.replies()).toEqual([expect.stringContaining("Here I am.")]);
+});
+
+scenario("a delivery that cannot succeed is given up in a receipt, and retry has the work", async (scene) => {
+  const { github, repo, issue, model, settle } = scene;
+  model.script(fix[0], () => {
+    github.failNext("GET /repos/{owner}/{repo}/issues/{issue_number}", 410);
+    return fix[1];
+  });
+  issue.comment("/agent fix this");
+  await settle();
+  expect(issue.replies()).toEqual([expect.stringMatching(/not pushed[\s\S]*given up/)]);
+
+  model.script(fix[1]);
+  issue.comment("/agent retry");
+  await settle();
+  expect(repo.pullRequests()[0].file("a.txt")).toBe("fixed\n");
+});
