@@ -9,10 +9,16 @@ import { UsageError } from "./exit.ts";
 export type OnAsk = "prompt" | "deny" | "park";
 
 const BY = "terminal";
-const SHORT: Readonly<Record<string, string>> = { y: "approve", yes: "approve", a: "always", n: "deny", no: "deny" };
+const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", a: "always", n: "deny", no: "deny" }));
 
-/** Asks on standard error and hears the answer on standard input, one ask at a time. */
-export function terminalAsker(session: Session, mode: OnAsk): Asker {
+/** Asks on standard error and hears the answer on standard input, one ask at a time, until `stop` aborts. */
+export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal): Asker {
+  let lines: AsyncIterator<string> | undefined;
+  // Without an output the terminal does the echoing, and Ctrl-C stays a signal.
+  const input = (): AsyncIterator<string> => {
+    lines ??= createInterface({ input: process.stdin, signal: stop })[Symbol.asyncIterator]();
+    return lines;
+  };
   let turn: Promise<void> = Promise.resolve();
   return {
     wait(state, signal) {
@@ -21,7 +27,8 @@ export function terminalAsker(session: Session, mode: OnAsk): Asker {
         if (state.answer) return;
         if (mode !== "deny") console.error(describe(state.ask));
         if (mode === "park") throw new Parked();
-        const given = mode === "prompt" ? await prompt(state.ask, signal) : undefined;
+        const given = mode === "prompt" ? await prompt(state.ask, input()) : undefined;
+        signal.throwIfAborted();
         const nobody: Answer = { verdict: "deny", text: "Nobody is there to answer." };
         await answer({ session, run: session.run as Run }, state.ask.id, given ?? nobody);
       };
@@ -48,24 +55,16 @@ export async function answerParked(session: Session, text: string): Promise<stri
 }
 
 /** Resolves to nothing when the input ends first. */
-async function prompt(ask: Ask, signal: AbortSignal): Promise<Answer | undefined> {
+async function prompt(ask: Ask, lines: AsyncIterator<string>): Promise<Answer | undefined> {
   const question = ask.kind === "question";
   const choices = ask.items.some(({ always }) => always) ? "approve, always or deny" : "approve or deny";
-  // Without an output the terminal does the echoing, and Ctrl-C stays a signal.
-  const lines = createInterface({ input: process.stdin, signal });
-  const invite = (): boolean => process.stderr.write(question ? "Your answer: " : `${choices}[: reason]? `);
-  try {
-    invite();
-    for await (const line of process.stdin.readableEnded ? [] : lines) {
-      const given = await parseAnswer(question ? line : (SHORT[line.trim().toLowerCase()] ?? line), question);
-      if (given && (given.ask ?? ask.id) === ask.id) return given.answer;
-      invite();
-    }
-  } finally {
-    lines.close();
+  for (;;) {
+    process.stderr.write(question ? "Your answer: " : `${choices}[: reason]? `);
+    const { done, value: line } = await lines.next();
+    if (done) return undefined;
+    const given = await parseAnswer(question ? line : (SHORT.get(line.trim().toLowerCase()) ?? line), question);
+    if (given && (given.ask ?? ask.id) === ask.id) return given.answer;
   }
-  signal.throwIfAborted();
-  return undefined;
 }
 
 async function parseAnswer(text: string, question: boolean): Promise<{ ask?: string; answer: Answer } | undefined> {

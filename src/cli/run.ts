@@ -46,6 +46,8 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
 
   const id = options.session ?? randomBytes(6).toString("hex");
   const journal = await openFileJournal(sessionFolder(id, env));
+  const over = new AbortController();
+  const signal = AbortSignal.any([interruption(), over.signal]);
   try {
     const session = await Session.open(journal);
     if (options.json) {
@@ -54,7 +56,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     } else {
       showProgress(session, process.stderr);
     }
-    const asker = terminalAsker(session, options.onAsk ?? (process.stdin.isTTY ? "prompt" : "deny"));
+    const asker = terminalAsker(session, options.onAsk ?? (process.stdin.isTTY ? "prompt" : "deny"), signal);
     const said = session.run?.parked ? await answerParked(session, prompt) : prompt;
     const outcome = await runLocally({
       session,
@@ -64,7 +66,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       model,
       engine,
       asker,
-      signal: interruption(),
+      signal,
     });
     if (!outcome) {
       console.error(`Parked. Answer with: countersign run --session ${id} "approve" (or "always", or "deny: reason")`);
@@ -76,6 +78,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     if (session.run) console.error(summarise(session.run, id));
     return exitCodeOf(outcome);
   } finally {
+    over.abort();
     await journal.close();
   }
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { calls, hangs, runs, says, together, writes } from "../../src/demo/model/steps.ts";
-import { askIds, policy } from "../support/asks.ts";
+import { askIds, mayLeaveMarks, policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -278,7 +278,7 @@ scenario("one reply rescues a run that is out of budget", policy({ budget: { ste
   expect(repo.paths("agent/issue-1")).toContain("a.txt");
 });
 
-scenario("a short cycle of calls raises an ask", policy({}), async ({ issue, model, data, repo, settle }) => {
+scenario("a short cycle of calls raises an ask", mayLeaveMarks, async ({ issue, model, data, repo, settle }) => {
   const log = join(data, `loop-${repo.id}`);
   const round = [runs("true"), runs(`echo ran >> ${log}`)];
   model.script(...round, ...round, ...round, says("I was stuck."));

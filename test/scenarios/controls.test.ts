@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { hangs, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { mayLeaveMarks } from "../support/asks.ts";
 import { keptPatch } from "../support/delivered.ts";
 import { isRunning } from "../support/processes.ts";
 import { scenario } from "../support/scenario.ts";
@@ -34,26 +35,30 @@ scenario("help, and controls with nothing to act on", async ({ issue, settle }) 
   );
 });
 
-scenario("stop ends a command's children, keeps the work, and retry carries on from it", async (scene) => {
-  const { repo, issue, model, data, settle, until } = scene;
-  const pidFile = join(data, `sleeper-${repo.id}`);
-  model.script(writes("a.txt", "half\n"), runs(`sleep 600 & echo $! > ${pidFile}; echo waiting; wait`));
-  issue.comment("/agent fix this");
-  const pid = await until(() => existsSync(pidFile) && Number(readFileSync(pidFile, "utf8")));
-  issue.comment("/agent stop");
-  await settle();
+scenario(
+  "stop ends a command's children, keeps the work, and retry carries on from it",
+  mayLeaveMarks,
+  async (scene) => {
+    const { repo, issue, model, data, settle, until } = scene;
+    const pidFile = join(data, `sleeper-${repo.id}`);
+    model.script(writes("a.txt", "half\n"), runs(`sleep 600 & echo $! > ${pidFile}; echo waiting; wait`));
+    issue.comment("/agent fix this");
+    const pid = await until(() => existsSync(pidFile) && Number(readFileSync(pidFile, "utf8")));
+    issue.comment("/agent stop");
+    await settle();
 
-  expect(isRunning(pid)).toBe(false);
-  expect(issue.replies()).toEqual([expect.stringContaining("**Stopped** by maintainer")]);
-  expect(repo.pullRequests()).toEqual([]);
-  expect(keptPatch(repo)).toContain("+half");
+    expect(isRunning(pid)).toBe(false);
+    expect(issue.replies()).toEqual([expect.stringContaining("**Stopped** by maintainer")]);
+    expect(repo.pullRequests()).toEqual([]);
+    expect(keptPatch(repo)).toContain("+half");
 
-  model.script(runs("echo whole >> a.txt"), says("Write the whole file"));
-  issue.comment("/agent retry");
-  await settle();
-  expect(model.requests[2].text).toContain("interrupted");
-  expect(repo.pullRequests()[0].file("a.txt")).toBe("half\nwhole\n");
-});
+    model.script(runs("echo whole >> a.txt"), says("Write the whole file"));
+    issue.comment("/agent retry");
+    await settle();
+    expect(model.requests[2].text).toContain("interrupted");
+    expect(repo.pullRequests()[0].file("a.txt")).toBe("half\nwhole\n");
+  },
+);
 
 scenario("status answers during a run, which an unrelated comment does not disturb", async (scene) => {
   const { issue, model, settle, until } = scene;

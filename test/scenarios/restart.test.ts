@@ -2,12 +2,13 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { mayLeaveMarks } from "../support/asks.ts";
 import { childProcess } from "../support/entrances.ts";
 import { scenario } from "../support/scenario.ts";
 
 scenario(
   "a killed server's run goes on from its checkpoint, repeating no call",
-  { entrance: childProcess },
+  { ...mayLeaveMarks, entrance: childProcess },
   async (scene) => {
     const { repo, issue, model, entrance, data, until } = scene;
     const marks = join(data, "marks");
