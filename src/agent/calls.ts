@@ -9,7 +9,7 @@ export const RUN_OVER = { running: INTERRUPTED, pending: "Not run: the run ended
 export async function runCalls(agent: Agent): Promise<void> {
   let reads: Promise<void>[] = [];
   try {
-    for (const { call } of agent.session.history.calls.filter(({ state }) => state === "pending")) {
+    for (const { call } of agent.conversation.history.calls.filter(({ state }) => state === "pending")) {
       const parsed = parse(agent, call);
       if ("tool" in parsed && parsed.tool.writes) {
         await settle(reads);
@@ -22,7 +22,7 @@ export async function runCalls(agent: Agent): Promise<void> {
     }
     await settle(reads);
   } finally {
-    if (agent.run.unsaved.size > 0) agent.checkpoints?.take();
+    if (agent.run.unsaved.some(({ finished }) => finished)) agent.checkpoints?.take();
   }
 }
 
@@ -31,9 +31,11 @@ export async function closeCalls(
   session: Session,
   outputs: { readonly running: string; readonly pending?: string },
 ): Promise<void> {
-  for (const { call, state } of [...session.history.calls]) {
-    const output = state === "finished" ? undefined : outputs[state];
-    if (output) await finish(session, call, { status: "error", title: call.tool, output }, 0);
+  for (const conversation of session.conversations()) {
+    for (const { call, state } of [...conversation.history.calls]) {
+      const output = state === "finished" ? undefined : outputs[state];
+      if (output) await finish(conversation, call, { status: "error", title: call.tool, output }, 0);
+    }
   }
 }
 

@@ -38,13 +38,14 @@ export class Checkpoints {
 
   async #save(): Promise<void> {
     const since = this.#run.checkpoints.at(-1)?.tree ?? this.#commit;
+    const after = this.#session.position;
     const { tree } = await this.#sandbox.call("snapshot.take", {});
-    if (tree === since) return this.#session.record({ type: "checkpoint", tree });
+    if (tree === since) return this.#session.record({ type: "checkpoint", after, tree });
 
     const { base64 } = await this.#sandbox.call("snapshot.pack", { tree, since });
     const pack = `${since}-${tree}.pack`;
     await this.#session.journal.putBlob(pack, Buffer.from(base64, "base64"));
-    await this.#session.record({ type: "checkpoint", tree, pack });
+    await this.#session.record({ type: "checkpoint", after, tree, pack });
   }
 }
 

@@ -9,7 +9,7 @@ import { step } from "./step.ts";
 
 /** Works until the model has answered. It keeps no state of its own, so it can begin wherever a journal ends. */
 export async function work(agent: Agent): Promise<Outcome> {
-  const { history } = agent.session;
+  const { history } = agent.conversation;
   const tools = agent.tools.filter((tool) => !agent.policy.deniesOutright(tool.permission)).map(describeTool);
 
   for (;;) {

@@ -2,7 +2,7 @@ import type { Need, Verdict } from "../permission/rule.ts";
 import type { CallPart } from "../session/messages.ts";
 import type { Agent } from "./agent.ts";
 import { ask, describeRefusal, judge } from "./ask.ts";
-import { recordDenial } from "./permit.ts";
+import { occasionOf, recordDenial } from "./permit.ts";
 
 /** The sandbox chooses the names, so what we remember of them is bounded. */
 const MAX_REFUSED_HOSTS = 20;
@@ -56,23 +56,23 @@ export async function reportRefusedHosts(agent: Agent, call: CallPart, command: 
     else hosts.push(host);
   }
   if (hosts.length === 0) return notes;
-  await agent.session.record({ type: "hosts.wanted", hosts, command });
+  await agent.conversation.record({ type: "hosts.wanted", hosts, command });
   return [...notes, `[Connections to ${hosts.join(", ")} were refused, since they need an approval.]`];
 }
 
 /** Raises one ask for all the hosts that the last step wanted, and tells the model how it went. */
 export async function askForHosts(agent: Agent): Promise<void> {
-  const { run, session } = agent;
-  if (run.wanted.length === 0) return;
-  const hosts = [...new Set(run.wanted.flatMap((wanted) => wanted.hosts))];
+  const { wanted } = agent.conversation.history;
+  if (wanted.length === 0) return;
+  const hosts = [...new Set(wanted.flatMap(({ hosts }) => hosts))];
   const needs = hosts.map(hostNeed).filter((need) => judge(agent, need).action === "ask");
-  const text = [...new Set(run.wanted.map(({ command }) => command))].join("\n");
-  const occasion = `step ${run.totals.steps} hosts`;
+  const text = [...new Set(wanted.map(({ command }) => command))].join("\n");
+  const occasion = occasionOf(agent);
   const answer =
     needs.length > 0 && (await ask(agent, { occasion, kind: "network", needs, shown: { form: "hosts", text } }));
 
   const closed = hosts.filter((host) => judge(agent, hostNeed(host)).action !== "allow");
-  await session.remark(
+  await agent.conversation.remark(
     answer && closed.length > 0
       ? `You may not connect to ${closed.join(", ")}. ${describeRefusal(answer)}\nDo not try to get around this.`
       : `You may now connect to ${hosts.join(", ")}. Run the command again if you still need it.`,

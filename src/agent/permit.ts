@@ -37,13 +37,13 @@ export async function permit(agent: Agent, { call, needs, reason, preview }: Int
 /** Has the receipt name a denial. Resolves to the words for the model. */
 export async function recordDenial(agent: Agent, call: string, need: Need, { rule }: Verdict): Promise<string> {
   const reason = `denied by the rule "${rule?.permission}: ${rule?.pattern}" (${rule?.source})`;
-  await agent.session.record({ type: "call.denied", call, subject: need.subject, reason });
+  await agent.conversation.record({ type: "call.denied", call, subject: need.subject, reason });
   return `${need.permission} on ${need.subject} is ${reason}.`;
 }
 
-/** The step counts, since some providers reuse a call's id. */
-export function occasionOf({ run }: Agent, call: CallPart): string {
-  return `step ${run.totals.steps} call ${call.id}`;
+/** Names a step, or one of its calls, in a way that is the same after a resume. */
+export function occasionOf({ conversation }: Agent, call?: CallPart): string {
+  return [conversation.child ?? "root", conversation.history.round, call?.id].join("/");
 }
 
 function refusal(why: string): ToolError {

@@ -19,21 +19,19 @@ const SILENT_STEPS = 3;
 
 /** Makes one model call, retrying what is transient, and journals the whole reply or none of it. */
 export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
-  const { session, model } = agent;
+  const { conversation, model } = agent;
   for (let attempt = 0; ; attempt++) {
     const began = Date.now();
     try {
-      const reply = await withinTime(agent, (signal) =>
-        model.reply(prompt, { signal, onDelta: (delta) => session.updates.emit("delta", delta) }),
-      );
-      await session.record({ type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply });
+      const reply = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta: conversation.stream }));
+      await conversation.record({ type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply });
       return await judge(agent, reply);
     } catch (error) {
       if (error instanceof OutOfTime) return { kind: "continue" };
       if (!(error instanceof ModelError)) throw error;
 
       const retryInMs = error.kind === "transient" && attempt < RETRIES ? delay(error, attempt) : undefined;
-      await session.record({ type: "step.failed", error: error.message, retryInMs });
+      await conversation.record({ type: "step.failed", error: error.message, retryInMs });
       if (error.kind === "overflow") return { kind: "compact" };
       if (retryInMs === undefined) return failed(`The model provider failed: ${error.message}`);
       if (!(await pause(agent, retryInMs))) return { kind: "continue" };
@@ -41,17 +39,20 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
   }
 }
 
-async function judge({ session, run }: Agent, reply: Reply): Promise<StepResult> {
+async function judge({ conversation, run }: Agent, reply: Reply): Promise<StepResult> {
   if (reply.finish === "content-filter") return failed("The provider's content filter stopped the model.");
   if (reply.parts.some((part) => part.type === "call")) return { kind: "continue" };
 
   if (isSilent(reply)) {
-    const recent = run.all("step").slice(-SILENT_STEPS);
+    const recent = run
+      .all("step")
+      .filter(({ child }) => child === conversation.child)
+      .slice(-SILENT_STEPS);
     if (recent.length === SILENT_STEPS && recent.every(isSilent))
       return failed("The model keeps replying with nothing.");
-    await session.remark("Your reply was empty. Carry on with the task, or give your final report.");
+    await conversation.remark("Your reply was empty. Carry on with the task, or give your final report.");
   } else if (reply.finish === "length") {
-    await session.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");
+    await conversation.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");
   }
   return { kind: "continue" };
 }

@@ -49,7 +49,13 @@ export async function explainPermission(
     lifetimeMs: LIFETIME_MS,
   });
   try {
-    const context = { sandbox, signal: AbortSignal.timeout(LIFETIME_MS), allows: () => true, progress() {} };
+    const context = {
+      sandbox,
+      seen: new Map(),
+      signal: AbortSignal.timeout(LIFETIME_MS),
+      allows: () => true,
+      progress() {},
+    };
     const needs = await needsOf(name.trim(), subject, context).catch(asUsageError);
     // Of equally strict findings the first is shown, so those about the call itself go before its wrappers.
     const rank = (need: Need): number => Number(need.incidental === true || need.permission === "external_directory");

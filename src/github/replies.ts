@@ -26,7 +26,7 @@ export function nameAsk({ ask, comment }: AskState): string {
   const subject =
     item &&
     code(`${item.permission}: ${item.subject.slice(0, 100)}${item.subject.length > 100 ? "…" : ""}`, { cell: false });
-  const about = subject ? `${subject}${others.length > 0 ? ` and ${others.length} more` : ""}` : "a question";
+  const about = subject ? `${subject}${others.length > 0 ? ` and ${others.length} more` : ""}` : `a ${ask.kind}`;
   return `${comment ? `[${code(ask.id)}](${comment.url})` : code(ask.id)}, ${about}`;
 }
 

@@ -15,6 +15,17 @@ export interface Prompt {
   readonly system: readonly string[];
   readonly messages: readonly Message[];
   readonly tools: readonly ToolSpec[];
+  readonly tuning?: Tuning;
+}
+
+/** An agent's own choices. What the model does not support is left out of the request. */
+export interface Tuning {
+  readonly temperature?: number;
+  readonly topP?: number;
+  /** A reasoning effort, such as `low`, `high` or `max`. */
+  readonly variant?: string;
+  /** Passed to the provider as its own options. */
+  readonly options?: { readonly [key: string]: unknown };
 }
 
 export interface ToolSpec {

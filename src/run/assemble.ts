@@ -32,6 +32,7 @@ export function assemble(
   const system = systemPrompt(config, sandbox, new Date());
   return {
     name: "build",
+    conversation: session.conversation(),
     session,
     run,
     config,

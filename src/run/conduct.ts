@@ -28,7 +28,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const model = await chooseModel(job);
   await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
   const { answer } = session.history;
-  if (answer && run.briefed && run.unsaved.size === 0) return { kind: "finished", summary: answer };
+  if (answer && run.briefed && run.unsaved.length === 0) return { kind: "finished", summary: answer };
 
   // Once the sandbox has this folder, the worker does not touch it.
   const workspace = join(job.folder, "workspace");

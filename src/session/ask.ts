@@ -8,7 +8,7 @@ export interface Ask {
   readonly digest: string;
   /** Where in the run it arose. A new ask on the same occasion replaces an older one. */
   readonly occasion: string;
-  readonly kind: "call" | "network" | "publish" | "budget" | "question";
+  readonly kind: "call" | "network" | "publish" | "budget" | "question" | "plan";
   /** What the rules ask about. A question has none. */
   readonly items: readonly AskItem[];
   readonly shown: Shown;

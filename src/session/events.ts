@@ -1,5 +1,5 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
-import type { Attachment, CallResult, Reply } from "./messages.ts";
+import type { Attachment, CallPart, CallResult, Reply } from "./messages.ts";
 import type { Request } from "./request.ts";
 
 /** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
@@ -16,7 +16,8 @@ export type Entry = SessionEvent & {
 
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
-export type SessionEvent = ConversationEvent | AskEvent | RunEvent;
+/** `child` names the subagent's session that an event belongs to. */
+export type SessionEvent = (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent;
 
 export type AskEvent =
   | { readonly type: "ask.opened"; readonly ask: Ask }
@@ -24,8 +25,6 @@ export type AskEvent =
   | ({ readonly type: "ask.answered"; readonly ask: string } & Answer)
   /** Its comment now shows the answer. */
   | { readonly type: "ask.closed"; readonly ask: string }
-  /** The egress gate refused these hosts to a command, and the rules say to ask about them. */
-  | { readonly type: "hosts.wanted"; readonly hosts: readonly string[]; readonly command: string }
   /** One of the budget's limits was raised by its configured amount. */
   | { readonly type: "budget.extended"; readonly limit: "usd" | "steps" | "minutes" | "tokens" }
   /** The run has given up its sandbox and its worker until an ask is answered. */
@@ -44,7 +43,22 @@ export type ConversationEvent =
       readonly synthetic?: true;
       /** Names the comments and diffs that it quotes, so that a later message need not repeat them. */
       readonly quotes?: readonly string[];
+      /** Calls whose output belongs in the text, at these offsets. They are checked and run like the model's own. */
+      readonly inserts?: readonly Insert[];
     }
+  /** A `task` call has given work to a subagent, in a new child session or an earlier one. */
+  | {
+      readonly type: "task.given";
+      /** Identifies the call, so that a resumed run finds the same child. */
+      readonly occasion: string;
+      readonly to: string;
+      readonly agent: string;
+      readonly description: string;
+    }
+  /** The calls inside a `batch`. The model sees their results only through that call's. */
+  | { readonly type: "batch.opened"; readonly call: string; readonly calls: readonly CallPart[] }
+  /** The egress gate refused these hosts to a command, and the rules say to ask about them. */
+  | { readonly type: "hosts.wanted"; readonly hosts: readonly string[]; readonly command: string }
   | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
   /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
   | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }
@@ -54,6 +68,11 @@ export type ConversationEvent =
   /** The oldest `results` tool results leave the model's history. */
   | { readonly type: "history.pruned"; readonly results: number }
   | { readonly type: "history.reset" };
+
+export interface Insert {
+  readonly at: number;
+  readonly call: CallPart;
+}
 
 /** What happens around the conversation, from a run's start to its receipt. */
 export type RunEvent =
@@ -83,7 +102,15 @@ export type RunEvent =
       readonly hosts?: readonly string[];
     }
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
-  | { readonly type: "checkpoint"; readonly tree: string; readonly pack?: string }
+  | {
+      readonly type: "checkpoint";
+      readonly tree: string;
+      readonly pack?: string;
+      /** The journal's position when the snapshot began. It has the effects of the calls that had finished by then. */
+      readonly after: number;
+    }
+  /** From here on the run's work is this agent's, on this model if a command names one. */
+  | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
   /** Something outside the agent's work failed, such as GitHub, and the run will be taken up again. */
   | { readonly type: "run.setback"; readonly error: string }
   /** Something that the receipt must mention. */

@@ -12,6 +12,12 @@ export interface Totals {
   unpriced: boolean;
 }
 
+export interface Unsaved {
+  readonly child?: string;
+  readonly call: string;
+  finished?: { readonly title: string; readonly position: number };
+}
+
 const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "run.ended"];
 
 /** One run, from its request to its receipt. */
@@ -26,16 +32,16 @@ export class Run {
   readonly entries: Entry[] = [];
   readonly totals: Totals = { steps: 0, tokens: 0, cost: 0, unpriced: false };
   readonly checkpoints: EventOf<"checkpoint">[];
-  /** The calls that could write and that no checkpoint covers yet, by id, with their titles once known. */
-  readonly unsaved = new Map<string, string>();
+  /** The calls that could write and that no checkpoint covers yet. */
+  unsaved: Unsaved[] = [];
+  /** The primary agent. */
+  chosen: EventOf<"agent.chosen"> | undefined;
   /** Every commit that was about to be pushed. At most one of them lands. */
   readonly commits: EventOf<"commit.written">[] = [];
   /** By id, oldest first. */
   readonly asks = new Map<string, AskState>();
   /** How many times each of the budget's limits has been raised. */
   readonly extensions = { usd: 0, steps: 0, minutes: 0, tokens: 0 };
-  /** The hosts that the last step was refused. */
-  wanted: EventOf<"hosts.wanted">[] = [];
   /** Whether it waits, with no worker, for one of its asks to be answered. */
   parked = false;
   /** How often it has been prepared, and how often set back, since it last got anywhere. */
@@ -131,28 +137,29 @@ export class Run {
         this.gated = entry;
         return;
       case "message":
-        this.briefed ||= !entry.synthetic;
+        this.briefed ||= !entry.synthetic && !entry.child;
         if (entry.request && entry.request.key !== this.requests[0]?.key) this.requests.push(entry.request);
         return;
-      case "hosts.wanted":
-        this.wanted.push(entry);
+      case "agent.chosen":
+        this.chosen = entry;
         return;
       case "step":
-        this.wanted = [];
         this.totals.steps += 1;
         this.totals.tokens += totalTokens(entry.usage);
         this.totals.cost += entry.cost ?? 0;
         this.totals.unpriced ||= entry.cost === undefined;
         return;
       case "call.started":
-        if (entry.writes) this.unsaved.set(entry.call, entry.call);
+        if (entry.writes) this.unsaved.push({ child: entry.child, call: entry.call });
         return;
-      case "call.finished":
-        if (this.unsaved.get(entry.call) === entry.call) this.unsaved.set(entry.call, entry.title);
+      case "call.finished": {
+        const unsaved = this.unsaved.findLast(({ child, call }) => child === entry.child && call === entry.call);
+        if (unsaved) unsaved.finished ??= entry;
         return;
+      }
       case "checkpoint":
         this.checkpoints.push(entry);
-        this.unsaved.clear();
+        this.unsaved = this.unsaved.filter(({ finished }) => !finished || finished.position > entry.after);
         return;
       case "run.ended":
         this.ended = { outcome: entry.outcome, at: new Date(at) };

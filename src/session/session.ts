@@ -1,15 +1,26 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { type Entry, type EventOf, JOURNAL_VERSION, type SessionEvent } from "./events.ts";
+import { type ConversationEvent, type Entry, type EventOf, JOURNAL_VERSION, type SessionEvent } from "./events.ts";
+import type { History } from "./history.ts";
 import type { Journal } from "./journal.ts";
 import type { Delta } from "./messages.ts";
 import type { Run } from "./run.ts";
 import { SessionView } from "./view.ts";
 
+/** One agent's part of a session. */
+export interface Conversation {
+  readonly child?: string;
+  readonly history: History;
+  record(...events: ConversationEvent[]): Promise<void>;
+  /** Tells the model something on the runtime's own behalf. */
+  remark(text: string): Promise<void>;
+  stream(delta: Delta): void;
+}
+
 /** A session in the hands of its one writer. Its views change only once the journal has the entry. */
 export class Session extends SessionView {
   readonly journal: Journal;
-  readonly updates = new EventEmitter<{ entry: [Entry]; delta: [Delta] }>();
+  readonly updates = new EventEmitter<{ entry: [Entry]; delta: [delta: Delta, child?: string] }>();
   #appending: Promise<void> = Promise.resolve();
 
   static async open(journal: Journal): Promise<Session> {
@@ -35,9 +46,20 @@ export class Session extends SessionView {
     return this.#appending;
   }
 
-  /** Tells the model something on the runtime's own behalf. */
-  remark(text: string): Promise<void> {
-    return this.record({ type: "message", text, synthetic: true });
+  /** The primary agent's conversation, or a subagent's. */
+  conversation(child?: string): Conversation {
+    const record: Conversation["record"] = (...events) => this.record(...events.map((event) => ({ ...event, child })));
+    return {
+      child,
+      history: this.historyOf(child),
+      record,
+      remark: (text) => record({ type: "message", text, synthetic: true }),
+      stream: (delta) => this.updates.emit("delta", delta, child),
+    };
+  }
+
+  conversations(): Conversation[] {
+    return [undefined, ...this.children.keys()].map((child) => this.conversation(child));
   }
 
   async startRun(details: Pick<EventOf<"run.started">, "request" | "inherits">): Promise<Run> {

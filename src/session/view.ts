@@ -3,9 +3,18 @@ import type { Entry } from "./events.ts";
 import { History } from "./history.ts";
 import { Run } from "./run.ts";
 
+export interface Child {
+  readonly agent: string;
+  /** The child session that started it. Absent when the primary agent did. */
+  readonly parent?: string;
+  readonly history: History;
+}
+
 /** What a journal says, kept up to date entry by entry. */
 export class SessionView {
   readonly history = new History();
+  /** The subagents' sessions, by id. */
+  readonly children = new Map<string, Child>();
   /** The newest run, which may be over. */
   run: Run | undefined;
   /** The one before it. */
@@ -25,12 +34,22 @@ export class SessionView {
     for (const entry of entries) this.apply(entry);
   }
 
+  historyOf(child: string | undefined): History {
+    const history = child === undefined ? this.history : this.children.get(child)?.history;
+    if (!history) throw new Error(`The journal names a child session, ${child}, that it never started.`);
+    return history;
+  }
+
   protected apply(entry: Entry): void {
     this.position = entry.position;
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
     if (entry.type === "run.started") [this.previous, this.run] = [this.run, new Run(entry, this.run)];
     if (entry.type === "history.reset") [this.previous, this.run, this.grants] = [undefined, undefined, []];
-    this.history.apply(entry);
+    if (entry.type === "history.reset") this.children.clear();
+    if (entry.type === "task.given" && !this.children.has(entry.to)) {
+      this.children.set(entry.to, { agent: entry.agent, parent: entry.child, history: new History() });
+    }
+    this.historyOf("child" in entry ? entry.child : undefined).apply(entry);
     this.run?.apply(entry);
     if (entry.type === "ask.posted" && entry.comment.kind === "review-comment") this.askThreads.add(entry.comment.id);
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);

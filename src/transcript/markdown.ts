@@ -115,6 +115,9 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         break;
       default:
         entry.type satisfies
+          | "task.given"
+          | "batch.opened"
+          | "agent.chosen"
           | "run.prepared"
           | "run.setback"
           | "ask.closed"
