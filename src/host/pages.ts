@@ -24,7 +24,8 @@ export async function readPage(params: Params["file.page"], context: HostContext
       if (++number < params.offset) continue;
       // Each line is counted with the number that will be shown before it.
       bytes += Buffer.byteLength(`${number}: ${line}\n`);
-      if (lines.length === params.maxLines || bytes > params.maxBytes) return { folder, lines, more: true };
+      if (lines.length === params.maxLines || (bytes > params.maxBytes && lines.length > 0))
+        return { folder, lines, more: true };
       lines.push(line);
     }
   }

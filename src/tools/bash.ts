@@ -2,7 +2,7 @@ import { z } from "zod";
 import description from "./bash.md?raw";
 import { bashNeeds } from "./bash-needs.ts";
 import { callHost } from "./host.ts";
-import { ROOM } from "./limits.ts";
+import { roomIn } from "./limits.ts";
 import { defineTool } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
@@ -29,7 +29,7 @@ export const bash = defineTool({
       command,
       cwd,
       timeoutMs: timeout,
-      ...ROOM,
+      ...roomIn(context.limits),
     });
     const parts = [
       savedTo && `[Only the end is shown. Use read or grep on ${savedTo} for the rest.]`,

@@ -1,17 +1,23 @@
-const MAX_LINES = 2000;
-const MAX_BYTES = 51_200;
+interface Limits {
+  readonly maxLines: number;
+  readonly maxBytes: number;
+}
+
+const DEFAULT_LIMITS: Limits = { maxLines: 2000, maxBytes: 51_200 };
 
 export const MAX_LINE_LENGTH = 2000;
 
 /** What content may take of one result. The rest is left for notes, such as where the whole was saved. */
-export const ROOM = { maxLines: MAX_LINES - 4, maxBytes: MAX_BYTES - 512 } as const;
+export function roomIn({ maxLines, maxBytes } = DEFAULT_LIMITS): Limits {
+  return { maxLines: Math.max(1, maxLines - 4), maxBytes: Math.max(Math.ceil(maxBytes / 2), maxBytes - 512) };
+}
 
-export function fits(output: string): boolean {
-  return Buffer.byteLength(output) <= MAX_BYTES && output.split("\n").length <= MAX_LINES;
+export function fits(output: string, { maxLines, maxBytes } = DEFAULT_LIMITS): boolean {
+  return Buffer.byteLength(output) <= maxBytes && output.split("\n").length <= maxLines;
 }
 
 /** The beginning of `text`, cut between characters and, where there are several, between lines. */
-export function beginning(text: string, { maxLines, maxBytes }: { maxLines: number; maxBytes: number }): string {
+export function beginning(text: string, { maxLines, maxBytes }: Limits): string {
   const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes));
   const lines = text.slice(0, read).split("\n");
   if (read < text.length && lines.length > 1) lines.pop();

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { attach, isAttachable } from "./attachments.ts";
 import { callHost, fileNeeds, targetOf } from "./host.ts";
-import { MAX_LINE_LENGTH, ROOM } from "./limits.ts";
+import { MAX_LINE_LENGTH, roomIn } from "./limits.ts";
 import description from "./read.md?raw";
 import { defineTool } from "./tool.ts";
 
@@ -19,7 +19,8 @@ export const read = defineTool({
   needs: (input, context) => fileNeeds("read", input, context),
 
   async run(input, context) {
-    const { filePath, offset, limit = ROOM.maxLines } = input;
+    const room = roomIn(context.limits);
+    const { filePath, offset, limit = room.maxLines } = input;
     const target = targetOf(input, filePath);
     const attached = isAttachable(filePath) ? await attach(target, context) : undefined;
     if (attached) return attached;
@@ -28,9 +29,9 @@ export const read = defineTool({
     const { folder, lines, more } = await callHost(context, "file.page", {
       ...target,
       offset: first,
-      maxLines: Math.min(limit, ROOM.maxLines),
+      maxLines: Math.min(limit, room.maxLines),
       maxLineLength: MAX_LINE_LENGTH,
-      maxBytes: ROOM.maxBytes,
+      maxBytes: room.maxBytes,
     });
     if (lines.length === 0) return { output: `[The ${folder ? "folder" : "file"} is empty.]` };
     const shown = folder ? lines : lines.map((line, index) => `${first + index}: ${line}`);

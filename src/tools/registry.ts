@@ -5,13 +5,18 @@ import { edit } from "./edit.ts";
 import { glob } from "./glob.ts";
 import { grep } from "./grep.ts";
 import { callHost } from "./host.ts";
-import { beginning, fits, ROOM } from "./limits.ts";
+import { beginning, fits, roomIn } from "./limits.ts";
 import { question } from "./question.ts";
 import { read } from "./read.ts";
 import { type Tool, type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 import { write } from "./write.ts";
 
 export const builtinTools: readonly Tool[] = [read, write, edit, bash, glob, grep, question];
+
+/** The tools that work on the workspace, as a model is offered them. */
+export function workspaceTools(_modelId: string): readonly Tool[] {
+  return [read, write, edit, bash, glob, grep];
+}
 
 /** What the model is told of a tool. It is sent at every step, so whatever teaches nothing is left out. */
 export function describeTool(tool: Tool): { name: string; description: string; inputSchema: { [key: string]: Json } } {
@@ -37,7 +42,7 @@ export function parseCall(tools: readonly Tool[], call: CallPart): { tool: Tool;
   }
   const parsed = tool.input.safeParse(parseArguments(tool, call.input));
   if (!parsed.success) {
-    const problems = beginning(z.prettifyError(parsed.error), ROOM);
+    const problems = beginning(z.prettifyError(parsed.error), roomIn());
     throw new ToolError(`The arguments for ${tool.name} are invalid. Correct them and call it again.\n${problems}`);
   }
   return { tool, input: parsed.data };
@@ -61,13 +66,13 @@ export async function runTool(tool: Tool, input: unknown, context: ToolContext):
   try {
     result = await tool.run(input, context);
   } catch (error) {
-    if (!(error instanceof ToolError) || fits(error.message)) throw error;
+    if (!(error instanceof ToolError) || fits(error.message, context.limits)) throw error;
     throw new ToolError(await shorten(error.message, context), { cause: error });
   }
-  return fits(result.output) ? result : { ...result, output: await shorten(result.output, context) };
+  return fits(result.output, context.limits) ? result : { ...result, output: await shorten(result.output, context) };
 }
 
 async function shorten(text: string, context: ToolContext): Promise<string> {
   const { path } = await callHost(context, "file.save", { text });
-  return `${beginning(text, ROOM)}\n[Only the beginning is shown. Use read or grep on ${path} for the rest.]`;
+  return `${beginning(text, roomIn(context.limits))}\n[Only the beginning is shown. Use read or grep on ${path} for the rest.]`;
 }

@@ -32,6 +32,7 @@ export interface ToolContext {
   readonly signal: AbortSignal;
   /** The content hash of each file as this agent last saw it. A result adds to it through `metadata.seen`. */
   readonly seen: ReadonlyMap<string, string>;
+  readonly limits?: { maxLines: number; maxBytes: number };
   /** Whether the rules allow this without asking. Searches leave out the files that `read` would not show. */
   allows(need: Need): boolean;
   /** Shows output to whoever is watching, while the call runs. */
