@@ -3,12 +3,35 @@ import type { Delta, Json, Message, Reply } from "../session/messages.ts";
 export interface Model {
   /** `provider/model`, as configured. */
   readonly id: string;
-  /** Tokens that fit in one call, reply included. Absent when unknown. The first read loads the price list. */
+  readonly family: Family;
+  /**
+   * Tokens that fit in one call, reply included. Absent when unknown. Unless the operator gave it, the first read
+   * loads the price list, which takes about 50 ms. Ask `surelyFits` first.
+   */
   readonly contextWindow?: number;
-  /** Tokens to keep free for the reply. */
+  /** Tokens to keep free for the reply. It may read `contextWindow`. */
   readonly maxOutput: number;
+  /** Costs nothing. True for a prompt too small to be worth measuring against `contextWindow`. */
+  surelyFits(tokens: number): boolean;
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason. */
   reply(prompt: Prompt, stream: { signal: AbortSignal; onDelta(delta: Delta): void }): Promise<Reply>;
+}
+
+export type Family = "claude" | "gpt" | "gemini" | "other";
+
+/** What the operator says of one model, where the price list is wrong or silent. */
+export interface ModelSettings {
+  /** A well-known model that it behaves like. */
+  readonly like?: string;
+  readonly contextWindow?: number;
+  readonly maxOutput?: number;
+  /** US dollars for a million tokens. */
+  readonly price?: {
+    readonly input: number;
+    readonly output: number;
+    readonly cacheRead?: number;
+    readonly cacheWrite?: number;
+  };
 }
 
 export interface Prompt {

@@ -1,7 +1,8 @@
 import type { Connect } from "./connection.ts";
 import { explainFailure } from "./failures.ts";
+import { familyOf } from "./family.ts";
 import { createHistory } from "./history.ts";
-import type { Model } from "./model.ts";
+import type { Model, ModelSettings } from "./model.ts";
 import { contextWindowOf, costOf } from "./prices.ts";
 import { collectReply } from "./reply.ts";
 import { ModelSetupError, modelSecrets } from "./settings.ts";
@@ -17,19 +18,23 @@ const providers = new Map<string, () => Promise<{ connect: Connect }>>([
 ]);
 
 const usualMaxOutput = 32_000;
+/** A listed model with less room than this is rare, and its provider reports the overflow. */
+const smallPrompt = 8_000;
 
 export interface ModelOptions {
   readonly env: NodeJS.ProcessEnv;
+  readonly settings?: ModelSettings;
   /** How long the provider may stay silent, before its headers or between chunks. */
   readonly silenceMs?: number;
 }
 
 /** Opens `provider/model`. Throws a `ModelSetupError` that names the setting to change. */
-export async function openModel(id: string, { env, silenceMs = 300_000 }: ModelOptions): Promise<Model> {
+export async function openModel(id: string, { env, settings = {}, silenceMs = 300_000 }: ModelOptions): Promise<Model> {
   const { load, name } = parseId(id);
   const connection = await (await load()).connect(name, env);
   const toPrompt = createHistory(id);
-  const contextWindow = (): number | undefined => contextWindowOf(name, connection.seller);
+  const like = settings.like ?? name;
+  const contextWindow = (): number | undefined => settings.contextWindow ?? contextWindowOf(like, connection.seller);
 
   function explain(error: unknown): Error {
     const secrets = [...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
@@ -38,17 +43,23 @@ export async function openModel(id: string, { env, silenceMs = 300_000 }: ModelO
 
   return {
     id,
+    family: familyOf(like),
+    surelyFits: (tokens) => settings.contextWindow === undefined && tokens < smallPrompt,
     get contextWindow(): number | undefined {
       return contextWindow();
     },
     get maxOutput(): number {
-      return connection.maxOutput ?? Math.min(usualMaxOutput, Math.floor((contextWindow() ?? Infinity) / 4));
+      return (
+        settings.maxOutput ??
+        connection.maxOutput ??
+        Math.min(usualMaxOutput, Math.floor((contextWindow() ?? Infinity) / 4))
+      );
     },
     async reply(prompt, { signal, onDelta }) {
       const call = {
         prompt: toPrompt(prompt),
         tools: prompt.tools.map((tool) => ({ type: "function" as const, ...tool })),
-        maxOutputTokens: connection.maxOutput,
+        maxOutputTokens: settings.maxOutput ?? connection.maxOutput,
       };
       const reply = await collectReply(streamParts(connection.model, call, { signal, silenceMs, explain }), onDelta);
       const cost = costOf(name, connection.seller, reply.usage);
