@@ -1,4 +1,5 @@
 import type { Rule } from "../permission/rule.ts";
+import type { AgentConfig, CommandConfig, CompactionConfig, ModelConfig, SearchConfig, SkillConfig } from "./definitions.ts";
 
 /** Every layer, resolved. */
 export interface Config {
@@ -20,7 +21,32 @@ export interface Config {
   readonly limits: { readonly permission: readonly Rule[]; readonly budget: Partial<Budget> };
   readonly transcript: "branch" | "store";
   /** `AGENTS.md`, or what stands in for it. */
-  readonly instructions: readonly { readonly path: string; readonly text: string }[];
+  readonly instructions: readonly Instruction[];
+  /** The instruction files of the folders between the root, which is left out, and this file. Outermost first. */
+  instructionsFor(path: string): Promise<Instruction[]>;
+  /** Built-in and custom agents. Disabled ones are absent. */
+  readonly agents: ReadonlyMap<string, AgentConfig>;
+  /** One of `agents` that is neither hidden nor a subagent. */
+  readonly defaultAgent: string;
+  readonly subagentDepth: number;
+  readonly smallModel?: string;
+  /** By name, in lower case. */
+  readonly commands: ReadonlyMap<string, CommandConfig>;
+  readonly skills: ReadonlyMap<string, SkillConfig>;
+  readonly compaction: CompactionConfig;
+  readonly toolOutput: { readonly maxLines: number; readonly maxBytes: number };
+  readonly snapshot: boolean;
+  /** The operator's, by `provider/model`. */
+  readonly models: ReadonlyMap<string, ModelConfig>;
+  /** The operator's. */
+  readonly search?: SearchConfig;
+  /** What `{env:…}` gave in the operator's own file, to be redacted. */
+  readonly secrets: readonly string[];
+}
+
+export interface Instruction {
+  readonly path: string;
+  readonly text: string;
 }
 
 export interface Budget {

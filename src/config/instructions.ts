@@ -1,4 +1,5 @@
-import type { Config, Files } from "./config.ts";
+import { posix } from "node:path";
+import type { Config, Files, Instruction } from "./config.ts";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
@@ -8,8 +9,9 @@ export const MAX_INSTRUCTION_BYTES = 64 * 1024;
 /** Reads the first instruction file at the root that has any text. */
 export async function loadInstructions(
   files: Files,
+  folder = "",
 ): Promise<{ instructions: Config["instructions"]; warnings: string[] }> {
-  for (const path of NAMES) {
+  for (const path of NAMES.map((name) => posix.join(folder, name))) {
     const bytes = await files.read(path);
     if (!bytes) continue;
     const cut = bytes.length > MAX_INSTRUCTION_BYTES;
@@ -24,4 +26,19 @@ export async function loadInstructions(
     };
   }
   return { instructions: [], warnings: [] };
+}
+
+/** Each folder is looked at once. */
+export function nestedInstructions(files: Files): Config["instructionsFor"] {
+  const byFolder = new Map<string, Promise<readonly Instruction[]>>();
+  function inFolder(folder: string): Promise<readonly Instruction[]> {
+    const found = byFolder.get(folder) ?? loadInstructions(files, folder).then(({ instructions }) => instructions);
+    byFolder.set(folder, found);
+    return found;
+  }
+  return async (path) => {
+    const names = posix.normalize(path).split("/").slice(0, -1);
+    if (names[0] === "" || names[0] === "..") return [];
+    return (await Promise.all(names.map((_, index) => inFolder(names.slice(0, index + 1).join("/"))))).flat();
+  };
 }

@@ -1,5 +1,7 @@
 import type { z } from "zod";
 import type { Rule } from "../permission/rule.ts";
+import type { AgentChange } from "./agents.ts";
+import type { CommandConfig } from "./definitions.ts";
 import { ConfigError, describeProblem, type Problem, quote } from "./problems.ts";
 import { readRules } from "./rules.ts";
 import { OPERATOR_KEYS, RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
@@ -7,12 +9,18 @@ import { type Located, parseYaml, type SourceFile } from "./yaml.ts";
 
 /** What one source of configuration says. */
 export interface Layer {
-  readonly settings: Omit<Settings, "permission">;
+  readonly settings: Omit<Settings, "permission" | "agent" | "command">;
   readonly rules: readonly Rule[];
   /** The rules of `limits.permission`. */
   readonly ceiling: readonly Rule[];
+  readonly agents: readonly AgentChange[];
+  readonly commands: readonly CommandConfig[];
+  /** What `{env:…}` gave in the operator's own file, to be redacted. */
+  readonly secrets: readonly string[];
   readonly warnings: readonly string[];
 }
+
+export const EMPTY_LAYER: Layer = { settings: {}, rules: [], ceiling: [], agents: [], commands: [], secrets: [], warnings: [] };
 
 export function layerFromFile(file: SourceFile, owner: "operator" | "repository"): Layer {
   const root = parseYaml(file);
@@ -35,19 +43,31 @@ export function layerFromFile(file: SourceFile, owner: "operator" | "repository"
 
   const own = readRules(file.path, root.children.get("permission"));
   const ceiling = readRules(file.path, root.children.get("limits")?.children.get("permission"));
-  const problems = [...own.problems, ...ceiling.problems];
+  const { permission: _, agent, command, ...settings } = parsed.data;
+  const agents = [...(root.children.get("agent")?.children ?? [])].map(([name, node]) => {
+    const { top_p: topP, permission: _, ...fields } = agent?.[name] ?? {};
+    const reading = readRules(file.path, node.children.get("permission"));
+    return { reading, change: { ...present({ ...fields, topP }), name, permission: reading.rules } };
+  });
+  const readings = [own, ceiling, ...agents.map(({ reading }) => reading)];
+  const problems = readings.flatMap((reading) => reading.problems);
   if (problems.length > 0) throw new ConfigError(problems);
   const reserved = [...root.children]
     .filter(([key]) => RESERVED_KEYS.includes(key))
     .map(([key, { line }]): Problem => ({ file: file.path, line, message: `"${key}" has no effect yet.` }));
-  const warnings = [...reserved, ...own.warnings, ...ceiling.warnings].map(describeProblem);
-  return { settings: parsed.data, rules: own.rules, ceiling: ceiling.rules, warnings };
+  const warnings = [...reserved, ...readings.flatMap((reading) => reading.warnings)].map(describeProblem);
+  return {
+    settings, rules: own.rules, ceiling: ceiling.rules,
+    agents: agents.map(({ change }) => change),
+    commands: Object.entries(command ?? {}).flatMap(([name, fields]) =>
+      fields ? [{ ...present(fields), template: fields.template, name: name.toLowerCase() }] : []),
+    secrets: [], warnings };
 }
 
 /** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */
 export function layerFromValue(source: string, key: "model" | "image", value = ""): Layer {
   const parsed = settingsSchema.safeParse(value.trim() ? { [key]: value } : {});
-  if (parsed.success) return { settings: parsed.data, rules: [], ceiling: [], warnings: [] };
+  if (parsed.success) return { ...EMPTY_LAYER, settings: parsed.data };
   throw new ConfigError(
     parsed.error.issues.map(({ message }) => ({ file: source, message: `It cannot be ${quote(value)}. ${message}` })),
   );
@@ -62,11 +82,26 @@ export function joinLayers(layers: readonly Layer[]): Layer {
       budget: overlay(settings.map(({ budget }) => budget ?? {})),
       asks: overlay(settings.map(({ asks }) => asks ?? {})),
       publish: overlay(settings.map(({ publish }) => publish ?? {})),
+      compaction: overlay(settings.map(({ compaction }) => compaction ?? {})),
+      tool_output: overlay(settings.map(({ tool_output }) => tool_output ?? {})),
+      opencode: overlay(settings.map(({ opencode }) => opencode ?? {})),
+      instructions: settings.flatMap(({ instructions }) => instructions ?? []),
+      skills: { paths: settings.flatMap(({ skills }) => skills?.paths ?? []) },
     },
     rules: layers.flatMap((layer) => layer.rules),
     ceiling: layers.flatMap((layer) => layer.ceiling),
+    agents: layers.flatMap((layer) => layer.agents),
+    commands: layers.flatMap((layer) => layer.commands),
+    secrets: layers.flatMap((layer) => layer.secrets),
     warnings: layers.flatMap((layer) => layer.warnings),
   };
+}
+
+type Present<Values> = { [Key in keyof Values]?: NonNullable<Values[Key]> };
+
+/** Without the keys that have no value. */
+export function present<Values extends object>(values: Values): Present<Values> {
+  return overlay([values]) as Present<Values>;
 }
 
 function overlay<Values extends object>(layers: readonly Values[]): Partial<Values> {

@@ -1,9 +1,8 @@
-import ms from "ms";
-import type { Budget, Config, Files } from "./config.ts";
-import { loadInstructions } from "./instructions.ts";
+import type { Config, Files } from "./config.ts";
+import { loadInstructions, nestedInstructions } from "./instructions.ts";
 import { joinLayers, type Layer, layerFromFile, layerFromValue } from "./layer.ts";
 import { ConfigError } from "./problems.ts";
-import { DEFAULTS } from "./schema.ts";
+import { withDefaults } from "./resolve.ts";
 import type { SourceFile } from "./yaml.ts";
 
 export type { Layer } from "./layer.ts";
@@ -32,7 +31,7 @@ export async function loadConfig(options: LoadOptions): Promise<{ config: Config
     layerFromValue("The model option", "model", overrides?.model),
     layerFromValue("The image option", "image", overrides?.image),
   ]);
-  return { config: { ...withDefaults(layer), instructions }, warnings: [...layer.warnings, ...warnings] };
+  return { config: { ...withDefaults(layer), instructions, instructionsFor: nestedInstructions(files), skills: new Map() }, warnings: [...layer.warnings, ...warnings] };
 }
 
 /** The operator's file, under the values of `COUNTERSIGN_MODEL` and `COUNTERSIGN_IMAGE`. Throws a `ConfigError`. */
@@ -61,29 +60,3 @@ async function repositoryLayers(files: Files): Promise<Layer[]> {
   throw new ConfigError([{ file: rival.path, line: 1, message }]);
 }
 
-function withDefaults({ settings, rules, ceiling }: Layer): Omit<Config, "instructions"> {
-  const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
-  const caps: Partial<Budget> = Object.fromEntries(
-    Object.entries(limits?.budget ?? {}).filter(([, cap]) => cap != null),
-  );
-  const capped = (key: keyof Budget): number => Math.min(budget?.[key] ?? DEFAULTS.budget[key], caps[key] ?? Infinity);
-  return {
-    model: model ?? undefined,
-    image: image ?? DEFAULTS.image,
-    setup: setup ?? DEFAULTS.setup,
-    budget: { usd: capped("usd"), steps: capped("steps"), minutes: capped("minutes"), tokens: capped("tokens") },
-    permission: rules,
-    approvers: approvers ?? DEFAULTS.approvers,
-    asks: {
-      parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),
-      expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
-    },
-    publish: {
-      maxBytes: Math.ceil((publish?.max_mb ?? DEFAULTS.publish.max_mb) * 1024 * 1024),
-      maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
-    },
-    egress: { private: egress?.private ?? [] },
-    limits: { permission: ceiling, budget: caps },
-    transcript: transcript ?? DEFAULTS.transcript,
-  };
-}

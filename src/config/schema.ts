@@ -1,7 +1,5 @@
-import { closest, distance } from "fastest-levenshtein";
-import ms from "ms";
 import { z } from "zod";
-import { quote } from "./problems.ts";
+import { amount, count, duration, flag, listOf, matching, oneOf, patternMap, quantity, section } from "./fields.ts";
 
 export const DEFAULT_IMAGE = "node:24-bookworm";
 
@@ -13,79 +11,23 @@ export const DEFAULTS = {
   asks: { park_after: "2m", expire_after: "7d" },
   publish: { max_mb: 25, max_files: 3000 },
   transcript: "branch",
+  default_agent: "build",
+  subagent_depth: 1,
+  compaction: { auto: true, prune: true },
+  tool_output: { max_lines: 2000, max_bytes: 51_200 },
+  snapshot: true,
+  search: { web_tool: "web_search_exa", code_tool: "get_code_context_exa" },
+  opencode: { asks: "honour" },
 } as const;
 
 /** Accepted with a warning, whatever their value. */
 export const RESERVED_KEYS: readonly string[] = ["verify", "triage", "review"];
 
 /** These bind repositories, so no repository may set them. */
-export const OPERATOR_KEYS: readonly string[] = ["egress", "limits"];
+export const OPERATOR_KEYS: readonly string[] = ["egress", "limits", "models", "search", "env"];
 
 /** A week, which also keeps the deadline within what a timer can hold. */
 const MAX_MINUTES = 7 * 24 * 60;
-
-/** A map with fixed keys. An unknown one is reported with a line for each, in the order of the issue's `keys`. */
-function section<Shape extends z.ZodRawShape>(shape: Shape, fix: string): z.ZodObject<Shape, z.core.$strict> {
-  const known = Object.keys(shape);
-  return z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === "unrecognized_keys" ? issue.keys.map((key) => describeUnknown(key, known)).join("\n") : fix,
-  });
-}
-
-function describeUnknown(key: string, known: string[]): string {
-  const nearest = closest(key.toLowerCase(), known);
-  const fix =
-    distance(key.toLowerCase(), nearest) <= Math.ceil(nearest.length / 3)
-      ? `Did you mean "${nearest}"?`
-      : `Check its indentation, or use one of: ${known.join(", ")}.`;
-  return `Unknown key ${quote(key)}. ${fix}`;
-}
-
-function matching(pattern: RegExp, fix: string): z.ZodString {
-  return z.string(fix).trim().regex(pattern, fix);
-}
-
-function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
-  return z.preprocess(
-    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
-    z.enum(words, `Write one of: ${words.join(", ")}.`),
-  );
-}
-
-function amount(kind: "number" | "whole number", max = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
-  const fix = `Write a ${kind} above 0, with no unit and no separators between thousands.`;
-  const number = z.number(fix).positive(fix).max(max, `Write at most ${max}.`);
-  return z.preprocess(
-    (value) => (typeof value === "string" && /^\d+(?:\.\d+)?$/.test(value.trim()) ? Number(value) : value),
-    kind === "number" ? number : number.refine(Number.isInteger, fix),
-  );
-}
-
-/** Gives milliseconds. Only 0 may go without a unit. */
-function duration(least: ms.StringValue, most: ms.StringValue): z.ZodType<number> {
-  const fix = "Write a number and a unit, such as 30s, 2m, 12h or 7d.";
-  return z.preprocess(
-    (value) => {
-      const text = String(value).trim();
-      return text === "0" || /[a-z]$/i.test(text) ? ms(text as ms.StringValue) : Number.NaN;
-    },
-    z.number(fix).min(ms(least), `Write at least ${least}.`).max(ms(most), `Write at most ${most}.`),
-  );
-}
-
-/** A list in which a lone item needs no brackets. */
-function listOf<Item>(item: z.ZodType<Item>, fix: string, least = 0): z.ZodType<Item[]> {
-  return z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, fix).min(least, fix));
-}
-
-/** A map in which a lone word stands for `{ "*": word }`. */
-function patternMap<Value>(value: z.ZodType<Value>, fix: string): z.ZodType<Record<string, Value>> {
-  return z.preprocess(
-    (written) => (typeof written === "string" ? { "*": written } : written),
-    z.record(z.string(), value, fix),
-  );
-}
 
 export const actionSchema = oneOf(["allow", "ask", "deny"]);
 
@@ -120,12 +62,57 @@ const rules = patternMap(
   "Write an action, or a map such as { bash: ask }.",
 );
 
+const modelId = matching(/^[\w.-]+\/\S+$/, "Write provider/model, such as openai/gpt-5.");
+const text = z.string("Write text, in quotes if it contains a colon and a space.").trim();
+const word = matching(/\S/, "Write a name.");
+
+export const agentSchema = section(
+  {
+    description: text.nullish(),
+    mode: oneOf(["primary", "subagent", "all"]).nullish(),
+    prompt: text.nullish(),
+    model: modelId.nullish(),
+    variant: word.nullish(),
+    temperature: quantity.nullish(),
+    top_p: quantity.nullish(),
+    options: z.record(z.string(), z.unknown(), "Write a map of the provider's options.").nullish(),
+    steps: amount("whole number").nullish(),
+    permission: rules.nullish(),
+    hidden: flag.nullish(),
+    disable: flag.nullish(),
+  },
+  "Write a map, such as { description: Writes the docs, mode: subagent }.",
+);
+
+export const commandSchema = section(
+  {
+    template: matching(/\S/, "Give it a template: the text of the request."),
+    description: text.nullish(),
+    agent: word.nullish(),
+    model: modelId.nullish(),
+    subtask: flag.nullish(),
+  },
+  "Write a map, such as { template: Fix the failing tests. }.",
+);
+
+const modelSchema = section(
+  {
+    like: word.nullish(),
+    context_window: amount("whole number").nullish(),
+    max_output: amount("whole number").nullish(),
+    price: section(
+      { input: quantity, output: quantity, cache_read: quantity.nullish(), cache_write: quantity.nullish() },
+      "Write dollars for a million tokens, such as { input: 3, output: 15 }.",
+    ).nullish(),
+  },
+  "Write a map, such as { context_window: 200000 }.",
+);
+
 /** One layer's settings. A key with no value, as when its lines are commented out, is the same as no key. */
 export const settingsSchema = section(
   {
-    model: matching(/^[\w.-]+\/\S+$/, "Write provider/model, such as openai/gpt-5.")
-      .nullish()
-      .describe("The model, as `provider/model`."),
+    model: modelId.nullish().describe("The model, as `provider/model`."),
+    small_model: modelId.nullish().describe("A cheaper model for small jobs, such as titles."),
     // The name goes on an engine's command line, where a leading dash would make it an option.
     image: matching(/^[a-z0-9][\w.:/@-]*$/i, `Write an image's name, such as ${DEFAULT_IMAGE}.`)
       .nullish()
@@ -172,6 +159,72 @@ export const settingsSchema = section(
     transcript: oneOf(["branch", "store"])
       .nullish()
       .describe("Where transcripts go: `branch` pushes them to `agent/transcripts`, `store` keeps them on the server."),
+    agent: z
+      .record(z.string(), agentSchema.nullable(), "Write a map from names to agents.")
+      .nullish()
+      .describe("Custom agents, and changes to the built-in ones, by name."),
+    default_agent: word.nullish().describe("The agent that takes a request. It cannot be hidden or a subagent."),
+    subagent_depth: count.nullish().describe("How deep subagents may nest. 0 turns delegation off."),
+    command: z
+      .record(z.string(), commandSchema.nullable(), "Write a map from names to commands.")
+      .nullish()
+      .describe("Custom commands, by name."),
+    instructions: listOf(word, "Write a path or a glob, or a list of them.")
+      .nullish()
+      .describe("Paths and globs of more instruction files. The lists of all layers are joined."),
+    skills: section(
+      {
+        paths: listOf(word, "Write a folder, or a list of them.").nullish().describe("More folders that hold skills."),
+      },
+      "Write a map, such as { paths: [docs/skills] }.",
+    ).nullish(),
+    compaction: section(
+      {
+        auto: flag.nullish().describe("Whether history is summarised when the context window fills."),
+        prune: flag.nullish().describe("Whether old tool output is dropped first."),
+        reserved: count.nullish().describe("Tokens kept free in the context window."),
+        preserve_recent_tokens: count.nullish().describe("The most recent tokens that a summary leaves as they are."),
+        tail_turns: count.nullish().describe("The most recent turns that a summary leaves as they are."),
+      },
+      "Write a map, such as { auto: true, prune: false }.",
+    ).nullish(),
+    tool_output: section(
+      {
+        max_lines: amount("whole number").nullish().describe("The most lines of a tool's output that the model sees."),
+        max_bytes: amount("whole number").nullish().describe("The most bytes of a tool's output that the model sees."),
+      },
+      "Write a map, such as { max_lines: 2000 }.",
+    ).nullish(),
+    snapshot: flag.nullish().describe("Whether the changes of each step are recorded."),
+    opencode: section(
+      {
+        asks: oneOf(["honour", "ignore"])
+          .nullish()
+          .describe("`ignore` drops the `ask` rules of `opencode.json` and `.opencode/`, and keeps their denies."),
+      },
+      "Write a map, such as { asks: ignore }.",
+    ).nullish(),
+    models: z
+      .record(modelId, modelSchema.nullable(), "Write a map whose keys are provider/model.")
+      .nullish()
+      .describe("Operator only. Prices and sizes of models, by `provider/model`."),
+    search: section(
+      {
+        url: z
+          .url({ protocol: /^https?$/, error: "Give it a url that starts with https://." })
+          .describe("Operator only. The MCP server behind the search tools."),
+        headers: z
+          .record(z.string(), text, "Write a map from header names to values.")
+          .nullish()
+          .describe("Operator only. Headers to send to it."),
+        web_tool: word.nullish().describe("Operator only. Its tool that searches the web."),
+        code_tool: word.nullish().describe("Operator only. Its tool that searches code."),
+      },
+      "Write a map, such as { url: https://search.example.com/mcp }.",
+    ).nullish(),
+    env: listOf(matching(/^\w+$/, "Write a variable's name."), "Write a list of variables' names.")
+      .nullish()
+      .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
     ...Object.fromEntries(RESERVED_KEYS.map((key) => [key, z.unknown().optional()])),
   },
   "Write each setting as key: value, such as setup: npm ci.",

@@ -51,7 +51,7 @@ async function handlers(
   env: NodeJS.ProcessEnv,
 ): Promise<Handlers> {
   const app = await openApp(probot, githubApiUrl);
-  const redactor = createRedactor([...modelSecrets(env), ...serverSecrets(env)]);
+  const redactor = createRedactor([...modelSecrets(env), ...serverSecrets(env), ...(worker?.operator.secrets ?? [])]);
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {

@@ -1,0 +1,64 @@
+import type { AgentConfig } from "./definitions.ts";
+import { ConfigError, quote } from "./problems.ts";
+import { DEFAULTS } from "./schema.ts";
+
+/** What one file says of one agent. */
+export type AgentChange = Partial<AgentConfig> & Pick<AgentConfig, "name" | "permission"> & { readonly disable?: boolean };
+
+/** Descriptions are read by the model that delegates. */
+const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
+  { name: "build", mode: "primary", description: "Carries out a task: reads, edits and runs what it takes." },
+  { name: "plan", mode: "primary", description: "Studies a task and proposes a plan, without changing anything." },
+  {
+    name: "general",
+    mode: "subagent",
+    description: "Does a self-contained piece of work of several steps, edits included. Several can work side by side.",
+  },
+  {
+    name: "explore",
+    mode: "subagent",
+    description: "Finds files and code and explains how they work, without changing anything. Say how thorough to be.",
+  },
+  {
+    name: "translator",
+    mode: "subagent",
+    description: "Translates text, keeping code, names and formatting intact. Name the language to translate into.",
+  },
+  { name: "compaction", mode: "primary", hidden: true, description: "Summarises history to free the context window." },
+  { name: "title", mode: "primary", hidden: true, temperature: 0.5, description: "Gives a piece of work a title." },
+  { name: "summary", mode: "primary", hidden: true, description: "Sums up what a session did." },
+];
+
+/** Applies the changes in order, field by field. Rules are joined. */
+export function resolveAgents(changes: readonly AgentChange[]): Map<string, AgentConfig> {
+  const agents = new Map<string, AgentConfig>();
+  const disabled = new Map<string, boolean>();
+  const builtIn = BUILT_IN.map((agent): AgentChange => ({ ...agent, permission: [] }));
+  for (const { disable, ...change } of [...builtIn, ...changes]) {
+    const before = agents.get(change.name);
+    agents.set(change.name, {
+      description: "",
+      mode: "all",
+      hidden: false,
+      ...before,
+      ...change,
+      ...(change.options && { options: { ...before?.options, ...change.options } }),
+      permission: [...(before?.permission ?? []), ...change.permission],
+    });
+    if (disable !== undefined) disabled.set(change.name, disable);
+  }
+  return new Map([...agents].filter(([name]) => !disabled.get(name)));
+}
+
+/** Without a choice: `build`, else a custom agent, else `plan`. Throws a `ConfigError` if none can take a request. */
+export function chooseDefaultAgent(agents: ReadonlyMap<string, AgentConfig>, chosen: string | undefined): string {
+  const able = [...agents.values()].filter(({ hidden, mode }) => !hidden && mode !== "subagent").map(({ name }) => name);
+  const wanted = chosen ? [chosen] : [DEFAULTS.default_agent, ...able.filter((name) => name !== "plan"), "plan"];
+  const found = wanted.find((name) => able.includes(name));
+  if (found) return found;
+  const message =
+    chosen && able.length > 0
+      ? `${quote(chosen)} is not a visible primary agent. Write one of: ${able.join(", ")}.`
+      : "Every primary agent is disabled or hidden. Enable one, or add one with mode: primary.";
+  throw new ConfigError([{ file: "default_agent", message }]);
+}

@@ -1,0 +1,80 @@
+import ms from "ms";
+import { chooseDefaultAgent, resolveAgents } from "./agents.ts";
+import type { Budget, Config } from "./config.ts";
+import type { CommandConfig } from "./definitions.ts";
+import initTemplate from "./init.md?raw";
+import { type Layer, present } from "./layer.ts";
+import { DEFAULTS } from "./schema.ts";
+
+const INIT: CommandConfig = { name: "init", description: "Create or improve AGENTS.md", template: initTemplate.trim() };
+
+/** The joined layers over the defaults, in the words that the rest of the program uses. */
+export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instructionsFor" | "skills"> {
+  const { settings, rules, ceiling, secrets } = layer;
+  const { compaction, tool_output, search } = settings;
+  const agents = resolveAgents(layer.agents);
+  const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
+  const caps: Partial<Budget> = Object.fromEntries(
+    Object.entries(limits?.budget ?? {}).filter(([, cap]) => cap != null),
+  );
+  const capped = (key: keyof Budget): number => Math.min(budget?.[key] ?? DEFAULTS.budget[key], caps[key] ?? Infinity);
+  return {
+    model: model ?? undefined,
+    image: image ?? DEFAULTS.image,
+    setup: setup ?? DEFAULTS.setup,
+    budget: { usd: capped("usd"), steps: capped("steps"), minutes: capped("minutes"), tokens: capped("tokens") },
+    permission: rules,
+    approvers: approvers ?? DEFAULTS.approvers,
+    asks: {
+      parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),
+      expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
+    },
+    publish: {
+      maxBytes: Math.ceil((publish?.max_mb ?? DEFAULTS.publish.max_mb) * 1024 * 1024),
+      maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
+    },
+    egress: { private: egress?.private ?? [] },
+    limits: { permission: ceiling, budget: caps },
+    transcript: transcript ?? DEFAULTS.transcript,
+    agents,
+    defaultAgent: chooseDefaultAgent(agents, settings.default_agent ?? undefined),
+    subagentDepth: settings.subagent_depth ?? DEFAULTS.subagent_depth,
+    smallModel: settings.small_model ?? undefined,
+    commands: new Map([INIT, ...layer.commands].map((command) => [command.name, command])),
+    compaction: {
+      ...DEFAULTS.compaction,
+      ...present({
+        auto: compaction?.auto,
+        prune: compaction?.prune,
+        reserved: compaction?.reserved,
+        preserveRecentTokens: compaction?.preserve_recent_tokens,
+        tailTurns: compaction?.tail_turns,
+      }),
+    },
+    toolOutput: {
+      maxLines: tool_output?.max_lines ?? DEFAULTS.tool_output.max_lines,
+      maxBytes: tool_output?.max_bytes ?? DEFAULTS.tool_output.max_bytes,
+    },
+    snapshot: settings.snapshot ?? DEFAULTS.snapshot,
+    models: modelsOf(settings),
+    search: search
+      ? {
+          url: search.url,
+          headers: search.headers ?? {},
+          webTool: search.web_tool ?? DEFAULTS.search.web_tool,
+          codeTool: search.code_tool ?? DEFAULTS.search.code_tool,
+        }
+      : undefined,
+    secrets,
+  };
+}
+
+export function modelsOf({ models }: Layer["settings"]): Config["models"] {
+  return new Map(
+    Object.entries(models ?? {}).map(([id, model]) => {
+      const { like, context_window: contextWindow, max_output: maxOutput, price } = model ?? {};
+      const cache = present({ cacheRead: price?.cache_read, cacheWrite: price?.cache_write });
+      return [id, present({ like, contextWindow, maxOutput, price: price && { input: price.input, output: price.output, ...cache } })];
+    }),
+  );
+}
