@@ -3,7 +3,8 @@ import { ConfigError, quote } from "./problems.ts";
 import { DEFAULTS } from "./schema.ts";
 
 /** What one file says of one agent. */
-export type AgentChange = Partial<AgentConfig> & Pick<AgentConfig, "name" | "permission"> & { readonly disable?: boolean };
+export type AgentChange = Partial<AgentConfig> &
+  Pick<AgentConfig, "name" | "permission"> & { readonly disable?: boolean };
 
 /** Descriptions are read by the model that delegates. */
 const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
@@ -52,7 +53,9 @@ export function resolveAgents(changes: readonly AgentChange[]): Map<string, Agen
 
 /** Without a choice: `build`, else a custom agent, else `plan`. Throws a `ConfigError` if none can take a request. */
 export function chooseDefaultAgent(agents: ReadonlyMap<string, AgentConfig>, chosen: string | undefined): string {
-  const able = [...agents.values()].filter(({ hidden, mode }) => !hidden && mode !== "subagent").map(({ name }) => name);
+  const able = [...agents.values()]
+    .filter(({ hidden, mode }) => !hidden && mode !== "subagent")
+    .map(({ name }) => name);
   const wanted = chosen ? [chosen] : [DEFAULTS.default_agent, ...able.filter((name) => name !== "plan"), "plan"];
   const found = wanted.find((name) => able.includes(name));
   if (found) return found;

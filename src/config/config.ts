@@ -1,5 +1,12 @@
 import type { Rule } from "../permission/rule.ts";
-import type { AgentConfig, CommandConfig, CompactionConfig, ModelConfig, SearchConfig, SkillConfig } from "./definitions.ts";
+import type {
+  AgentConfig,
+  CommandConfig,
+  CompactionConfig,
+  ModelConfig,
+  SearchConfig,
+  SkillConfig,
+} from "./definitions.ts";
 
 /** Every layer, resolved. */
 export interface Config {

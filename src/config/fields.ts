@@ -35,10 +35,7 @@ export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodT
 export function amount(kind: "number" | "whole number", max = Number.MAX_SAFE_INTEGER): z.ZodType<number> {
   const fix = `Write a ${kind} above 0, with no unit and no separators between thousands.`;
   const number = z.number(fix).positive(fix).max(max, `Write at most ${max}.`);
-  return z.preprocess(
-    numeric,
-    kind === "number" ? number : number.refine(Number.isInteger, fix),
-  );
+  return z.preprocess(numeric, kind === "number" ? number : number.refine(Number.isInteger, fix));
 }
 
 /** Gives milliseconds. Only 0 may go without a unit. */

@@ -20,7 +20,15 @@ export interface Layer {
   readonly warnings: readonly string[];
 }
 
-export const EMPTY_LAYER: Layer = { settings: {}, rules: [], ceiling: [], agents: [], commands: [], secrets: [], warnings: [] };
+export const EMPTY_LAYER: Layer = {
+  settings: {},
+  rules: [],
+  ceiling: [],
+  agents: [],
+  commands: [],
+  secrets: [],
+  warnings: [],
+};
 
 export function layerFromFile(file: SourceFile, owner: "operator" | "repository"): Layer {
   const root = parseYaml(file);
@@ -57,11 +65,16 @@ export function layerFromFile(file: SourceFile, owner: "operator" | "repository"
     .map(([key, { line }]): Problem => ({ file: file.path, line, message: `"${key}" has no effect yet.` }));
   const warnings = [...reserved, ...readings.flatMap((reading) => reading.warnings)].map(describeProblem);
   return {
-    settings, rules: own.rules, ceiling: ceiling.rules,
+    settings,
+    rules: own.rules,
+    ceiling: ceiling.rules,
     agents: agents.map(({ change }) => change),
     commands: Object.entries(command ?? {}).flatMap(([name, fields]) =>
-      fields ? [{ ...present(fields), template: fields.template, name: name.toLowerCase() }] : []),
-    secrets: [], warnings };
+      fields ? [{ ...present(fields), template: fields.template, name: name.toLowerCase() }] : [],
+    ),
+    secrets: [],
+    warnings,
+  };
 }
 
 /** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */

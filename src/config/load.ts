@@ -31,7 +31,10 @@ export async function loadConfig(options: LoadOptions): Promise<{ config: Config
     layerFromValue("The model option", "model", overrides?.model),
     layerFromValue("The image option", "image", overrides?.image),
   ]);
-  return { config: { ...withDefaults(layer), instructions, instructionsFor: nestedInstructions(files), skills: new Map() }, warnings: [...layer.warnings, ...warnings] };
+  return {
+    config: { ...withDefaults(layer), instructions, instructionsFor: nestedInstructions(files), skills: new Map() },
+    warnings: [...layer.warnings, ...warnings],
+  };
 }
 
 /** The operator's file, under the values of `COUNTERSIGN_MODEL` and `COUNTERSIGN_IMAGE`. Throws a `ConfigError`. */
@@ -59,4 +62,3 @@ async function repositoryLayers(files: Files): Promise<Layer[]> {
   const message = `${file.path} exists too. Move these settings there, and delete this file.`;
   throw new ConfigError([{ file: rival.path, line: 1, message }]);
 }
-

@@ -74,7 +74,15 @@ export function modelsOf({ models }: Layer["settings"]): Config["models"] {
     Object.entries(models ?? {}).map(([id, model]) => {
       const { like, context_window: contextWindow, max_output: maxOutput, price } = model ?? {};
       const cache = present({ cacheRead: price?.cache_read, cacheWrite: price?.cache_write });
-      return [id, present({ like, contextWindow, maxOutput, price: price && { input: price.input, output: price.output, ...cache } })];
+      return [
+        id,
+        present({
+          like,
+          contextWindow,
+          maxOutput,
+          price: price && { input: price.input, output: price.output, ...cache },
+        }),
+      ];
     }),
   );
 }

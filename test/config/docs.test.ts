@@ -13,7 +13,7 @@ const section = (heading) => page.split(`# ${heading}\n`)[1].split("\n#")[0];
 function rows(shape, defaults, prefix = "") {
   return Object.entries(shape).flatMap(([key, schema]) => {
     if (RESERVED_KEYS.includes(key)) return [];
-    const inner = schema.unwrap().unwrap().shape;
+    const inner = schema.unwrap?.().unwrap().shape;
     if (inner && !schema.description) return rows(inner, defaults[key] ?? {}, `${key}.`);
     const value = String(defaults[key] ?? "");
     return `| \`${prefix}${key}\` | ${value ? `\`${value}\`` : "none"} | ${schema.description} |`;
