@@ -1,8 +1,12 @@
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
+import type { SnapshotPatch } from "../sandbox/protocol/snapshots.ts";
 import { createShadow, OutputTooLarge, readable, type Shadow } from "./snapshot-git.ts";
+import { describePatch } from "./snapshot-patch.ts";
 
 const maxPackMiB = 64;
+/** More than this would not be quicker than looking at everything, and might not fit on a command line. */
+const maxPaths = 100;
 const gitlink = "160000";
 const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
@@ -25,8 +29,19 @@ export class SnapshotStore {
     return new SnapshotStore(shadow, new Set(fields(await shadow.git(["ls-files", "-z"]))));
   }
 
-  take(): Promise<string> {
-    return this.#mending(() => this.#record());
+  get inRepository(): boolean {
+    return this.#shadow.ownObjects !== undefined;
+  }
+
+  /** Given `paths`, it may look at nothing else. */
+  take(paths: readonly string[] = []): Promise<string> {
+    const narrow = this.#tree && paths.length <= maxPaths && !paths.some((path) => path.endsWith(".gitignore"));
+    return this.#mending(() => this.#record(narrow ? paths.map((path) => `:(literal)${path}`) : []));
+  }
+
+  /** Absent when the earlier snapshot went with the workspace's history. */
+  patch(tree: string, since: string): Promise<SnapshotPatch | undefined> {
+    return describePatch(this.#shadow.git, since, tree).catch(() => undefined);
   }
 
   /** The pack, in Base64. */
@@ -58,14 +73,17 @@ export class SnapshotStore {
     for (const path of await this.#ignoredInIndex()) this.#tracked.add(path);
   }
 
-  async #record(): Promise<string> {
+  /** An empty `scope` is the whole workspace. */
+  async #record(scope: readonly string[] = []): Promise<string> {
     const { git, prefix } = this.#shadow;
-    const [{ changed, removed }, others] = await Promise.all([this.#changes(), this.#others()]);
+    const [{ changed, removed }, others] = await Promise.all([this.#changes(scope), this.#others(scope)]);
     if (this.#tree && changed.length + removed.length + others.length === 0) return this.#tree;
     this.#tree = undefined;
 
     await this.#forget(removed);
-    const { added, placeholders } = await this.#enterRepositories(removed.length > 0 ? await this.#others() : others);
+    const { added, placeholders } = await this.#enterRepositories(
+      removed.length > 0 ? await this.#others(scope) : others,
+    );
     const paths = [...changed, ...added, ...placeholders];
     await git(["update-index", "--add", "--remove", "--replace", "--force-write-index", "-z", "--stdin"], {
       input: terminated(paths),
@@ -81,8 +99,9 @@ export class SnapshotStore {
   }
 
   /** Submodule entries are left as they are. */
-  async #changes(): Promise<{ changed: string[]; removed: string[] }> {
-    const output = await this.#shadow.git(["diff-files", "--raw", "-z", "--relative", "--ignore-submodules=dirty"]);
+  async #changes(scope: readonly string[]): Promise<{ changed: string[]; removed: string[] }> {
+    const flags = ["--raw", "-z", "--relative", "--ignore-submodules=dirty"];
+    const output = await this.#shadow.git(["diff-files", ...flags, "--", ...scope]);
     const changed: string[] = [];
     const removed: string[] = [];
     for (const [, before, after, path = ""] of output.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)) {
@@ -91,8 +110,8 @@ export class SnapshotStore {
     return { changed, removed };
   }
 
-  async #others(): Promise<string[]> {
-    return fields(await this.#shadow.git(["ls-files", "-z", "--others", "--exclude-standard"]));
+  async #others(scope: readonly string[] = []): Promise<string[]> {
+    return fields(await this.#shadow.git(["ls-files", "-z", "--others", "--exclude-standard", "--", ...scope]));
   }
 
   async #ignoredInIndex(): Promise<string[]> {

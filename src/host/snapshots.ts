@@ -21,9 +21,16 @@ function createSnapshotHandlers(): Handlers<keyof SnapshotParams> {
   }
 
   return {
-    "snapshot.take": (_, context) => inTurn(context, async (store) => ({ tree: await store.take() })),
-    "snapshot.pack": ({ tree, since }, context) =>
-      inTurn(context, async (store) => ({ base64: await store.pack(tree, since) })),
+    "snapshot.take": ({ paths, packSince, patchSince, repositoryOnly }, context) =>
+      inTurn(context, async (store) => {
+        if (repositoryOnly && !store.inRepository) throw new Error("The folder is not in a git repository.");
+        const tree = await store.take(paths);
+        const [pack, patch] = await Promise.all([
+          packSince && packSince !== tree ? store.pack(tree, packSince) : undefined,
+          patchSince && patchSince !== tree ? store.patch(tree, patchSince) : undefined,
+        ]);
+        return { tree, pack, patch };
+      }),
     "snapshot.restore": ({ tree, packs }, context) =>
       inTurn(context, async (store) => {
         await store.restore(tree, packs);

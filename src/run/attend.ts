@@ -64,6 +64,7 @@ async function take(desk: Desk, request: Request): Promise<string | undefined> {
   if (request.closure || request.bare) return undefined;
   switch (request.intent) {
     case "task":
+    case "plan":
       await session.startRun({ request });
       return undefined;
     case "retry": {

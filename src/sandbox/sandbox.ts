@@ -14,6 +14,11 @@ export interface SandboxSpec {
   readonly workspace: string;
   /** Set when the folder is a person's own checkout, whose ownership must not change. */
   readonly inPlace?: boolean;
+  /**
+   * Mounts the workspace read-only, except under the engine `none`, and leaves the folder as it is. Another sandbox
+   * may have it meanwhile: given the same `inPlace`, both run as the same user.
+   */
+  readonly readOnly?: boolean;
   /** Folders that the sandbox may read, at the same paths: the git objects that the workspace borrows. */
   readonly borrowed: readonly string[];
   readonly image: string;

@@ -108,6 +108,8 @@ export type RunEvent =
       readonly pack?: string;
       /** The journal's position when the snapshot began. It has the effects of the calls that had finished by then. */
       readonly after: number;
+      /** What has changed since the checkpoint before. */
+      readonly patch?: StepPatch;
     }
   /** From here on the run's work is this agent's, on this model if a command names one. */
   | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
@@ -156,6 +158,20 @@ export type Outcome =
 export interface Withheld {
   readonly path: string;
   readonly reason: string;
+}
+
+export interface StepPatch {
+  /** The calls that can have made it. Of agents that wrote side by side, it may name several. */
+  readonly calls: readonly { readonly child?: string; readonly call: string }[];
+  readonly files: readonly PatchedFile[];
+  /** How many more files changed. */
+  readonly omitted: number;
+}
+
+export interface PatchedFile extends Pick<FileChange, "path" | "status"> {
+  readonly diff: string;
+  /** Set when the end of the diff, or all of it, is left out for size. */
+  readonly cut?: true;
 }
 
 export interface FileChange {

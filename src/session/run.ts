@@ -15,7 +15,7 @@ export interface Totals {
 export interface Unsaved {
   readonly child?: string;
   readonly call: string;
-  finished?: { readonly title: string; readonly position: number };
+  finished?: Pick<Entry & EventOf<"call.finished">, "title" | "position" | "metadata">;
 }
 
 const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "run.ended"];

@@ -12,7 +12,8 @@ function host(root) {
   return {
     root,
     take,
-    pack: async (tree, since) => (await snapshotHandlers["snapshot.pack"]({ tree, since }, context)).base64,
+    ask: (params) => snapshotHandlers["snapshot.take"](params, context),
+    pack: async (packSince) => (await snapshotHandlers["snapshot.take"]({ packSince }, context)).pack,
     restore: (tree, packs) => snapshotHandlers["snapshot.restore"]({ tree, packs }, context),
     paths: async () =>
       inTree("--name-only", await take())
@@ -61,7 +62,7 @@ test("a chain of checkpoints continues in a fresh checkout, where ignored files 
   writeFiles(first.root, { a: "one", "new/c": "c" });
   rmSync(join(first.root, "b"));
   const one = await first.take();
-  const packs = [await first.pack(one, origin.commit)];
+  const packs = [await first.pack(origin.commit)];
 
   const second = cloneOf(origin);
   writeFiles(second.root, { cache: "warm", stray: "" });
@@ -71,7 +72,7 @@ test("a chain of checkpoints continues in a fresh checkout, where ignored files 
   expect(existsSync(join(second.root, "stray"))).toBe(false);
   writeFiles(second.root, { a: "two" });
   const two = await second.take();
-  packs.push(await second.pack(two, one));
+  packs.push(await second.pack(one));
 
   const third = cloneOf(origin);
   await third.restore(two, packs);
@@ -89,7 +90,7 @@ test.for(["--shared", "--no-hardlinks"])("survives a commit, gc and the loss of 
   rmSync(join(workspace.root, ".git"), { recursive: true });
 
   const next = cloneOf(origin);
-  await next.restore(tree, [await workspace.pack(tree, origin.commit)]);
+  await next.restore(tree, [await workspace.pack(origin.commit)]);
   expect(read(next, "a")).toBe("committed");
   expect(await workspace.take()).toBe(tree);
 });
@@ -145,5 +146,46 @@ test("refuses to pack more than 64 MiB, naming the file", async () => {
   const origin = createRepository({ a: "a" });
   const workspace = cloneOf(origin);
   writeFiles(workspace.root, { "dump.bin": randomBytes(65 * 2 ** 20) });
-  await expect(workspace.pack(await workspace.take(), origin.commit)).rejects.toThrow(/64 MiB.*"dump.bin" \(65 MiB\)/);
+  await expect(workspace.pack(origin.commit)).rejects.toThrow(/64 MiB.*"dump.bin" \(65 MiB\)/);
+});
+
+test("a snapshot of named files looks at no others, and obeys the ignore rules", async () => {
+  const workspace = cloneOf(createRepository({ ".gitignore": "*.log\n", a: "a\n", "b*": "b\n", bb: "", gone: "x\n" }));
+  const patchSince = await workspace.take();
+  writeFiles(workspace.root, { a: "other\n", "b*": "é\n", bb: "other\n", "new/é": "n\n", "x.log": "", stray: "" });
+  rmSync(join(workspace.root, "gone"));
+
+  const { tree, patch } = await workspace.ask({ paths: ["b*", "new/é", "gone", "x.log"], patchSince });
+  expect(patch).toEqual({
+    omitted: 0,
+    files: [
+      { path: "b*", status: "modified", diff: "@@ -1 +1 @@\n-b\n+é\n" },
+      { path: "gone", status: "deleted", diff: "@@ -1 +0,0 @@\n-x\n" },
+      { path: "new/é", status: "added", diff: "@@ -0,0 +1 @@\n+n\n" },
+    ],
+  });
+  const rest = await workspace.ask({ patchSince: tree });
+  expect(rest.patch.files.map(({ path }) => path)).toEqual(["a", "bb", "stray"]);
+  expect(await workspace.ask({ patchSince: rest.tree })).toEqual({ tree: rest.tree });
+});
+
+test("a patch is bounded, says what it leaves out, and keeps each diff with its file", async () => {
+  const origin = createRepository({ "sub/a-link": "text\n" });
+  const workspace = host(join(cloneOf(origin).root, "sub"));
+  const patchSince = await workspace.take();
+  rmSync(join(workspace.root, "a-link"));
+  symlinkSync("target", join(workspace.root, "a-link"));
+  const many = Array.from({ length: 110 }, (_, index) => [`many/${100 + index}`, "0123456789\n".repeat(100)]);
+  const odd = { binary: "\0\0", "fake-header": "x\rdiff --git a/x b/x\n", long: "line\n".repeat(5000) };
+  writeFiles(workspace.root, { ...odd, ...Object.fromEntries(many) });
+
+  const { files, omitted } = (await workspace.ask({ patchSince })).patch;
+  const [link, binary, fake, long] = files;
+  expect(link.diff).toMatch(/-text\n.*\+target/s);
+  expect(binary.diff).toContain("Binary files");
+  expect(fake.diff).toBe("@@ -0,0 +1 @@\n+x\rdiff --git a/x b/x\n");
+  expect(long).toMatchObject({ cut: true, diff: expect.stringMatching(/\+line\n$/) });
+  expect([files.length, omitted]).toEqual([100, 14]);
+  expect(files.at(-1)).toMatchObject({ diff: "", cut: true });
+  expect(files.reduce((sum, { diff }) => sum + diff.length, 0)).toBeLessThanOrEqual(48_000);
 });

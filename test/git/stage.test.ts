@@ -28,11 +28,8 @@ test("a workspace's changes reach the remote as the same tree, and as a patch th
   writeFiles(context.root, { a: "b\n", 'é "x".txt': "x\n", "tab\tand\nbreak": Buffer.alloc(3) });
   symlinkSync("a", join(context.root, "link"));
   rmSync(join(context.root, "gone"));
-  const { tree } = await snapshotHandlers["snapshot.take"]({}, context);
-  for (const since of [remote.commit, tree]) {
-    const { base64 } = await snapshotHandlers["snapshot.pack"]({ tree, since }, context);
-    await stage.importPack(Buffer.from(base64, "base64"));
-  }
+  const { tree, pack } = await snapshotHandlers["snapshot.take"]({ packSince: remote.commit }, context);
+  await stage.importPack(Buffer.from(pack, "base64"));
 
   expect(await stage.changes(remote.commit, tree)).toEqual([
     { path: "a", status: "modified", additions: 1, deletions: 1 },

@@ -55,6 +55,20 @@ for (const { name, present } of ENGINES) {
       expect(status).toContain("NoNewPrivs:\t1");
     });
 
+    test("a second sandbox can read a workspace and its history, and change nothing", async () => {
+      const workspace = emptyFolder();
+      const first = await start(workspace);
+      await first.say("git init -q && echo old > a && git add . && git commit -qm first && echo new > a");
+      await first.say("mkdir locked && chmod 500 locked");
+      const { sandbox, say } = await start(workspace, { readOnly: true });
+
+      expect(await say("id -u")).toBe(await first.say("id -u"));
+      expect(await say("git status --short && git log --format=%s && git diff | tail -1")).toBe("M a\nfirst\n+new");
+      for (const command of ["touch b", "rm a", "git add a"]) expect(await say(command)).toContain("Read-only");
+      await sandbox.close();
+      expect(await first.say("stat -c %a locked && touch b && ls b")).toBe("500\nb");
+    });
+
     test("is a place to work, and leaves nothing but the workspace", async () => {
       const workspace = emptyFolder('countersign, "odd": name-');
       const borrowed = join(emptyFolder("countersign-borrowed,"), "objects");

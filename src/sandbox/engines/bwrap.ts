@@ -57,7 +57,7 @@ async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<L
     node,
     readOnly(bundle, `${runtime}/host.cjs`),
     readOnly(ripgrep, `${runtime}/rg`),
-    ["--bind", resolve(spec.workspace), root, "--chdir", root],
+    [spec.readOnly ? "--ro-bind" : "--bind", resolve(spec.workspace), root, "--chdir", root],
     readOnlyMounts(spec).flatMap(([source, target]) => readOnly(source, target)),
     ["--remount-ro", "/"],
     ["--", ...wrapper, process.execPath, `${runtime}/host.cjs`],

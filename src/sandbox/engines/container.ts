@@ -47,7 +47,8 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
     cli === "podman" ? podmanFlags(spec) : [],
     Object.entries(baseEnvironment(home)).map(([key, value]) => `--env=${key}=${value}`),
     PROXY_VARIABLES.map((key) => `--env=${key}=`),
-    [mount(spec.workspace, root), `--workdir=${root}`, `${mount(runtime.folder, INSIDE.runtime)},readonly`],
+    [`${mount(spec.workspace, root)}${spec.readOnly ? ",readonly" : ""}`, `--workdir=${root}`],
+    [`${mount(runtime.folder, INSIDE.runtime)},readonly`],
     readOnlyMounts(spec).map(([source, target]) => `${mount(source, target)},readonly`),
     // The shell stays as process 1, where it reaps orphans.
     ["--entrypoint=/bin/sh", "--", spec.image, "-c", '"$@"; exit', "sh", ...runtime.command],

@@ -19,18 +19,18 @@ export function workerIsRoot(): boolean {
  * Chooses the user of the worker's machine that the sandbox runs as, and lets it write to the workspace.
  * That is root only for a checkout of root's own, worked on in place.
  */
-export async function handOver({ workspace, inPlace }: SandboxSpec): Promise<User> {
+export async function handOver({ workspace, inPlace, readOnly }: SandboxSpec): Promise<User> {
   const owner = await stat(workspace);
   if (!workerIsRoot()) return { uid: process.getuid?.() ?? NOBODY, gid: process.getgid?.() ?? NOBODY };
   if (inPlace) return { uid: owner.uid, gid: owner.gid };
   // -h: a link in the repository must not give away the file that it points to.
-  await promisify(execFile)("chown", ["-hR", `${NOBODY}:${NOBODY}`, "--", `${workspace}/`]);
+  if (!readOnly) await promisify(execFile)("chown", ["-hR", `${NOBODY}:${NOBODY}`, "--", `${workspace}/`]);
   return { uid: NOBODY, gid: NOBODY };
 }
 
 /** Lets a worker that is not root delete folders that the sandbox left read-only. `chmod -R` follows no link. */
-export async function takeBack({ workspace, inPlace }: Pick<SandboxSpec, "workspace" | "inPlace">): Promise<void> {
-  if (inPlace || workerIsRoot()) return;
+export async function takeBack(spec: Pick<SandboxSpec, "workspace" | "inPlace" | "readOnly">): Promise<void> {
+  if (spec.inPlace || spec.readOnly || workerIsRoot()) return;
   // The workspace may be gone already; any other trouble shows when it is deleted.
-  await promisify(execFile)("chmod", ["-R", "--", "u+rwX", workspace]).catch(() => {});
+  await promisify(execFile)("chmod", ["-R", "--", "u+rwX", spec.workspace]).catch(() => {});
 }
