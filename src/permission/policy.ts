@@ -17,7 +17,7 @@ interface CompiledRule {
   covers(permission: string): boolean;
   /** Whatever fills the need's gaps. */
   matches(need: Need): boolean;
-  /** For some way of filling them. */
+  /** For some way of filling them, or of reading the need. */
   couldMatch(need: Need): boolean;
 }
 
@@ -85,8 +85,8 @@ function compileRule(rule: Rule, home: string | undefined): CompiledRule {
     rule,
     covers,
     matches: (need) => covers(need.permission) && (fits(atHome(need.template ?? need.subject)) || fitsAsTyped(need)),
-    couldMatch: ({ permission, template }) =>
-      template !== undefined && covers(permission) && couldFit(atHome(template)),
+    couldMatch: ({ permission, template, readings = [] }) =>
+      covers(permission) && [template, ...readings].some((form) => form !== undefined && couldFit(atHome(form))),
   };
 }
 

@@ -225,3 +225,28 @@ test("a huge broken pipeline is unknown, and leaves the parser working", async (
   expect(await verdict("a|".repeat(30_000))).toBe("ask");
   expect(await verdict("for f in *; do ls; done")).toBe("allow");
 });
+
+test.each([
+  ["npm publish *", "npm --silent publish", "ask"],
+  ["npm publish *", "env /usr/bin/npm -w app --tag=next publish .", "ask"],
+  ["npm publish *", "npm --silent $X", "ask"],
+  ["npm publish *", `npm ${"-w app ".repeat(40)}test`, "ask"],
+  ["npm run deploy *", "npm -s run --if-present deploy", "ask"],
+  ["cargo publish *", "cargo +nightly publish", "ask"],
+  ["gh pr merge *", "gh pr -R a/b merge 1", "ask"],
+  ["docker compose down *", "docker compose -f a.yml down", "ask"],
+  ["git stash drop *", "git -C app stash -q drop", "ask"],
+  ["npm publish *", "npm --silent test", "allow"],
+  ["npm publish *", "npm --version", "allow"],
+  ["npm publish *", "npm -w app test -- publish", "allow"],
+  ["npm publish *", "npm --loglevel=warn help publish", "allow"],
+  ["git push *", 'git -C "$dir" status', "allow"],
+  ["grep secret *", "grep -v secret a", "allow"],
+])("with %j denied, options before the subcommand, case %#", async (pattern, line, action) =>
+  expect(await under({ [pattern]: "deny" })(line)).toBe(action),
+);
+
+test("a guess at the subcommand allows nothing, and yields to a later rule for the line", async () => {
+  expect(await under({ "*": "ask", "npm test *": "allow" })("npm --prefix test publish")).toBe("ask");
+  expect(await under({ "npm publish *": "deny", "npm -s publish": "allow" })("npm -s publish")).toBe("allow");
+});

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Need } from "../rule.ts";
 import { GAP, hasGap } from "../wildcard.ts";
-import { alwaysPattern } from "./arity.ts";
+import { alwaysPattern, readingsOf } from "./arity.ts";
 import { ANYWHERE, Folders, type Place } from "./folders.ts";
 import { splitArguments } from "./options.ts";
 import { argumentPaths, type PathUse, redirectionPaths, type Use } from "./paths.ts";
@@ -118,7 +118,7 @@ class Survey {
     const wrapped = unwrap(program, rest);
     const harmless = wrapped?.transparent || MOVES.has(program) || program === "[" || isPlainDeclaration(program, rest);
     this.need([programWord(program), ...rest], scope.incidental || foreign || harmless);
-    if (program === "git" && rest[0]?.text.startsWith("-")) {
+    if (hasGitOptions(program, rest[0])) {
       const { operands } = splitArguments(rest, GIT_OPTIONS);
       if (operands.length > 0) this.need([literal(program), ...operands], true);
     }
@@ -150,9 +150,11 @@ class Survey {
     const template = spell(words, "template");
     const open = words.find((word) => !isKnown(word));
     const pattern = alwaysPattern(exact ? [subject] : words.map(({ text }) => text));
+    const readings = hasGitOptions(words[0]?.text, words[1]) ? [] : readingsOf(words.map(({ template }) => template));
     this.commands.push({
       permission: "bash",
       subject,
+      ...(readings.length > 0 && { readings }),
       ...(hasGap(template) && { template }),
       ...(open ? { unknown: `${open.text} is only known when the line runs.` } : { always: pattern }),
       ...(incidental && { incidental }),
@@ -181,6 +183,11 @@ class Survey {
     if (this.read > MAX_TEXT) throw new ShellLimitError("wraps too much text in too many layers");
     return text;
   }
+}
+
+/** Git's own options are known, so its subcommand is found and not guessed. */
+function hasGitOptions(program: string | undefined, next: Word | undefined): boolean {
+  return program === "git" && next?.text[0] === "-";
 }
 
 function firstDoubt(steps: readonly Step[]): string | undefined {
