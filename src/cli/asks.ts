@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { type Asker, answer, Parked } from "../agent/ask.ts";
 import type { Answer, Ask } from "../session/ask.ts";
 import { reveal } from "../session/reveal.ts";
@@ -9,25 +10,25 @@ import { UsageError } from "./exit.ts";
 export type OnAsk = "prompt" | "deny" | "park";
 
 const BY = "terminal";
-const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", a: "always", n: "deny", no: "deny" }));
+/** Long enough for what the terminal has buffered to arrive. */
+const TYPED_AHEAD_MS = 50;
+/** `a` is not among them: it could mean `approve` as well as `always`. */
+const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", n: "deny", no: "deny" }));
 
 /** Asks on standard error and hears the answer on standard input, one ask at a time, until `stop` aborts. */
 export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal): Asker {
-  let lines: AsyncIterator<string> | undefined;
-  // Without an output the terminal does the echoing, and Ctrl-C stays a signal.
-  const input = (): AsyncIterator<string> => {
-    lines ??= createInterface({ input: process.stdin, signal: stop })[Symbol.asyncIterator]();
-    return lines;
-  };
+  let input: Input | undefined;
   let turn: Promise<void> = Promise.resolve();
   return {
     wait(state, signal) {
       const hear = async (): Promise<void> => {
         // An `always` may have released it while it waited for its turn.
         if (state.answer) return;
+        if (mode === "prompt") input ??= new Input(stop);
+        await input?.dropTypedAhead();
         if (mode !== "deny") console.error(describe(state.ask));
         if (mode === "park") throw new Parked();
-        const given = mode === "prompt" ? await prompt(state.ask, input()) : undefined;
+        const given = input && (await prompt(state.ask, input));
         signal.throwIfAborted();
         const nobody: Answer = { verdict: "deny", text: "Nobody is there to answer." };
         await answer({ session, run: session.run as Run }, state.ask.id, given ?? nobody);
@@ -37,6 +38,30 @@ export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal):
       return heard;
     },
   };
+}
+
+/** The lines of standard input. */
+class Input {
+  readonly #lines: AsyncIterator<string>;
+  #next: Promise<IteratorResult<string>>;
+
+  constructor(signal: AbortSignal) {
+    // Without an output the terminal does the echoing, and Ctrl-C stays a signal.
+    this.#lines = createInterface({ input: process.stdin, signal })[Symbol.asyncIterator]();
+    this.#next = this.#lines.next();
+  }
+
+  async read(): Promise<IteratorResult<string>> {
+    const line = await this.#next;
+    this.#next = this.#lines.next();
+    return line;
+  }
+
+  /** What a person typed before they saw an ask does not answer it. Piped answers are meant to wait their turn. */
+  async dropTypedAhead(): Promise<void> {
+    if (!process.stdin.isTTY) return;
+    while ((await Promise.race([this.#next, setTimeout(TYPED_AHEAD_MS)]))?.done === false) await this.read();
+  }
 }
 
 /** Takes the prompt as the answer to a parked run's ask. Resolves to the prompt again when it is no answer. */
@@ -55,12 +80,12 @@ export async function answerParked(session: Session, text: string): Promise<stri
 }
 
 /** Resolves to nothing when the input ends first. */
-async function prompt(ask: Ask, lines: AsyncIterator<string>): Promise<Answer | undefined> {
+async function prompt(ask: Ask, input: Input): Promise<Answer | undefined> {
   const question = ask.kind === "question";
   const choices = ask.items.some(({ always }) => always) ? "approve, always or deny" : "approve or deny";
   for (;;) {
     process.stderr.write(question ? "Your answer: " : `${choices}[: reason]? `);
-    const { done, value: line } = await lines.next();
+    const { done, value: line } = await input.read();
     if (done) return undefined;
     const given = await parseAnswer(question ? line : (SHORT.get(line.trim().toLowerCase()) ?? line), question);
     if (given && (given.ask ?? ask.id) === ask.id) return given.answer;
@@ -77,11 +102,12 @@ async function parseAnswer(text: string, question: boolean): Promise<{ ask?: str
   return question && words ? { answer: { verdict: "reply", by: BY, text: words } } : undefined;
 }
 
-function describe({ id, items, shown, reason }: Ask): string {
+function describe({ id, kind, items, shown, reason }: Ask): string {
   const lines = [
     `\nAsk ${id}${shown.form === "arguments" ? `, for ${shown.tool}` : ""}`,
     // The margin keeps what is shown from passing for a line of ours.
     shown.text.trimEnd().replaceAll(/^/gm, "  │ "),
+    kind === "plan" && "Go ahead with this plan? To have it changed, deny with a reason.",
     shown.form === "command" && shown.workdir && `In: ${oneLine(shown.workdir)}`,
     reason && `The agent says: ${oneLine(reason)}`,
     ...items.map(({ permission, subject, rule, unknown, always }) =>

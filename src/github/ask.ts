@@ -109,6 +109,10 @@ function renderInstructions(ask: Ask, inReviewThread: boolean): string[] {
   if (ask.kind === "question") return ["**To answer,** reply with `/agent <your answer>`."];
   // A block of its own gets a copy button.
   const reply = (verdict: string): string => fenced(inReviewThread ? verdict : `/agent ${verdict} ${ask.id}`, "text");
+  if (ask.kind === "plan") {
+    const decline = "**To turn it down,** with a colon and what you want changed after it:";
+    return ["---", "**To have me carry it out,** comment:", reply("approve"), decline, reply("deny")];
+  }
   const patterns = listPatterns(ask);
   return [
     "---",
@@ -129,7 +133,9 @@ function listPatterns({ items }: Ask): string {
 function renderTerms({ kind }: Ask, { approvers, expiresAt }: AskContext): string {
   const time = `${expiresAt.toISOString().slice(0, 16).replace("T", " ")} UTC`;
   const then = kind === "question" ? "I go on without an answer" : "it counts as denied";
-  return `Who may answer: ${describeApprovers(approvers)}. This expires on ${time}, and then ${then}.`;
+  // A reply to a question is no verdict, so `approvers` does not narrow it.
+  const who = describeApprovers(kind === "question" ? ["write"] : approvers);
+  return `Who may answer: ${who}. This expires on ${time}, and then ${then}.`;
 }
 
 function describeApprovers(approvers: readonly string[]): string {

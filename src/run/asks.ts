@@ -77,7 +77,7 @@ export class ThreadAsks implements Asker {
         key: `ask-${ask.id}`,
         body: (inReviewThread) => this.#render(state, inReviewThread),
         near: ask.shown.form === "diff" ? ask.shown.files[0] : undefined,
-        asConversation: ask.kind === "question",
+        asConversation: ask.shown.form === "prose",
       });
       await session.record({ type: "ask.posted", ask: ask.id, comment });
     } catch (error) {

@@ -19,6 +19,7 @@ test.each([
   ["what?\ny\n", true],
   ["Approve.\r\n", true],
   ["deny: not today\n", false],
+  ["a\n", false],
   ["", false],
 ])("prompted, the input %j lets the call run: %s", async (input, ran) => {
   const { folder, model, env } = await localSetting(files);

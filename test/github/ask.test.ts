@@ -147,3 +147,13 @@ test("the longest ask that fits has room for any answer", () => {
   expect(render(ask, { verdict: "deny", by: "maintainer", text: "&".repeat(60_000) }).length).toBeLessThan(65_300);
   expect(fitsInComment(askOf(command("\u202E".repeat(10_000))))).toBe(false);
 });
+
+test("a plan offers to be carried out or changed", () => {
+  const body = render({ ...question("1. Rename it"), kind: "plan" });
+  expect(body).toMatch(/^### May I go ahead with this plan\?[\s\S]*> 1\. Rename it[\s\S]*carry it out/);
+  expect(blocks(body)).toEqual(["/agent approve 1a2b3c4d", "/agent deny 1a2b3c4d"]);
+});
+
+test("any writer may answer a question, whoever the approvers are", () => {
+  expect(render(question("Which?"), undefined, { approvers: ["admin"] })).toContain("anyone with write access");
+});
