@@ -250,3 +250,11 @@ test("a guess at the subcommand allows nothing, and yields to a later rule for t
   expect(await under({ "*": "ask", "npm test *": "allow" })("npm --prefix test publish")).toBe("ask");
   expect(await under({ "npm publish *": "deny", "npm -s publish": "allow" })("npm -s publish")).toBe("allow");
 });
+
+test.each(["npm exec --", "pnpm exec", "yarn dlx -p a", "uv run --with a", "poetry run", "bundle exec"])(
+  "a rule sees through %s, and allowing the runner is enough",
+  async (runner) => {
+    expect(await under({ "twine upload *": "deny" })(`${runner} twine upload`)).toBe("deny");
+    expect(await under({ "*": "ask", [`${runner} *`]: "allow" })(`${runner} twine upload`)).toBe("allow");
+  },
+);

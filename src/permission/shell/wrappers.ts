@@ -48,6 +48,17 @@ const packageRunner: Prefix = {
   refine: (_, given) => ({ scripts: present(optionValue(given, "-c", "--call")) }),
 };
 
+const projectRunner: Prefix = {
+  valued: "-p -C --python --with --extra --group --package --project --directory",
+  loosely: true,
+};
+
+/** Wrappers that are a subcommand. */
+const RUNNERS: ReadonlyMap<string, Prefix> = new Map([
+  ...["npm exec", "pnpm dlx", "yarn dlx"].map((name) => [name, packageRunner] as const),
+  ...["pnpm exec", "yarn exec", "uv run", "poetry run", "bundle exec"].map((name) => [name, projectRunner] as const),
+]);
+
 const PREFIXES: ReadonlyMap<string, Prefix> = new Map(
   Object.entries<Prefix>({
     builtin: { valued: "", transparent: true },
@@ -111,6 +122,8 @@ const PREFIXES: ReadonlyMap<string, Prefix> = new Map(
 export function unwrap(program: string, words: readonly Word[]): Wrapped | undefined {
   const prefix = PREFIXES.get(program);
   if (prefix) return afterPrefix(prefix, words);
+  const runner = RUNNERS.get(`${program} ${words[0]?.text}`);
+  if (runner) return afterPrefix(runner, words.slice(1));
   if (SHELLS.has(program)) return shell(words);
   const operands = words[0]?.text === "--" ? words.slice(1) : words;
   switch (program) {
