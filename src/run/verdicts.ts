@@ -1,4 +1,5 @@
 import { answer } from "../agent/ask.ts";
+import { canWrite } from "../github/client.ts";
 import { isVerdict } from "../github/command.ts";
 import { replies } from "../github/replies.ts";
 import type { AskComment, AskState } from "../session/ask.ts";
@@ -16,7 +17,10 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
     if (objection) await reply(github, request, objection);
     await lease.inbox.settle(request.key);
   } else if (request.intent === "task") {
-    const question = run.pendingAsks.find(({ ask, comment }) => ask.kind === "question" && follows(request, comment));
+    // A session spans an issue and its pull request. A task on the other one is a task.
+    const question = run.pendingAsks.find(
+      ({ ask, comment }) => ask.kind === "question" && comment?.thread === request.thread && follows(request, comment),
+    );
     const given = { verdict: "reply", by: request.author.login, text: request.text, request } as const;
     if (question) await answer(job, question.ask.id, given);
   }
@@ -32,6 +36,11 @@ async function hearVerdict(
   const { origin, author } = request;
   const root = origin.kind === "review-comment" && session.askThreads.has(origin.root) ? origin.root : undefined;
   if (request.bare && root === undefined) return undefined;
+  // A bare verdict is admitted from anyone. Its author gets one refusal, so that a stranger cannot make us flood a thread.
+  if (request.bare && !canWrite(await github.role(author.login))) {
+    await reply(github, request, replies.needsWriteAccess(author.login), `refusal-${author.id}`);
+    return undefined;
+  }
 
   const state = target(job, request, root);
   if (!state) return replies.whichAsk(run.pendingAsks, request.ask);
@@ -40,6 +49,8 @@ async function hearVerdict(
   if (written > state.openedAt.getTime() + config.asks.expireAfterMs) return replies.tooLate(state);
   if (!(await github.isApprover(author.login, config.approvers)))
     return replies.notAnApprover(author.login, config.approvers);
+  // The run may have withdrawn it while GitHub was asked.
+  if (state.answer) return replies.alreadyAnswered(state);
 
   await answer(job, state.ask.id, { verdict, by: author.login, text: request.text || undefined, request });
   return undefined;

@@ -188,8 +188,12 @@ scenario(
     expect(ask).toMatchObject({ path: ".github/agent.yml", body: expect.stringContaining("touch a.txt") });
 
     pull.reply(ask, "approve", { by: "reader" });
+    pull.reply(ask, "always", { by: "reader" });
     pull.reply(ask, "Looks plausible");
     await settle();
+    expect(
+      pull.reviewComments().filter(({ body }) => body.includes("write access") && body.includes("reader")),
+    ).toHaveLength(1);
     expect(model.requests).toHaveLength(2);
     pull.reply(ask, "Approve.\r\n");
     await settle();
@@ -304,6 +308,21 @@ scenario("a question waits for its reply", policy({}), async ({ issue, model, se
   await settle();
   expect(model.requests[1].text).toContain("maintainer replied: spaces, four of them");
   expect(issue.replies()).toHaveLength(2);
+});
+
+scenario("a task on the pull request does not answer a question on its issue", policy({}), async (scene) => {
+  const { repo, issue, model, settle } = scene;
+  const options = ["Tabs", "Spaces"].map((label) => ({ label, description: `Use ${label}` }));
+  const asks = calls("question", { questions: [{ question: "Which indentation?", header: "Style", options }] });
+  model.script(writes("a.txt", "a\n"), says("Add a file"), asks);
+  issue.comment("/agent fix this");
+  await settle();
+  issue.comment("/agent format it");
+  await settle();
+  repo.pullRequests()[0].comment("/agent add a test");
+  await settle();
+  expect(model.requests).toHaveLength(3);
+  expect(issue.replies().at(-1)).toContain("I have a question");
 });
 
 const limits = { permission: { bash: { "rm *": "deny" } }, budget: { steps: 2 } };
