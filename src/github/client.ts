@@ -2,6 +2,7 @@ import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
+import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
 import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
@@ -49,6 +50,8 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),
     discussion: (thread) => readDiscussion(connection, thread),
+    searchThreads: (query) => searchThreads(connection, query),
+    fileDiffs: (pull) => readFileDiffs(connection, pull),
     react: (thread, origin) => react(connection, thread, origin),
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),

@@ -1,6 +1,7 @@
 import type { Answer } from "../session/ask.ts";
 import type { EventOf, FileChange, Outcome } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
+import { isOpen, type Todo, todosOf } from "../session/todos.ts";
 import { code, fenced, plain, prose } from "./markdown.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 import type { Repository, Thread } from "./types.ts";
@@ -37,6 +38,7 @@ export function renderProgress(run: Run): string {
     run.pendingAsks.length > 0
       ? `⏸️ **Waiting for an answer.**\n\n${listAsks(run.pendingAsks.slice(0, MAX_ROWS))}`
       : "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+    list("Checklist", checklist(run), todoItem),
     recent.length > 0 && "Latest calls:",
     recent.map(({ title }) => `- ${short(title)}`).join("\n"),
     run.totals.steps > 0 && footer(run, {}),
@@ -52,6 +54,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     outcome.kind === "failed" && failure(run, outcome.reason),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
+    list("Left undone", checklist(run).filter(isOpen), todoText),
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
     asks(run),
     delivery.rules && permanentRules(delivery.rules),
@@ -114,6 +117,26 @@ function keptPatch({ reason }: EventOf<"patch.kept">, { transcript, patch }: Del
   if (transcript.patchUrl) return `${kept} [a patch](${transcript.patchUrl}), which \`git apply\` takes.`;
   const inline = patch && patch.length <= MAX_INLINE_PATCH_BYTES && Buffer.from(patch).toString();
   return blocks(`${kept} a patch beside the transcript.`, inline && folded("The patch", fenced(inline, "diff")));
+}
+
+function checklist(run: Run): Todo[] {
+  const latest = run.entries.findLast(todosOf);
+  return (latest && todosOf(latest)) ?? [];
+}
+
+function todoItem(todo: Todo): string {
+  const text = todoText(todo);
+  const forms = {
+    pending: `[ ] ${text}`,
+    in_progress: `[ ] ${text} _(in progress)_`,
+    completed: `[x] ${text}`,
+    cancelled: `[ ] ~~${text}~~`,
+  };
+  return forms[todo.status];
+}
+
+function todoText({ content }: Todo): string {
+  return plain(content.length > MAX_CELL_CHARS ? `${content.slice(0, MAX_CELL_CHARS)}…` : content);
 }
 
 function asks(run: Run): string | false {

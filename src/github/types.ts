@@ -1,5 +1,6 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Request } from "../session/request.ts";
+import type { FileDiff, Found } from "./lookup.ts";
 
 /** Enough to build a client for a repository, at any later time. */
 export interface RepositoryRef {
@@ -29,6 +30,10 @@ export interface GitHub {
   thread(number: number): Promise<Thread>;
   /** Comments, reviews and review comments, oldest first. */
   discussion(thread: Thread): Promise<Remark[]>;
+  /** The best matches in this repository. A query that names another scope is a `QueryError`. */
+  searchThreads(query: string): Promise<Found[]>;
+  /** A pull request's first hundred files, and whether there are more. */
+  fileDiffs(pull: number): Promise<{ files: FileDiff[]; more: boolean }>;
   /** Acknowledges a request, where GitHub allows a reaction. */
   react(thread: number, origin: Origin): Promise<void>;
   /** Creates our comment with this key, or edits it to say `body`. */

@@ -1,21 +1,11 @@
-import { createHash } from "node:crypto";
-import { canWrite } from "../github/client.ts";
 import { visible } from "../github/markdown.ts";
-import type { GitHub, Remark, Thread } from "../github/types.ts";
+import type { Remark } from "../github/types.ts";
+import { element } from "../session/element.ts";
 import type { Request } from "../session/request.ts";
 import type { Job } from "./job.ts";
+import { named, newest, quoteRemark, quoteThread, remarkName, writersAmong } from "./quotes.ts";
 
 const MAX_DIFF_BYTES = 60_000;
-const MAX_TEXT_CHARS = 30_000;
-const MAX_DISCUSSION_CHARS = 60_000;
-/** Anyone past this many people in one thread counts as untrusted, rather than costing a request each. */
-const MAX_ROLE_CHECKS = 30;
-
-interface Quote {
-  /** Stays the same until the text changes. */
-  readonly name: string;
-  readonly text: string;
-}
 
 /** Gives the model a request, with as much of its thread as the model has not seen yet. */
 export async function brief(job: Job, request: Request): Promise<void> {
@@ -56,25 +46,6 @@ function quoteRequest({ author, origin, text }: Request): string {
   return `${element("hunk", { path: origin.path, line: origin.line }, origin.hunk)}\n\n${request}`;
 }
 
-function quoteThread(thread: Thread, writers: ReadonlySet<string>): Quote {
-  const attributes = {
-    number: thread.number,
-    by: thread.author,
-    trust: !writers.has(thread.author) && "untrusted",
-    state: thread.pull?.merged ? "merged" : thread.open ? "open" : "closed",
-    labels: thread.labels.join(", "),
-    base: thread.pull?.base.branch,
-  };
-  const text = `# ${visible(thread.title)}\n\n${cut(visible(thread.body))}`;
-  return named(element(thread.pull ? "pull-request" : "issue", attributes, text));
-}
-
-function quoteRemark(remark: Remark, writers: ReadonlySet<string>): Quote {
-  const { author, path, line, body } = remark;
-  const attributes = { by: author, trust: !writers.has(author) && "untrusted", path, line };
-  return { name: remarkName(remark), text: element("comment", attributes, cut(visible(body))) };
-}
-
 async function diffOf({ thread: { pull }, mirror, start }: Job): Promise<string | undefined> {
   if (!pull) return undefined;
   const head = pull.merged ? pull.head.commit : start.commit;
@@ -82,52 +53,6 @@ async function diffOf({ thread: { pull }, mirror, start }: Job): Promise<string 
   return mirror.diff(pull.base.commit, head, MAX_DIFF_BYTES);
 }
 
-function newest(all: readonly Remark[]): { remarks: Remark[]; omitted: number } {
-  const spoken = all.filter(({ body }) => body.trim() !== "");
-  let room = MAX_DISCUSSION_CHARS;
-  const omitted = spoken.findLastIndex(({ body }) => {
-    room -= Math.min(body.length, MAX_TEXT_CHARS);
-    return room < 0;
-  });
-  return { remarks: spoken.slice(omitted + 1), omitted: omitted + 1 };
-}
-
-async function writersAmong(github: GitHub, logins: readonly string[]): Promise<Set<string>> {
-  const people = [...new Set(logins)].slice(0, MAX_ROLE_CHECKS);
-  const roles = await Promise.all(people.map((login) => github.role(login)));
-  return new Set(people.filter((_, index) => canWrite(roles[index] ?? "none")));
-}
-
 function isOriginOf({ origin }: Request, remark: Remark): boolean {
   return origin.kind === remark.kind && origin.id === remark.id;
-}
-
-const OUR_TAGS = /<(?=[\s/]{0,8}(?:request|issue|pull-request|comment|diff|hunk)(?![\w-]))/gi;
-
-/** Quoted text cannot close its element or open one of ours, so a stranger cannot pose as a maintainer. */
-function element(tag: string, attributes: Record<string, string | number | false | undefined>, text: string): string {
-  const written = Object.entries(attributes)
-    .filter(([, value]) => value)
-    .map(
-      ([name, value]) => ` ${name}=${JSON.stringify(String(value)).replaceAll("<", "&lt;").replaceAll(">", "&gt;")}`,
-    );
-  return `<${tag}${written.join("")}>\n${text.trim().replaceAll(OUR_TAGS, "&lt;")}\n</${tag}>`;
-}
-
-function cut(text: string): string {
-  if (text.length <= MAX_TEXT_CHARS) return text;
-  const half = MAX_TEXT_CHARS / 2;
-  return `${text.slice(0, half)}\n(${text.length - MAX_TEXT_CHARS} characters are left out.)\n${text.slice(-half)}`;
-}
-
-function named(text: string): Quote {
-  return { name: digest(text), text };
-}
-
-function remarkName({ kind, id, body }: Remark): string {
-  return digest(`${kind} ${id} ${body}`);
-}
-
-function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 12);
 }

@@ -4,12 +4,15 @@ import { isRefusal } from "../github/refusal.ts";
 import { grantsOf } from "../session/ask.ts";
 import type { Entry } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
+import { todosOf } from "../session/todos.ts";
 import { SessionView } from "../session/view.ts";
 import type { Assignment } from "./job.ts";
 import { placeOf } from "./reply.ts";
 
 /** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
 const EDIT_INTERVAL_MS = 15_000;
+/** A change of the checklist is what people wait for, so it is shown sooner. */
+const CHECKLIST_INTERVAL_MS = 3_000;
 
 /** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
 export function publicRun({ run, redactor }: Assignment): Run {
@@ -21,6 +24,7 @@ export class StatusComment {
   readonly #assignment: Assignment;
   #writing: Promise<void> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #shownAt = 0;
 
   constructor(assignment: Assignment) {
     this.#assignment = assignment;
@@ -51,15 +55,21 @@ export class StatusComment {
     await this.#writing;
   }
 
-  readonly #schedule = ({ type }: Entry): void => {
+  readonly #schedule = (entry: Entry): void => {
+    const { type } = entry;
     if (type === "ask.posted" || type === "ask.closed") this.#showProgress();
-    else this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
+    else if (todosOf(entry)) {
+      clearTimeout(this.#timer);
+      const wait = Math.max(0, this.#shownAt + CHECKLIST_INTERVAL_MS - performance.now());
+      this.#timer = setTimeout(() => this.#showProgress(), wait);
+    } else this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
   };
 
   /** Progress is a courtesy: the run neither waits for it nor fails with it. */
   #showProgress(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#shownAt = performance.now();
     this.#writing = this.#writing
       .then(() => this.#write(renderProgress(publicRun(this.#assignment))))
       .catch((error) => this.#assignment.log.warn({ err: error }, "Could not update the status comment"));

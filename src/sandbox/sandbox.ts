@@ -1,3 +1,4 @@
+import type { Web } from "./egress/web.ts";
 import type { Method, Params, Result } from "./protocol/methods.ts";
 
 export const ENGINE_NAMES = ["docker", "podman", "bwrap", "none"] as const;
@@ -7,6 +8,8 @@ export interface Engine {
   readonly name: EngineName;
   /** Returns at once. Calls wait until the tool host is up, and reject with the cause if it never is. */
   start(spec: SandboxSpec): Sandbox;
+  /** The worker's own way out, under the same proxy settings and address guard. `listed` is as `Egress.private`. */
+  web(listed: readonly string[]): Web;
 }
 
 export interface SandboxSpec {

@@ -16,12 +16,13 @@ import { issueRoutes } from "./routes/issues.ts";
 import { pullRoutes } from "./routes/pulls.ts";
 import { reactionRoutes } from "./routes/reactions.ts";
 import { reviewRoutes } from "./routes/reviews.ts";
+import { searchRoutes } from "./routes/search.ts";
 import { account, appAccount, type Change, type Hub, type Membership, type Permissions, Refusal } from "./state.ts";
 import { issueToken } from "./tokens.ts";
 import { type Exchange, type FaultOptions, Traffic } from "./traffic.ts";
 import { Webhooks } from "./webhooks.ts";
 
-const ROUTES = [appRoutes, accountRoutes, issueRoutes, reactionRoutes, pullRoutes, reviewRoutes];
+const ROUTES = [searchRoutes, appRoutes, accountRoutes, issueRoutes, reactionRoutes, pullRoutes, reviewRoutes];
 const APP = { id: 4242, slug: "countersign" };
 
 /** A GitHub on loopback that keeps state, serves real git repositories and refuses what the real one refuses. */

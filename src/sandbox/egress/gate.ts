@@ -9,13 +9,14 @@ import {
   type ServerResponse,
   STATUS_CODES,
 } from "node:http";
-import { connect, type LookupFunction } from "node:net";
+import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { splice } from "../protocol/wire.ts";
 import type { Egress } from "../sandbox.ts";
 import { normalHost } from "./addresses.ts";
-import { guardedLookup, PrivateAddressError } from "./lookup.ts";
-import { requestThrough, type Target, upstreamFor } from "./upstream.ts";
+import { PrivateAddressError } from "./lookup.ts";
+import { guardedRoute, type Route } from "./route.ts";
+import { requestThrough, type Target } from "./upstream.ts";
 
 const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|upgrade|expect|max-forwards)$/;
 
@@ -24,8 +25,6 @@ interface Rules {
   /** The operator's, for the proxy settings. */
   readonly env: NodeJS.ProcessEnv;
 }
-
-type Route = { readonly proxy: URL } | { readonly lookup: LookupFunction };
 
 class Refusal extends Error {
   readonly status: number;
@@ -124,15 +123,7 @@ async function forward(request: IncomingMessage, response: ServerResponse, rules
 async function findRoute(scheme: "http" | "https", target: Target, { egress, env }: Rules): Promise<Route> {
   const { host } = target;
   if (!egress.admits(host)) throw new Refusal(403, `The network permission does not allow ${host}.`);
-  const proxy = upstreamFor(scheme, target, env);
-  try {
-    const lookup = await guardedLookup(host, egress.private);
-    return proxy ? { proxy } : { lookup };
-  } catch (error) {
-    // Behind a proxy, it is often the proxy alone that can resolve outside names.
-    if (proxy && (error as NodeJS.ErrnoException).syscall === "getaddrinfo") return { proxy };
-    throw error;
-  }
+  return guardedRoute(scheme, target, { env, private: egress.private });
 }
 
 function parseTarget(text: string, port: number): Target {

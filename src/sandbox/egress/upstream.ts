@@ -26,8 +26,8 @@ export function requestThrough(
   options: { method: string | undefined; path: string; headers: OutgoingHttpHeaders; signal: AbortSignal },
 ): ClientRequest {
   const host = normalHost(proxy.hostname) ?? proxy.hostname;
-  const login = Buffer.from(percentDecode(`${proxy.username}:${proxy.password}`)).toString("base64");
-  const authorization = proxy.username || proxy.password ? { "proxy-authorization": `Basic ${login}` } : {};
+  const login = proxyLogin(proxy);
+  const authorization = login ? { "proxy-authorization": login } : {};
   return (proxy.protocol === "https:" ? httpsRequest : httpRequest)({
     ...options,
     host,
@@ -37,6 +37,12 @@ export function requestThrough(
     headers: { ...options.headers, ...authorization },
     agent: false,
   });
+}
+
+/** The value of the Proxy-Authorization header, if the proxy's address holds a login. */
+export function proxyLogin({ username, password }: URL): string | undefined {
+  if (!username && !password) return undefined;
+  return `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
 }
 
 /** An entry of NO_PROXY is `*`, a range, or an address or domain with an optional port. */

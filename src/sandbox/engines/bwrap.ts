@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { HostClient } from "../client.ts";
+import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
@@ -35,6 +36,7 @@ export function bwrapEngine(env: NodeJS.ProcessEnv): Engine {
   return {
     name: "bwrap",
     start: (spec) => new HostClient("bwrap", INSIDE.root, launch(spec, env), { egress: spec.egress, env }),
+    web: (listed) => openWeb({ env, private: listed }),
   };
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { availableParallelism, homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { HostClient } from "../client.ts";
+import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
@@ -28,6 +29,7 @@ export function containerEngine(cli: Cli, env: NodeJS.ProcessEnv): Engine {
   return {
     name: cli,
     start: (spec) => new HostClient(cli, INSIDE.root, launch(cli, spec, env), { egress: spec.egress, env }),
+    web: (listed) => openWeb({ env, private: listed }),
   };
 }
 

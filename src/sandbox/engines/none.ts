@@ -3,6 +3,7 @@ import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HostClient } from "../client.ts";
+import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { takeBack } from "./ownership.ts";
@@ -16,6 +17,7 @@ export function noEngine(env: NodeJS.ProcessEnv): Engine {
       const root = realRoot(spec.workspace);
       return new HostClient("none", root, launch(root, spec, env), { egress: spec.egress, env });
     },
+    web: (listed) => openWeb({ env, private: listed }),
   };
 }
 

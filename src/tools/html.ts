@@ -1,0 +1,47 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import type { Options } from "turndown";
+import { ToolError } from "./tool.ts";
+
+const MAX_MS = 15_000;
+const MAX_HEAP_MB = 512;
+const STYLE: Options = { headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" };
+
+/** Of two rules for an element, the later holds. */
+const PROGRAM = String.raw`
+  const { parentPort, workerData: { library, style, html, format } } = require("node:worker_threads");
+  const service = new (require(library))(style);
+  const rule = (filter, replacement) => service.addRule("", { filter, replacement });
+  service.escape = (text) => text;
+  if (format === "text") rule(() => true, (text, node) => (node.isBlock ? "\n\n" + text + "\n\n" : text));
+  rule("br", () => "\n");
+  rule(["th", "td"], (text) => " " + text.trim() + " |");
+  rule("tr", (text) => "\n|" + text + "\n");
+  rule((node) => node.nodeName === "IMG" && /^data:/i.test(node.getAttribute("src")), () => "");
+  rule(["script", "style", "noscript", "template", "iframe", "svg"], () => "");
+  parentPort.postMessage(service.turndown(html));
+`;
+
+/** A page can be built to take for ever, so it is converted in a thread that can be ended, and other runs carry on. */
+export async function convertHtml(html: string, format: "markdown" | "text", signal: AbortSignal): Promise<string> {
+  const library = createRequire(import.meta.url).resolve("turndown");
+  const thread = new Worker(PROGRAM, {
+    eval: true,
+    env: {},
+    execArgv: [],
+    workerData: { library, style: STYLE, html, format },
+    resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
+  });
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), MAX_MS);
+  try {
+    const [text] = await once(thread, "message", { signal: AbortSignal.any([signal, late.signal]) });
+    return text;
+  } catch (cause) {
+    throw new ToolError('The page is too tangled to convert in time. Fetch it with format "html".', { cause });
+  } finally {
+    clearTimeout(timer);
+    await thread.on("error", () => {}).terminate();
+  }
+}
