@@ -6,6 +6,8 @@ const HELP = `Begin a line with \`/agent\`. You need write access to this reposi
 | Command | What it does |
 |---|---|
 | \`/agent <anything>\` | Does the task, or answers the question. Changes arrive as a commit. |
+| \`/agent plan <task>\` | Posts a plan. Approving it starts the work. |
+| \`/agent <command> <arguments>\` | Runs one of this repository's own commands. |
 | \`/agent approve [id]\` | Allows what I asked about, this once. |
 | \`/agent always [id]\` | Also allows the pattern that the ask shows, for this session. |
 | \`/agent deny [id][: reason]\` | Refuses it. I carry on with your reason. |
@@ -13,6 +15,8 @@ const HELP = `Begin a line with \`/agent\`. You need write access to this reposi
 | \`/agent stop\` | Stops the run. Its changes are kept as a patch. |
 | \`/agent status\` | Shows how the latest run stands. |
 | \`/agent retry\` | Tries the latest request again, from the changes that were kept. |
+| \`/agent undo\` | Adds a commit that reverts my latest one. Repeat it to go further back. |
+| \`/agent redo\` | Adds a commit that brings back what was last undone. |
 | \`/agent reset\` | Forgets the conversation so far. |
 | \`/agent help\` | Shows this. |`;
 

@@ -12,6 +12,7 @@ import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
 import { remember } from "./remember.ts";
 import { reply } from "./reply.ts";
+import { reverse } from "./undo.ts";
 
 /** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
 const MAX_SETBACKS = 11;
@@ -82,6 +83,9 @@ async function take(desk: Desk, request: Request): Promise<string | undefined> {
     case "always":
     case "deny":
       return replies.whichAsk([], request.ask);
+    case "undo":
+    case "redo":
+      return reverse(desk, request, request.intent);
     case "remember":
       return remember(desk, request);
     default:

@@ -2,11 +2,12 @@ import { loadPacks } from "../agent/checkpoints.ts";
 import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
+import { EVERYTHING } from "../session/events.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { pushChange } from "./push.ts";
-import { EVERYTHING, releasedPart, stageChange } from "./staged-change.ts";
+import { releasedPart, stageChange } from "./staged-change.ts";
 import { publicRun } from "./status-comment.ts";
 import { transcriptUrl } from "./transcripts.ts";
 

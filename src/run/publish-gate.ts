@@ -3,11 +3,11 @@ import type { Config } from "../config/config.ts";
 import type { Edit, Stage } from "../git/types.ts";
 import type { Need, Verdict } from "../permission/rule.ts";
 import { type Answer, type AskState, isApproval, type Shown } from "../session/ask.ts";
-import type { Withheld } from "../session/events.ts";
+import { EVERYTHING, type Withheld } from "../session/events.ts";
 import { secretsIn } from "../transcript/secret-scan.ts";
 import { unapproved } from "./approved-edits.ts";
 import type { Job } from "./job.ts";
-import { EVERYTHING, stageChange, type Trees } from "./staged-change.ts";
+import { stageChange, type Trees } from "./staged-change.ts";
 
 interface Gate {
   /** The policy's verdict, with the session's `always` grants applied. */

@@ -1,16 +1,16 @@
-import type { Author, Stage } from "../git/types.ts";
-import type { FileChange } from "../session/events.ts";
+import type { Author, Mirror, Stage } from "../git/types.ts";
+import type { FileChange, Pushed } from "../session/events.ts";
 import { freeBranch, homeBranch, tipOf } from "./branches.ts";
-import type { Job } from "./job.ts";
+import type { Desk, Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 
 const ATTEMPTS = 5;
-const ALREADY_THERE = "The branch already has this change.";
+export const ALREADY_THERE = "The branch already has this change.";
 
 interface Change {
   readonly from: string;
   readonly to: string;
-  /** The paths that the publish gate released. */
+  /** The paths that the rules were asked about, and let through. */
   readonly paths: ReadonlySet<string>;
   readonly message: string;
   /** Fixed by the journal, so that another worker writes the very same commit. */
@@ -18,7 +18,7 @@ interface Change {
 }
 
 /** One way to deliver: the branch, the commit to build on and, for a new branch, its pull request's base. */
-interface Route {
+export interface Route {
   readonly branch: string;
   readonly parent: string;
   readonly base?: string;
@@ -28,50 +28,68 @@ type Placed =
   | { readonly kind: "merged"; readonly tree: string; readonly changes: FileChange[] }
   | { readonly kind: "conflict"; readonly paths: readonly string[] };
 
-/** Pushes the change as one commit. Resolves to the reason when no branch would take it. */
-export async function pushChange(job: Job, stage: Stage, change: Change): Promise<string | undefined> {
-  const { login: name, email } = await job.github.self();
-  const author: Author = { name, email, date: change.date };
+/** A change on its way to a branch, and how the journal keeps track of that. */
+export interface Shipment {
+  readonly mirror: Mirror;
+  readonly stage: Stage;
+  readonly change: Change;
+  /** The commits that the journal says were about to be pushed. */
+  attempts(): readonly Pushed[];
+  written(attempt: Pushed & { readonly base?: string; readonly changes: FileChange[] }): Promise<void>;
+  landed(attempt: Pushed): Promise<void>;
+}
 
-  const direct = await follow(job, stage, change, author, () => ownRoute(job));
-  if (job.run.pushed || direct === ALREADY_THERE) return direct;
+/** Pushes the run's change as one commit. Resolves to the reason when no branch would take it. */
+export async function pushChange(job: Job, stage: Stage, change: Change): Promise<string | undefined> {
+  const { mirror, run, session } = job;
+  const shipment: Shipment = {
+    mirror,
+    stage,
+    change,
+    attempts: () => run.commits,
+    written: (attempt) => session.record({ type: "commit.written", ...attempt }),
+    landed: ({ commit, branch }) => session.record({ type: "commit.pushed", commit, branch }),
+  };
+
+  const direct = await follow(job, shipment, () => ownRoute(job));
+  if (run.pushed || direct === ALREADY_THERE) return direct;
   if (direct) await notice(job, `Not pushed to ${job.start.branch}. ${direct}`);
-  return follow(job, stage, change, author, () => sideRoute(job, stage, change));
+  return follow(job, shipment, () => sideRoute(job, stage, change));
 }
 
 /** Pushes along a route, planning it afresh when the branch moves. Resolves to what stood in the way. */
-async function follow(
-  job: Job,
-  stage: Stage,
-  change: Change,
-  author: Author,
+export async function follow(
+  { github, lease }: Desk,
+  shipment: Shipment,
   plan: () => Promise<Route | undefined>,
 ): Promise<string | undefined> {
-  const { session, lease } = job;
+  const { stage, change } = shipment;
+  const { login: name, email } = await github.self();
+  const author: Author = { name, email, date: change.date };
   let obstacle = "The branch kept moving.";
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (await hasLanded(job, stage)) return undefined;
+    if (await hasLanded(shipment)) return undefined;
     const route = await plan();
     if (!route) return undefined;
 
-    const { branch, parent, base } = route;
+    const { branch, parent } = route;
     const merge = await place(stage, change, parent);
     if (merge.kind === "conflict") return `The change conflicts with the branch in ${merge.paths.join(", ")}.`;
     const { tree, changes } = merge;
     if (changes.length === 0) return ALREADY_THERE;
 
     const commit = await stage.commit({ tree, parents: [parent], message: change.message, author });
-    await session.record({ type: "commit.written", commit, branch, base, changes });
+    await shipment.written({ ...route, commit, changes });
     lease.signal.throwIfAborted();
     const push = await stage.push(commit, branch).catch((error: Error) => ({ kind: "unknown", error }) as const);
     if (push.kind === "refused") return `GitHub refused the push: ${push.reason}`;
     if (push.kind === "unknown") obstacle = `The push failed: ${push.error.message}`;
     if (push.kind === "pushed") {
-      await session.record({ type: "commit.pushed", commit, branch });
+      await shipment.landed({ commit, parent, branch });
       return undefined;
     }
   }
-  return (await hasLanded(job, stage)) ? undefined : obstacle;
+  return (await hasLanded(shipment)) ? undefined : obstacle;
 }
 
 /** A merge follows renames, and could carry the change to a path that the gate never judged. That is a conflict. */
@@ -84,11 +102,11 @@ async function place(stage: Stage, change: Change, onto: string): Promise<Placed
 }
 
 /** Looks for a commit whose push had no certain result, here or on a worker that died. */
-async function hasLanded({ run, mirror, session }: Job, stage: Stage): Promise<boolean> {
-  for (const { commit, branch } of run.commits) {
-    const tip = await tipOf(mirror, branch);
-    if (!tip || !(await stage.contains(tip, commit))) continue;
-    await session.record({ type: "commit.pushed", commit, branch });
+async function hasLanded({ mirror, stage, attempts, landed }: Shipment): Promise<boolean> {
+  for (const attempt of attempts()) {
+    const tip = await tipOf(mirror, attempt.branch);
+    if (!tip || !(await stage.contains(tip, attempt.commit))) continue;
+    await landed(attempt);
     return true;
   }
   return false;

@@ -3,9 +3,6 @@ import type { Stage } from "../git/types.ts";
 import type { Withheld } from "../session/events.ts";
 import type { Job } from "./job.ts";
 
-/** As a withheld path, the whole change. No file can have this name. */
-export const EVERYTHING = ".";
-
 export interface Trees {
   readonly from: string;
   readonly to: string;

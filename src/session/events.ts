@@ -17,7 +17,7 @@ export type Entry = SessionEvent & {
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
 /** `child` names the subagent's session that an event belongs to. */
-export type SessionEvent = (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent;
+export type SessionEvent = (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent | ReversalEvent;
 
 export type AskEvent =
   | { readonly type: "ask.opened"; readonly ask: Ask }
@@ -125,6 +125,7 @@ export type RunEvent =
   | {
       readonly type: "commit.written";
       readonly commit: string;
+      readonly parent: string;
       readonly branch: string;
       /** For a new branch: the base of the pull request to open. */
       readonly base?: string;
@@ -136,6 +137,24 @@ export type RunEvent =
   | { readonly type: "patch.kept"; readonly reason: string; readonly changes: readonly FileChange[] }
   /** The receipt is out, and nothing of this run is left to do. */
   | { readonly type: "run.closed"; readonly transcript?: string };
+
+/** `undo` and `redo`, which happen between runs. `key` is the request's. */
+export type ReversalEvent =
+  /** Written before the push, so that a worker that takes over can look for it. */
+  | ({ readonly type: "reversal.written"; readonly key: string } & Pushed)
+  /** `commit` is absent when the branch had that state already. */
+  | {
+      readonly type: "reversal.done";
+      readonly key: string;
+      readonly action: "undo" | "redo";
+      readonly commit?: string;
+    };
+
+export interface Pushed {
+  readonly commit: string;
+  readonly parent: string;
+  readonly branch: string;
+}
 
 /** Where a run starts from. It stays there, whatever is pushed meanwhile. */
 export interface Start {
@@ -154,6 +173,9 @@ export type Outcome =
   | { readonly kind: "out-of-budget"; readonly limit: string }
   | { readonly kind: "cancelled"; readonly by: string }
   | { readonly kind: "failed"; readonly reason: string };
+
+/** As a withheld path, the whole change. No file can have this name. */
+export const EVERYTHING = ".";
 
 export interface Withheld {
   readonly path: string;

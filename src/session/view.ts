@@ -1,6 +1,7 @@
 import { type Grant, grantsOf } from "./ask.ts";
 import type { Entry } from "./events.ts";
 import { History } from "./history.ts";
+import { Reversals } from "./reversals.ts";
 import { Run } from "./run.ts";
 
 export interface Child {
@@ -27,6 +28,7 @@ export class SessionView {
   readonly askThreads = new Set<number>();
   /** The branch that this session last made. */
   branch: string | undefined;
+  readonly reversals = new Reversals();
   /** The position of the last entry. */
   position = 0;
 
@@ -55,5 +57,7 @@ export class SessionView {
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
     if (answered) this.grants.push(...grantsOf(answered));
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
+    if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
+    this.reversals.apply(entry);
   }
 }

@@ -8,7 +8,7 @@ const TOPICS: Readonly<Record<Ask["kind"], string>> = {
   publish: "to publish changes",
   budget: "to go on past the budget",
   question: "a question",
-  plan: "a plan",
+  plan: "for approval of a plan",
 };
 
 const VERDICTS: Readonly<Record<Answer["verdict"], string>> = {

@@ -1,18 +1,42 @@
 import type { Entry } from "../session/events.ts";
 import type { Attachment, CallPart } from "../session/messages.ts";
 import { duration } from "./figures.ts";
-import { code, fenced, folded, html, inline } from "./markup.ts";
+import { code, fenced, folded, html, inline, quoted } from "./markup.ts";
 
 /** A tool call, and what became of it. `part` is absent for a call that an earlier run made. */
 export interface Call {
   readonly part?: CallPart;
   readonly denials: Extract<Entry, { type: "call.denied" }>[];
   result?: Extract<Entry, { type: "call.finished" }>;
+  /** The batch that it is part of. */
+  readonly batch?: Call;
+  /** A batch's calls. */
+  readonly inner: Call[];
+  /** Whether it gave a task to a subagent. */
+  delegates?: true;
+  /** What came of it: a patch, or a subagent's work. */
+  readonly below: Block[];
+}
+
+export interface Section {
+  readonly subagent: string;
+  readonly blocks: Block[];
+}
+
+export type Block = string | Call | Section;
+
+export function renderBlocks(blocks: readonly Block[]): string {
+  const rendered = blocks.map((block) => {
+    if (typeof block === "string") return block;
+    if (!("subagent" in block)) return renderCall(block);
+    return folded(`<i>Subagent</i> ${html(block.subagent)}`, quoted(renderBlocks(block.blocks)));
+  });
+  return rendered.filter(Boolean).join("\n\n");
 }
 
 /** One folded line for the call. A denial stays in plain sight below it. */
-export function renderCall(call: Call): string {
-  const { part, result, denials } = call;
+function renderCall(call: Call): string {
+  const { part, result, denials, inner, below } = call;
   const diff = result?.metadata?.diff;
   const body = [
     part && `Input\n\n${renderInput(part.input)}`,
@@ -20,10 +44,12 @@ export function renderCall(call: Call): string {
     result && (result.output.trim() ? `Output\n\n${fenced(result.output)}` : "No output."),
     renderAttachments(result?.attachments),
   ];
-  return [
+  return renderBlocks([
     folded(summarise(call), body.filter(Boolean).join("\n\n")),
     ...denials.map(({ subject, reason }) => `**Denied** ${code(subject)}: ${inline(reason)}`),
-  ].join("\n\n");
+    inner.length > 0 ? quoted(renderBlocks(inner)) : "",
+    ...below,
+  ]);
 }
 
 export function renderAttachments(attachments: readonly Attachment[] = []): string {

@@ -1,8 +1,11 @@
 import type { Entry } from "../session/events.ts";
+import { withoutWithheld } from "./patches.ts";
 
 /** One entry a line. An attachment keeps its name and type but not its bytes, which cannot be redacted. */
 export function renderJsonLines(entries: readonly Entry[]): string {
-  return entries.map((entry) => `${JSON.stringify(withoutBytes(entry))}\n`).join("");
+  return withoutWithheld(entries)
+    .map((entry) => `${JSON.stringify(withoutBytes(entry))}\n`)
+    .join("");
 }
 
 function withoutBytes(entry: Entry): object {

@@ -1,9 +1,11 @@
 import type { Entry, FileChange, Outcome } from "../session/events.ts";
 import type { Request } from "../session/request.ts";
 import { renderAnswer, renderAsk } from "./asks.ts";
-import { type Call, renderAttachments, renderCall, summariseCommand } from "./calls.ts";
+import { renderAttachments, summariseCommand } from "./calls.ts";
 import { cost, duration, tokens } from "./figures.ts";
 import { code, fenced, folded, html, inline, link, list, prose, quoted } from "./markup.ts";
+import { Outline } from "./outline.ts";
+import { withoutWithheld } from "./patches.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
@@ -13,26 +15,21 @@ type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
  */
 export function renderMarkdown(entries: readonly Entry[]): string {
   const request = select(entries, "run.started")[0]?.request;
-  // A call's block is filled in by later entries, so it is rendered last.
-  const blocks: (string | Call)[] = [renderHeader(entries)];
-  const calls = new Map<string, Call>();
   const asks = new Map(select(entries, "ask.opened").map(({ ask }) => [ask.id, ask]));
-  let steps = 0;
+  const outline = new Outline();
+  const { primary } = outline;
+  primary.blocks.push(renderHeader(entries));
   let heading = "";
 
-  function under(title: string, ...content: string[]): void {
-    if (title !== heading) blocks.push(`## ${title}`);
-    heading = title;
-    blocks.push(...content);
-  }
+  for (const entry of withoutWithheld(entries)) {
+    const strand = outline.strand("child" in entry ? entry.child : undefined);
+    const { blocks } = strand;
+    const under = (title: string, ...content: string[]): void => {
+      if (strand === primary && title !== heading) blocks.push(`## ${title}`);
+      if (strand === primary) heading = title;
+      blocks.push(...content);
+    };
 
-  function addCall(id: string, call: Call = { denials: [] }): Call {
-    calls.set(id, call);
-    blocks.push(call);
-    return call;
-  }
-
-  for (const entry of entries) {
     switch (entry.type) {
       case "run.started":
         if (entry.request) under("Request", renderRequest(entry.request));
@@ -41,12 +38,13 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         under("Setup", renderSetup(entry));
         break;
       case "message":
-        under(request || steps > 0 ? "Work" : "Request", ...renderMessage(entry, request));
+        under(request || strand.steps > 0 ? "Work" : "Request", ...renderMessage(entry, request));
+        for (const { call } of entry.inserts ?? []) strand.add(call);
         break;
       case "step":
-        under("Work", `### Step ${++steps}`);
+        under("Work", `${strand === primary ? "###" : "####"} Step ${++strand.steps}`);
         for (const part of entry.parts) {
-          if (part.type === "call") addCall(part.id, { part, denials: [] });
+          if (part.type === "call") strand.add(part);
           else if (part.type === "text") blocks.push(prose(part.text));
           else if (part.text.trim()) blocks.push(folded("<i>Reasoning</i>", prose(part.text)));
         }
@@ -58,11 +56,26 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         under("Work", `**The model call failed**${retry}:`, quoted(prose(entry.error)));
         break;
       }
+      case "batch.opened":
+        for (const part of entry.calls) strand.add(part, strand.call(entry.call));
+        break;
+      case "task.given":
+        outline.giveTask(entry);
+        break;
+      case "agent.chosen":
+        blocks.push(`**Agent:** ${code(entry.agent)}${entry.model ? `, on ${code(entry.model)}` : ""}`);
+        break;
+      case "call.started":
+        if (entry.writes) strand.writers.set(entry.call, strand.call(entry.call));
+        break;
+      case "checkpoint":
+        if (entry.patch) outline.addPatch(entry.patch);
+        break;
       case "call.denied":
-        (calls.get(entry.call) ?? addCall(entry.call)).denials.push(entry);
+        strand.call(entry.call).denials.push(entry);
         break;
       case "call.finished":
-        (calls.get(entry.call) ?? addCall(entry.call)).result = entry;
+        strand.call(entry.call).result = entry;
         break;
       case "history.pruned":
         blocks.push(`_Old tool results dropped from the model's history to make room: ${entry.results}._`);
@@ -115,19 +128,15 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         break;
       default:
         entry.type satisfies
-          | "task.given"
-          | "batch.opened"
-          | "agent.chosen"
           | "run.prepared"
           | "run.setback"
           | "ask.closed"
-          | "call.started"
-          | "checkpoint"
+          | "reversal.written"
+          | "reversal.done"
           | "run.closed";
     }
   }
-  const rendered = blocks.map((block) => (typeof block === "string" ? block : renderCall(block)));
-  return `${rendered.filter(Boolean).join("\n\n")}\n`;
+  return `${outline.render()}\n`;
 }
 
 function select<Type extends Entry["type"]>(entries: readonly Entry[], type: Type): EntryOf<Type>[] {

@@ -22,6 +22,11 @@ const finished = (call, title, output, more) => {
   return { type: "call.finished", call, title, output, status: "completed", ms: 40, ...more };
 };
 
+const checkpoint = (calls, ...files) => {
+  const patch = { calls, files: files.map((file) => ({ status: "added", diff: "", ...file })), omitted: 0 };
+  return { type: "checkpoint", patch };
+};
+
 /** A run in which `say` supplies every piece of outside text. */
 function run(say) {
   const origin = { kind: "comment", id: 1, url: "https://example.com/o/r/issues/7#issuecomment-1" };
@@ -48,6 +53,14 @@ function run(say) {
     { type: "message", text: say("Keep it small"), request: { ...request, key: "b", text: say("Keep it small") } },
     step([{ type: "text", text: say("`sum` subtracts:\n```js\na - b\n```") }, call("1", "edit", "{")], 0.02),
     finished("1", "sum.js", say("Edited."), { metadata: { diff: say("-a - b\n+a + b") } }),
+    { type: "agent.chosen", agent: say("build"), model: say("p/m") },
+    step([call("1", "task", "{}")], 0),
+    { type: "task.given", occasion: "root/3/1", to: "c", agent: say("general"), description: say("Add a test") },
+    { ...step([{ type: "text", text: say("Adding it.") }, call("1", "write", "{}")], 0), child: "c" },
+    { type: "call.started", call: "1", writes: true, child: "c" },
+    finished("1", "sum.test.js", say("Written."), { child: "c" }),
+    checkpoint([{ child: "c", call: "1" }], { path: say("sum.test.js"), diff: say("+test()\n"), cut: true }),
+    finished("1", "Add a test", say("Added.")),
     {
       type: "ask.opened",
       ask: {
@@ -70,7 +83,7 @@ function run(say) {
     { type: "ask.answered", ask: "1a2b3c4d", verdict: "always", by: "maintainer", text: say("Go on."), request },
     { type: "hosts.wanted", hosts: [say("example.com")], command: say("npm publish") },
     { type: "budget.extended", limit: "usd" },
-    { type: "change.gated", withheld: [{ path: say(".env"), reason: say("It holds a secret.") }] },
+    { type: "change.gated", withheld: [{ path: `${say(".env")}.local`, reason: say("It holds a secret.") }] },
     { type: "notice", text: say("The fix was not tested.") },
     { type: "run.ended", outcome: { kind: "finished", summary: say("Fixed:\n- `sum` adds\n- a_b is <unchanged>") } },
     { type: "commit.written", commit, changes: [{ path: say("sum.js"), status: "modified", additions: 1 }] },
@@ -125,4 +138,62 @@ test("JSON Lines hold everything but the bytes of attachments", () => {
   const lines = renderJsonLines([{ ...message, attachments: [{ ...attachment, base64: "AAAA" }] }, notice]).split("\n");
   expect(lines.pop()).toBe("");
   expect(lines.map((line) => JSON.parse(line))).toEqual([{ ...message, attachments: [attachment] }, notice]);
+});
+
+const order = (text, words) => words.toSorted((a, b) => text.indexOf(a) - text.indexOf(b));
+
+test("subagents that work side by side are told one after the other, each with its own patch", () => {
+  const both = (make) => ["a", "b"].map((child) => ({ child, ...make(child) }));
+  const wrote = (child) => ({ child, call: "1" });
+  const text = renderMarkdown(
+    journal(
+      step([call("a", "task", "input-a"), call("b", "task", "input-b")]),
+      ...["a", "b"].map((to) => ({ type: "task.given", occasion: `root/1/${to}`, to, agent: to, description: "d" })),
+      ...both(() => step([call("1", "write", "{}")])),
+      ...both(() => ({ type: "call.started", call: "1", writes: true })),
+      ...both((child) => step([{ type: "text", text: `next-${child}` }, call("1", "read", "{}")])),
+      checkpoint([wrote("b")], { path: "file-b" }),
+      checkpoint([wrote("a")], { path: "file-a" }),
+      checkpoint([wrote("a"), wrote("b")], { path: "shared" }),
+    ),
+  );
+  const words = [
+    "input-a",
+    "file-a",
+    "next-a",
+    "input-b",
+    "file-b",
+    "next-b",
+    "side by side (a: d; b: d)",
+    "\n`shared`",
+  ];
+  for (const word of words) expect(text).toContain(word);
+  expect(order(text, words)).toEqual(words);
+});
+
+test("a batch's calls go under it, and a message's inserts under the message", () => {
+  const text = renderMarkdown(
+    journal(
+      { type: "message", text: "Status: ", inserts: [{ at: 8, call: call("i", "bash", "{}") }] },
+      finished("i", "git status", ""),
+      step([call("1", "batch", "{}"), call("2", "glob", "{}")]),
+      { type: "batch.opened", call: "1", calls: [call("1.0", "read", "{}")] },
+      finished("1.0", "inside", ""),
+    ),
+  );
+  const words = ["<b>bash</b> <code>git status", "<b>batch", "> <details><summary>✓ <b>read", "<b>glob"];
+  for (const word of words) expect(text).toContain(word);
+  expect(order(text, words)).toEqual(words);
+});
+
+test.each([
+  ["private", ["public"]],
+  [".", []],
+])("a patch loses what is withheld as %s, in both forms", (path, shown) => {
+  const files = ["private", "public"].map((name) => ({ path: name, diff: `+${name}-text\n` }));
+  const entries = journal(checkpoint([], ...files), { type: "change.gated", withheld: [{ path, reason: "No." }] });
+  for (const render of [renderMarkdown, renderJsonLines]) {
+    expect(render(entries).match(/\w+(?=-text)/g) ?? []).toEqual(shown);
+  }
+  expect(renderMarkdown(entries)).toContain(`withheld or too many: ${2 - shown.length} file`);
 });
