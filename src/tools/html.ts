@@ -23,8 +23,21 @@ const PROGRAM = String.raw`
   parentPort.postMessage(service.turndown(html));
 `;
 
+export type HtmlConverter = (html: string, format: "markdown" | "text", signal: AbortSignal) => Promise<string>;
+
+/** It takes one page at a time, so that a batch of fetches does not multiply the memory. */
+export function htmlConverter(): HtmlConverter {
+  let last: Promise<unknown> = Promise.resolve();
+  return (html, format, signal) => {
+    const text = last.then(() => convert(html, format, signal));
+    last = text.catch(() => {});
+    return text;
+  };
+}
+
 /** A page can be built to take for ever, so it is converted in a thread that can be ended, and other runs carry on. */
-export async function convertHtml(html: string, format: "markdown" | "text", signal: AbortSignal): Promise<string> {
+async function convert(html: string, format: "markdown" | "text", signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
   const library = createRequire(import.meta.url).resolve("turndown");
   const thread = new Worker(PROGRAM, {
     eval: true,

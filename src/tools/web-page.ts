@@ -1,6 +1,6 @@
 import { MIMEType } from "node:util";
 import { element } from "../session/element.ts";
-import { convertHtml } from "./html.ts";
+import type { HtmlConverter } from "./html.ts";
 import { ToolError, type ToolOutput } from "./tool.ts";
 
 export const FORMATS = ["markdown", "text", "html"] as const;
@@ -20,7 +20,7 @@ const IMAGES = [
 /** Turns an answer into what the model reads. */
 export async function presentPage(
   response: Response,
-  { url, format, signal }: { url: URL; format: Format; signal: AbortSignal },
+  { url, format, convert, signal }: { url: URL; format: Format; convert: HtmlConverter; signal: AbortSignal },
 ): Promise<ToolOutput> {
   const bytes = Buffer.from(await response.arrayBuffer());
   const declared = response.headers.get("content-type") || "text/plain";
@@ -29,7 +29,7 @@ export async function presentPage(
   let text = decode(bytes, declared);
   if (text.includes("\0")) throw new ToolError("This is neither text nor an image. Download it with bash instead.");
   if (format !== "html" && /^(?:text\/html|application\/xhtml)/i.test(declared)) {
-    text = await convertHtml(text, format, signal);
+    text = await convert(text, format, signal);
   }
   const quote = (content: string): string => element("web-page", { url: url.href, trust: "untrusted" }, content);
   if (response.ok) return { output: quote(text) };

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Need } from "../permission/rule.ts";
 import type { Web } from "../sandbox/egress/web.ts";
+import { htmlConverter } from "./html.ts";
 import { defineTool, type Tool, type ToolContext, ToolError } from "./tool.ts";
 import { networkNeed, online } from "./web.ts";
 import { FORMATS, type Format, presentPage } from "./web-page.ts";
@@ -18,6 +19,7 @@ const ACCEPT: Record<Format, string> = {
 };
 
 export function webfetchTool(web: Web): Tool {
+  const convert = htmlConverter();
   return defineTool({
     name: "webfetch",
     description,
@@ -44,7 +46,7 @@ export function webfetchTool(web: Web): Tool {
         for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
           const response = await web.fetch(url, { headers, signal });
           const location = REDIRECTS.includes(response.status) && response.headers.get("location");
-          if (!location) return presentPage(response, { url, format, signal });
+          if (!location) return presentPage(response, { url, format, convert, signal });
           await response.body?.cancel();
           url = parseUrl(location, url);
           if (!mayFollow(url, first, context)) {

@@ -22,7 +22,11 @@ export const searchRoutes: Routes = {
       })
       .flatMap((repository) => repository.threads.toReversed())
       .filter((thread) => filters.every((term) => matches(thread, term)));
-    const { json, headers } = page(call, threads, (thread) => ({ ...issueJson(call.hub, thread), score: 1 }));
+    const { json, headers } = page(call, threads, (thread) => ({
+      ...issueJson(call.hub, thread),
+      body: thread.body,
+      score: 1,
+    }));
     const summary = { total_count: threads.length, incomplete_results: false, search_type: "lexical" };
     return { headers, json: { ...summary, items: json } };
   },
