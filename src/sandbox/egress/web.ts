@@ -30,7 +30,7 @@ export class WebError extends Error {
 export function openWeb(network: Network): Web {
   return {
     async fetch(url, request) {
-      const { fetch } = await import("undici");
+      const { fetch } = await import("./undici.ts");
       const dispatcher = await dispatcherFor(url, network);
       try {
         const answer = await fetch(url, { ...request, dispatcher, redirect: "manual" });
@@ -58,7 +58,7 @@ export function describeFailure(error: unknown): string {
 }
 
 async function dispatcherFor(url: URL, network: Network): Promise<Dispatcher> {
-  const { Agent, ProxyAgent } = await import("undici");
+  const { Agent, ProxyAgent } = await import("./undici.ts");
   const scheme = url.protocol.slice(0, -1);
   const host = normalHost(url.hostname);
   if (!host || (scheme !== "http" && scheme !== "https")) throw new WebError("Only HTTP and HTTPS are spoken.");
