@@ -1,10 +1,13 @@
 import { z } from "zod";
-import type { Dialect } from "./dialect.ts";
+import { bearerKey, type Dialect, halves, objectSchema, toolName } from "./dialect.ts";
 import { describeRequest, type RequestMessage } from "./request.ts";
 import type { ReplyPart } from "./steps.ts";
 
 const content = z.union([z.string(), z.array(z.object({ type: z.string(), text: z.string().optional() }))]);
-const toolCall = z.object({ id: z.string().min(1), function: z.object({ name: z.string(), arguments: z.string() }) });
+const toolCall = z.object({
+  id: z.string().min(1).max(40),
+  function: z.object({ name: toolName, arguments: z.string() }),
+});
 const wireMessage = z.discriminatedUnion("role", [
   z.object({ role: z.enum(["system", "user"]), content }),
   z.object({
@@ -15,7 +18,7 @@ const wireMessage = z.discriminatedUnion("role", [
   z.object({ role: z.literal("tool"), content, tool_call_id: z.string() }),
 ]);
 const wireTool = z.object({
-  function: z.object({ name: z.string().regex(/^[\w-]{1,64}$/), parameters: z.object({ type: z.literal("object") }) }),
+  function: z.object({ name: toolName, parameters: objectSchema }),
 });
 const wireRequest = z.object({
   model: z.string().min(1),
@@ -27,9 +30,13 @@ const wantsUsage = z.object({ stream_options: z.object({ include_usage: z.litera
 
 /** OpenAI's streaming Chat Completions. */
 export const chatCompletions: Dialect = {
-  path: "/v1/chat/completions",
+  path: /^\/v1\/chat\/completions$/,
   streamType: "text/event-stream",
-  key: (headers) => headers.authorization?.replace(/^Bearer /, ""),
+  access: (origin, key) => ({
+    model: "openai-compatible/scripted",
+    env: { OPENAI_BASE_URL: `${origin}/v1`, OPENAI_API_KEY: key },
+  }),
+  key: bearerKey,
 
   parse(body) {
     const { model, messages, tools = [] } = wireRequest.parse(body);
@@ -56,6 +63,7 @@ export const chatCompletions: Dialect = {
     return [...events, "[DONE]"].map((data) => `data: ${data}\n\n`);
   },
 
+  overflow: { message: "The messages exceed this model's maximum context length.", code: "context_length_exceeded" },
   errorBody: ({ status, message, code }) => ({
     error: { message, type: status >= 500 ? "server_error" : "invalid_request_error", param: null, code: code ?? null },
   }),
@@ -84,10 +92,4 @@ function toDeltas(part: ReplyPart, serial: number, index: number): object[] {
         ...halves(part.input).map((piece) => ({ function: { arguments: piece } })),
       ].map((call) => ({ tool_calls: [{ index, ...call }] }));
   }
-}
-
-/** Two pieces are enough to make a client reassemble them. */
-function halves(text: string): string[] {
-  const middle = text.indexOf(" ", text.length / 2);
-  return middle === -1 ? [text] : [text.slice(0, middle), text.slice(middle)];
 }

@@ -16,6 +16,7 @@ export interface ModelRequest {
   /** The conversation, without the system messages. */
   readonly messages: readonly RequestMessage[];
   readonly toolNames: readonly string[];
+  readonly offersTools: boolean;
   /** The text of the newest message: a prompt, or a tool's result. */
   readonly lastMessage: string;
   /** All that the model could read: system text, messages and the arguments of calls. */
@@ -30,6 +31,7 @@ export function describeRequest(
     body,
     model,
     toolNames,
+    offersTools: toolNames.length > 0,
     system: messages.flatMap((message) => (message.role === "system" ? [message.text] : [])).join("\n\n"),
     messages: messages.filter((message) => message.role !== "system"),
     lastMessage: messages.at(-1)?.text ?? "",

@@ -1,11 +1,27 @@
+/// <reference lib="es2024.string" />
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { anthropicMessages } from "./anthropic-messages.ts";
+import { bedrockConverse } from "./bedrock-converse.ts";
 import { chatCompletions } from "./chat-completions.ts";
-import type { Dialect } from "./dialect.ts";
+import type { Dialect, ModelAccess } from "./dialect.ts";
 import { findPairingFault, type ModelRequest } from "./request.ts";
+import { responses } from "./responses.ts";
 import { type FailureStep, fails, type Move, overflows, type Step, says } from "./steps.ts";
+
+const dialects = {
+  "openai-compatible": chatCompletions,
+  openai: responses,
+  anthropic: anthropicMessages,
+  bedrock: bedrockConverse,
+} as const;
+
+export type ScriptedProvider = keyof typeof dialects;
+export const scriptedProviders = Object.keys(dialects) as readonly ScriptedProvider[];
+
+type Handler = (request: ModelRequest) => Step | undefined;
 
 /** A model on loopback that follows a script, one step for each request. */
 export interface ScriptedModel {
@@ -17,21 +33,27 @@ export interface ScriptedModel {
   readonly requests: readonly ModelRequest[];
   /** A request of more tokens than this, at four characters each, is refused as an overflow. */
   window: number;
+  /** Whether a request beyond `window` fails `verify()`. True until it is changed. */
+  overflowIsFault: boolean;
+  /** The model's name and the environment that reach this server in a provider's dialect. */
+  settings(provider: ScriptedProvider): ModelAccess;
+  /** Adds a handler that sees every request before the script does. It passes by returning nothing. */
+  always(handler: Handler): void;
   /** Adds to the script. */
   script(...steps: readonly Step[]): void;
   /** Throws if a step is unused or threw, or if a request was unexpected or refused. */
   verify(): void;
-  /** Forgets the script, the requests, the faults and the window. */
+  /** Forgets the script, the handlers, the requests, the faults and the window. */
   reset(): void;
   close(): Promise<void>;
 }
 
-const dialects: readonly Dialect[] = [chatCompletions];
 const key = "scripted-model-dummy-key";
 
 export async function startScriptedModel(): Promise<ScriptedModel> {
   const steps: Step[] = [];
   const requests: ModelRequest[] = [];
+  const handlers: Handler[] = [];
   const faults: string[] = [];
   let serial = 0;
 
@@ -40,11 +62,16 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
     return failure;
   }
 
-  async function nextMove(request: ModelRequest): Promise<Move> {
+  async function nextMove(request: ModelRequest, tokens: number): Promise<Move> {
     const fault = findPairingFault(request.messages);
     if (fault) return refuse(fails(400, fault));
-    if (countTokens(request.text) > model.window) return refuse(overflows());
-    let step = steps.shift();
+    if (tokens > model.window) {
+      if (model.overflowIsFault) faults.push(`${tokens} tokens exceed the maximum context length, ${model.window}.`);
+      return overflows();
+    }
+    let step: Step | undefined;
+    for (const handler of handlers) step ??= handler(request);
+    step ??= steps.shift();
     while (typeof step === "function") step = await step(request);
     return step ?? refuse(fails(400, `The script has no step for: ${request.lastMessage.slice(0, 500)}`));
   }
@@ -53,22 +80,29 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
     if (dialect.key(incoming.headers) !== key) {
       return sendFailure(dialect, response, refuse({ ...fails(401, "Incorrect API key."), code: "invalid_api_key" }));
     }
-    const request = dialect.parse((await json(incoming)) as Record<string, unknown>);
+    const request = dialect.parse((await json(incoming)) as Record<string, unknown>, incoming.url ?? "");
+    const { text } = request;
+    if (!text.isWellFormed()) throw new Error("The request holds half of a surrogate pair.");
     requests.push(request);
-    const move = await nextMove(request);
+    const move = await nextMove(request, countTokens(text));
     if (move.kind === "hang") return;
+    if (move.kind === "overflow") return sendFailure(dialect, response, { ...fails(400, ""), ...dialect.overflow });
     if (move.kind === "failure") return sendFailure(dialect, response, move);
 
     const { parts, usage } = move.kind === "reply" ? move : says("This reply will be cut short.");
-    const estimate = { input: countTokens(request.text), output: countTokens(JSON.stringify(parts)) };
-    const frames = dialect.frames({ request, serial: ++serial, parts, usage: usage ?? estimate });
+    const estimate = { input: countTokens(text), output: countTokens(JSON.stringify(parts)) };
+    const frames = dialect
+      .frames({ request, serial: ++serial, parts, usage: usage ?? estimate })
+      .map((frame) => Buffer.from(frame));
     response.writeHead(200, { "content-type": dialect.streamType });
-    if (move.kind === "reply") response.end(frames.join(""));
-    else response.write(frames.slice(0, 2).join(""), () => response.destroy());
+    if (move.kind === "reply") response.end(Buffer.concat(frames));
+    else response.write(Buffer.concat(frames.slice(0, 3)), () => response.destroy());
   }
 
   const server = createServer((incoming, response) => {
-    const dialect = dialects.find(({ path }) => incoming.method === "POST" && incoming.url === path);
+    const dialect = Object.values(dialects).find(
+      ({ path }) => incoming.method === "POST" && path.test(incoming.url ?? ""),
+    );
     if (!dialect) {
       return sendFailure(chatCompletions, response, refuse(fails(404, `No route ${incoming.method} ${incoming.url}.`)));
     }
@@ -79,11 +113,17 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const model: ScriptedModel = {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    url: `${origin}/v1`,
     key,
     requests,
     window: Number.POSITIVE_INFINITY,
+    overflowIsFault: true,
+    settings: (provider) => dialects[provider].access(origin, key),
+    always(handler) {
+      handlers.push(handler);
+    },
     script(...more) {
       steps.push(...more);
     },
@@ -93,7 +133,8 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
       if (problems.length > 0) throw new Error(`The model's script was not followed.\n${problems.join("\n")}`);
     },
     reset() {
-      for (const list of [steps, requests, faults]) list.length = 0;
+      for (const list of [steps, handlers, requests, faults]) list.length = 0;
+      model.overflowIsFault = true;
       model.window = Number.POSITIVE_INFINITY;
     },
     async close() {
@@ -106,7 +147,10 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
 }
 
 function sendFailure(dialect: Dialect, response: ServerResponse, failure: FailureStep): void {
-  response.writeHead(failure.status, { "content-type": "application/json", "retry-after-ms": "1" });
+  response.writeHead(failure.status, {
+    "content-type": "application/json",
+    "retry-after-ms": failure.retryAfterMs ?? 1,
+  });
   response.end(JSON.stringify(dialect.errorBody(failure)));
 }
 

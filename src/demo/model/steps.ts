@@ -21,10 +21,12 @@ export interface FailureStep {
   readonly status: number;
   readonly message: string;
   readonly code?: string;
+  /** One millisecond when absent, so that retries cost no time. */
+  readonly retryAfterMs?: number;
 }
 
 /** What the model does with one request, whatever the wire format. */
-export type Move = ReplyStep | FailureStep | { readonly kind: "disconnect" } | { readonly kind: "hang" };
+export type Move = ReplyStep | FailureStep | { readonly kind: "overflow" | "disconnect" | "hang" };
 
 /** A function runs when its request arrives, so it can read the request or act in the middle of a run. */
 export type Step = Move | ((request: ModelRequest) => Step | Promise<Step>);
@@ -68,8 +70,9 @@ export function rateLimited(): FailureStep {
   return { ...fails(429, "Rate limit reached. Try again shortly."), code: "rate_limit_exceeded" };
 }
 
-export function overflows(): FailureStep {
-  return { ...fails(400, "The messages exceed this model's maximum context length."), code: "context_length_exceeded" };
+/** Refuses the request as too long, in the provider's own words. */
+export function overflows(): Move {
+  return { kind: "overflow" };
 }
 
 /** Streams a few words, then drops the connection. */
