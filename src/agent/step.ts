@@ -30,10 +30,10 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
       if (error instanceof OutOfTime) return { kind: "continue" };
       if (!(error instanceof ModelError)) throw error;
 
-      const retryInMs = error.kind === "transient" && attempt < RETRIES ? delay(error, attempt) : undefined;
-      await conversation.record({ type: "step.failed", error: error.message, retryInMs });
+      const { message, retryInMs } = planRetry(error, attempt);
+      await conversation.record({ type: "step.failed", error: message, retryInMs });
       if (error.kind === "overflow") return { kind: "compact" };
-      if (retryInMs === undefined) return failed(`The model provider failed: ${error.message}`);
+      if (retryInMs === undefined) return failed(`The model provider failed: ${message}`);
       if (!(await pause(agent, retryInMs))) return { kind: "continue" };
     }
   }
@@ -61,9 +61,20 @@ function isSilent({ parts }: Reply): boolean {
   return textOf(parts) === "" && parts.every((part) => part.type !== "call");
 }
 
-function delay(error: ModelError, attempt: number): number {
-  if (error.retryAfterMs !== undefined) return Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER_MS);
-  return Math.round(Math.min(2_000 * 2 ** attempt * (1 + Math.random() / 4), LONGEST_BACKOFF_MS));
+function planRetry(
+  { kind, message, retryAfterMs }: ModelError,
+  attempt: number,
+): { message: string; retryInMs?: number } {
+  if (kind !== "transient") return { message };
+  // An attempt before the time that the provider named would only be refused again.
+  if (retryAfterMs !== undefined && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
+    return {
+      message: `${message} It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} minutes. Try again after that.`,
+    };
+  }
+  if (attempt >= RETRIES) return { message };
+  const backoff = Math.min(2_000 * 2 ** attempt * (1 + Math.random() / 4), LONGEST_BACKOFF_MS);
+  return { message, retryInMs: Math.ceil(retryAfterMs ?? backoff) };
 }
 
 /** Resolves to false when the run's time ran out first. */
