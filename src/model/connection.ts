@@ -1,4 +1,4 @@
-import type { LanguageModelV3 } from "@ai-sdk/provider";
+import type { JSONObject, LanguageModelV3 } from "@ai-sdk/provider";
 
 /** One model at one provider, with that provider's quirks already applied. */
 export interface Connection {
@@ -9,9 +9,16 @@ export interface Connection {
   readonly maxOutput?: number;
   /** What the operator should check when the provider refuses access. */
   readonly access: string;
+  /** The name under which the provider's package reads its options. */
+  readonly optionsKey: string;
+  /** The options that ask for a reasoning effort, if the model has such a thing. */
+  effort?(variant: string): JSONObject | undefined;
   /** Credentials that were fetched rather than set, and so are unknown to `modelSecrets`. */
   fetchedSecrets?(): string[];
 }
 
-/** Throws a `ModelSetupError` when a setting is missing. It sends nothing to the model. */
-export type Connect = (name: string, env: NodeJS.ProcessEnv) => Connection | Promise<Connection>;
+/**
+ * `name` is sent to the provider. `like` decides the quirks, and is the same unless the operator says otherwise.
+ * Throws a `ModelSetupError` when a setting is missing. It sends nothing to the model.
+ */
+export type Connect = (name: string, env: NodeJS.ProcessEnv, like: string) => Connection | Promise<Connection>;

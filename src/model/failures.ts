@@ -18,6 +18,7 @@ interface Failure {
 /** Errors raised before anything is sent. The same call would raise them again. */
 const unsendable = [InvalidArgumentError, InvalidPromptError, UnsupportedFunctionalityError];
 const transientStatuses = new Set([408, 409, 424, 429]);
+const transientCodes = new Set<unknown>(["rate_limit_error", "rate_limit_exceeded", "overloaded_error"]);
 const overflowCodes = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
 const overflowWords =
   /(input|prompt) is too long|maximum (context|prompt) length|exceeds? (the )?(available |model's )?context|input token count.{0,40} exceeds/i;
@@ -36,19 +37,27 @@ export function explainFailure(
   const kind = unsendable.some((type) => type.isInstance(error)) ? "fatal" : classify(failure);
   const { status } = failure;
   const said = secrets.reduce((text, secret) => text.replaceAll(secret, "[redacted]"), failure.message);
-  const advice = status === 401 || status === 403 || status === 404 ? ` Check the model's name, ${access}.` : "";
+  const advice = advise(failure, access);
   const message = `${model} failed${status ? ` with status ${status}` : ""}: ${said.slice(0, longestMessage)}${advice}`;
   return new ModelError(kind, message, { retryAfterMs: retryAfter(failure.headers) });
+}
+
+function advise({ status, message }: Failure, access: string): string {
+  if (message.includes("on-demand throughput")) {
+    return " Name an inference profile: put your geography before the model's id, as in us., eu., apac. or global.";
+  }
+  return status === 401 || status === 403 || status === 404 ? ` Check the model's name, ${access}.` : "";
 }
 
 /** Status and code come before wording: Bedrock's throttling says "Too many tokens", and is no overflow. */
 function classify({ status, codes, message }: Failure): FailureKind {
   if (codes.includes("insufficient_quota")) return "fatal";
   if (status !== undefined && (status >= 500 || transientStatuses.has(status))) return "transient";
+  if (codes.some((code) => transientCodes.has(code))) return "transient";
   if (status === 413 || codes.some((code) => overflowCodes.has(code))) return "overflow";
   if (status !== undefined && status !== 400 && status !== 422) return "fatal";
   if (overflowWords.test(message)) return "overflow";
-  return status === undefined ? "transient" : "fatal";
+  return status === undefined && !codes.includes("invalid_request_error") ? "transient" : "fatal";
 }
 
 function readFailure(error: unknown): Failure {

@@ -8,6 +8,7 @@ import type {
   LanguageModelV3ToolCallPart,
 } from "@ai-sdk/provider";
 import type { Attachment, CallPart, Message, Part } from "../session/messages.ts";
+import { familyOf, isMistral } from "./family.ts";
 import type { Prompt } from "./model.ts";
 
 type UserPart = LanguageModelV3TextPart | LanguageModelV3FilePart;
@@ -17,48 +18,93 @@ type CallIds = ReadonlyMap<string, string>;
 interface Converted {
   /** Absent when nothing is left that a provider would accept. */
   readonly message?: LanguageModelV3Message;
-  /** The ids under which another model's calls are sent. */
+  /** The ids under which a step's calls are sent, where they are not the calls' own. */
   readonly callIds?: CallIds;
   /** A tool result's attachments. Few providers take them in the result, so they follow as a user message. */
   readonly media?: readonly UserPart[];
 }
 
-const readableMedia = new Set(["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"]);
+/** What one model accepts. */
+interface Rules {
+  readonly model: string;
+  readonly callId: RegExp;
+  /** Makes an id that the model accepts out of a hexadecimal digest. */
+  newCallId(digest: string): string;
+  /** Whether two user messages, or a result and a user message, need the assistant's between them. */
+  readonly alternates: boolean;
+  readonly media: ReadonlySet<string>;
+}
 
-/** Returns a function that words a prompt for `model`. It converts each message once. */
-export function createHistory(model: string): (prompt: Prompt) => LanguageModelV3Message[] {
+const images = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+function rulesFor(model: string, like: string): Rules {
+  const family = familyOf(like);
+  const usual: Rules = {
+    model,
+    callId: family === "claude" ? /^[\w-]{1,64}$/ : /./,
+    newCallId: (digest) => `call_${digest.slice(0, 24)}`,
+    alternates: /gemma/i.test(like),
+    media: new Set(family === "other" ? images : [...images, "application/pdf"]),
+  };
+  if (!isMistral(like)) return usual;
+  const newCallId = (digest: string): string => BigInt(`0x${digest}`).toString(36).slice(-9);
+  return { ...usual, callId: /^[a-z\d]{9}$/i, newCallId, alternates: true };
+}
+
+/** Returns a function that words a prompt for `model`, which behaves as `like` does. It converts each message once. */
+export function createHistory(model: string, like = model): (prompt: Prompt) => LanguageModelV3Message[] {
+  const rules = rulesFor(model, like);
   const cache = new WeakMap<Message, Converted>();
 
   return ({ system, messages }) => {
     const prompt: LanguageModelV3Message[] = system
       .flatMap(textParts)
       .map(({ text }) => ({ role: "system", content: text }));
+
+    function add(message: LanguageModelV3Message): void {
+      const previous = prompt.at(-1)?.role;
+      if (rules.alternates && message.role === "user" && (previous === "user" || previous === "tool")) {
+        prompt.push({ role: "assistant", content: textParts("Noted.") });
+      }
+      prompt.push(message);
+    }
+
     let callIds: CallIds | undefined;
     let media: UserPart[] = [];
     for (const [position, message] of messages.entries()) {
-      const converted = cache.get(message) ?? convert(message, { model, position, callIds });
-      cache.set(message, converted);
+      let converted = cache.get(message);
+      // A result must follow its call's id, which changes if a shortened history has the call converted anew.
+      if (!converted || (message.role === "tool" && converted.callIds !== callIds)) {
+        converted = convert(message, rules, { position, callIds });
+        cache.set(message, converted);
+      }
       if (message.role === "assistant") callIds = converted.callIds;
-      if (converted.message) prompt.push(converted.message);
+      if (converted.message) add(converted.message);
       if (converted.media) media.push(...converted.media);
       if (media.length > 0 && messages[position + 1]?.role !== "tool") {
-        prompt.push({ role: "user", content: media });
+        add({ role: "user", content: media });
         media = [];
       }
     }
+    // Claude and Mistral refuse a history that ends with their own words.
+    if (prompt.at(-1)?.role === "assistant") add({ role: "user", content: textParts("Carry on.") });
     return prompt;
   };
 }
 
-function convert(message: Message, context: { model: string; position: number; callIds?: CallIds }): Converted {
+function convert(message: Message, rules: Rules, context: { position: number; callIds?: CallIds }): Converted {
+  const attach = (attachment: Attachment): UserPart[] => attachmentParts(attachment, rules);
   switch (message.role) {
     case "user": {
-      const content = [...textParts(message.text), ...(message.attachments ?? []).flatMap(attachmentParts)];
+      const content = [...textParts(message.text), ...(message.attachments ?? []).flatMap(attach)];
       return content.length > 0 ? { message: { role: "user", content } } : {};
     }
     case "assistant": {
-      const callIds = message.model === context.model ? undefined : portableIds(message.parts, context.position);
-      const content = message.parts.flatMap((part) => (callIds ? foreignParts(part, callIds) : ownParts(part)));
+      const own = message.model === rules.model;
+      const calls = message.parts.filter((part) => part.type === "call");
+      const renamed = own ? calls.filter(({ id }) => !rules.callId.test(id)) : calls;
+      const callIds = new Map(renamed.map((call) => [call.id, rules.newCallId(digestOf(call, context.position))]));
+      const content = message.parts.flatMap((part) => (own ? ownParts : foreignParts)(part, callIds));
       // Reasoning that led to nothing is refused when it is replayed.
       return content.some(({ type }) => type !== "reasoning")
         ? { message: { role: "assistant", content }, callIds }
@@ -66,17 +112,19 @@ function convert(message: Message, context: { model: string; position: number; c
     }
     case "tool": {
       const { call, result } = message;
+      const { callIds } = context;
       const value = textParts(result.output)[0]?.text ?? "(no output)";
       const output = { type: result.status === "error" ? "error-text" : "text", value } as const;
       return {
-        message: { role: "tool", content: [{ type: "tool-result", ...naming(call, context.callIds), output }] },
-        media: result.attachments?.flatMap(attachmentParts),
+        message: { role: "tool", content: [{ type: "tool-result", ...naming(call, callIds), output }] },
+        callIds,
+        media: result.attachments?.flatMap(attach),
       };
     }
   }
 }
 
-function ownParts(part: Part): AssistantPart[] {
+function ownParts(part: Part, callIds: CallIds): AssistantPart[] {
   const providerOptions = part.provider;
   switch (part.type) {
     case "text":
@@ -85,7 +133,7 @@ function ownParts(part: Part): AssistantPart[] {
       // It may be signed, so not one character can change.
       return [{ type: "reasoning", text: part.text, providerOptions }];
     case "call":
-      return [{ type: "tool-call", ...naming(part), input: callInput(part), providerOptions }];
+      return [{ type: "tool-call", ...naming(part, callIds), input: callInput(part), providerOptions }];
   }
 }
 
@@ -96,12 +144,8 @@ function foreignParts(part: Part, callIds: CallIds): AssistantPart[] {
 }
 
 /** One provider's ids can be too long for another, hold the wrong characters, or repeat from step to step. */
-function portableIds(parts: readonly Part[], position: number): CallIds {
-  const digest = (call: CallPart): string =>
-    createHash("sha256").update(`${position} ${call.id} ${call.input}`).digest("hex");
-  return new Map(
-    parts.flatMap((part) => (part.type === "call" ? [[part.id, `call_${digest(part).slice(0, 24)}`]] : [])),
-  );
+function digestOf(call: CallPart, position: number): string {
+  return createHash("sha256").update(`${position} ${call.id} ${call.input}`).digest("hex");
 }
 
 /** A model can make up a tool name that its own provider then refuses in the history. */
@@ -128,7 +172,7 @@ function textParts(text: string): LanguageModelV3TextPart[] {
   return text.trim() === "" ? [] : [{ type: "text", text: text.toWellFormed() }];
 }
 
-function attachmentParts({ name, mediaType, base64 }: Attachment): UserPart[] {
-  if (!readableMedia.has(mediaType)) return textParts(`[${name} is left out: the model cannot read ${mediaType}.]`);
+function attachmentParts({ name, mediaType, base64 }: Attachment, { media }: Rules): UserPart[] {
+  if (!media.has(mediaType)) return textParts(`[${name} is left out: the model cannot read ${mediaType}.]`);
   return [...textParts(`Attached: ${name}`), { type: "file", mediaType, data: base64 }];
 }

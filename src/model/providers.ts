@@ -2,17 +2,20 @@ import type { Connect } from "./connection.ts";
 import { explainFailure } from "./failures.ts";
 import { familyOf } from "./family.ts";
 import { createHistory } from "./history.ts";
+import { survivingRefusedMedia } from "./media.ts";
 import type { Model, ModelSettings } from "./model.ts";
 import { contextWindowOf, costOf } from "./prices.ts";
 import { collectReply } from "./reply.ts";
 import { ModelSetupError, modelSecrets } from "./settings.ts";
 import { streamParts } from "./stream.ts";
+import { tune } from "./tuning.ts";
 
 export { ModelSetupError, modelSecrets };
 
 const providers = new Map<string, () => Promise<{ connect: Connect }>>([
   ["openai", () => import("./providers/openai.ts")],
   ["openai-compatible", () => import("./providers/openai-compatible.ts")],
+  ["anthropic", () => import("./providers/anthropic.ts")],
   ["bedrock", () => import("./providers/bedrock.ts")],
   ["amazon-bedrock", () => import("./providers/bedrock.ts")],
 ]);
@@ -31,10 +34,14 @@ export interface ModelOptions {
 /** Opens `provider/model`. Throws a `ModelSetupError` that names the setting to change. */
 export async function openModel(id: string, { env, settings = {}, silenceMs = 300_000 }: ModelOptions): Promise<Model> {
   const { load, name } = parseId(id);
-  const connection = await (await load()).connect(name, env);
-  const toPrompt = createHistory(id);
   const like = settings.like ?? name;
-  const contextWindow = (): number | undefined => settings.contextWindow ?? contextWindowOf(like, connection.seller);
+  const connection = await (await load()).connect(name, env, like);
+  const model = survivingRefusedMedia(connection.model);
+  const toPrompt = createHistory(id, like);
+  const listedAs = settings.like ?? connection.model.modelId;
+  const contextWindow = (): number | undefined =>
+    settings.contextWindow ?? contextWindowOf(listedAs, connection.seller);
+  const limit = settings.maxOutput ?? (connection.maxOutput && shareOf(settings.contextWindow, connection.maxOutput));
 
   function explain(error: unknown): Error {
     const secrets = [...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
@@ -49,23 +56,25 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
       return contextWindow();
     },
     get maxOutput(): number {
-      return (
-        settings.maxOutput ??
-        connection.maxOutput ??
-        Math.min(usualMaxOutput, Math.floor((contextWindow() ?? Infinity) / 4))
-      );
+      return limit ?? shareOf(contextWindow(), usualMaxOutput);
     },
     async reply(prompt, { signal, onDelta }) {
       const call = {
         prompt: toPrompt(prompt),
         tools: prompt.tools.map((tool) => ({ type: "function" as const, ...tool })),
-        maxOutputTokens: settings.maxOutput ?? connection.maxOutput,
+        maxOutputTokens: limit,
+        ...tune(like, connection, prompt.tuning),
       };
-      const reply = await collectReply(streamParts(connection.model, call, { signal, silenceMs, explain }), onDelta);
-      const cost = costOf(name, connection.seller, reply.usage);
+      const reply = await collectReply(streamParts(model, call, { signal, silenceMs, explain }), onDelta);
+      const cost = costOf(listedAs, connection.seller, reply.usage, settings.price);
       return cost === undefined ? reply : { ...reply, cost };
     },
   };
+}
+
+/** A reply gets no more than a quarter of the window. */
+function shareOf(window: number | undefined, most: number): number {
+  return window === undefined ? most : Math.min(most, Math.ceil(window / 4));
 }
 
 function parseId(id: string): { load: () => Promise<{ connect: Connect }>; name: string } {

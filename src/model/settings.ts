@@ -20,6 +20,7 @@ export function addressSetting(env: NodeJS.ProcessEnv, name: string): string | u
 
 const secretNames = [
   "OPENAI_API_KEY",
+  "ANTHROPIC_API_KEY",
   "AWS_BEARER_TOKEN_BEDROCK",
   "AWS_ACCESS_KEY_ID",
   "AWS_SECRET_ACCESS_KEY",

@@ -17,7 +17,7 @@ interface StreamOptions {
  * it is thrown as `explain` words it. This uses `doStream` because `streamText` revalidates all history on each call.
  */
 export async function* streamParts(
-  model: LanguageModelV3,
+  model: Pick<LanguageModelV3, "doStream">,
   call: LanguageModelV3CallOptions,
   { signal, silenceMs, explain }: StreamOptions,
 ): AsyncGenerator<LanguageModelV3StreamPart> {

@@ -1,20 +1,21 @@
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
-import type {
-  LanguageModelV3Message,
-  LanguageModelV3Middleware,
-  LanguageModelV3StreamPart,
-  LanguageModelV3TextPart,
-} from "@ai-sdk/provider";
+import type { JSONObject, LanguageModelV3Middleware, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
 import type { Connection } from "../connection.ts";
+import { claudeVersion, familyOf } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
 import { findAwsCredentials } from "./aws-credentials.ts";
+import { budgetWithinLimit, cacheMarks, replyLimit, thinkingFor } from "./claude.ts";
+import { toolHistoryAsText } from "./tool-history.ts";
 
-/** Claude from 3.7 on, which can cache prompts and write long replies. */
-const recentClaude = /claude-(?!v2|instant|3-(?!7))/;
+/** Elsewhere the prefix differs from model to model, so the operator must write it. */
+const geographies = [
+  [/^us-(east-[12]|west-2)$/, "us"],
+  [/^eu-(central-1|north-1|west-[13])$/, "eu"],
+] as const;
 
-/** Bedrock's Converse API. The model's name is sent as it is written, be it an id, a profile or an ARN. */
-export async function connect(name: string, env: NodeJS.ProcessEnv): Promise<Connection> {
+/** Bedrock's Converse API. The name may be a model's id, an inference profile or an ARN. */
+export async function connect(name: string, env: NodeJS.ProcessEnv, like: string): Promise<Connection> {
   const region = setting(env, "AWS_REGION") ?? setting(env, "AWS_DEFAULT_REGION") ?? "us-east-1";
   if (!/^[a-z0-9-]+$/.test(region)) throw new ModelSetupError("Set AWS_REGION to a region's code, such as us-east-1.");
   const baseURL =
@@ -24,55 +25,37 @@ export async function connect(name: string, env: NodeJS.ProcessEnv): Promise<Con
   const token = setting(env, "AWS_BEARER_TOKEN_BEDROCK");
   const credentials = token ? undefined : await findAwsCredentials(env, region);
   const bedrock = createAmazonBedrock({ region, baseURL, apiKey: token ?? "", credentialProvider: credentials?.get });
-  const recent = recentClaude.test(name);
+  const claude = claudeVersion(like);
   return {
     model: wrapLanguageModel({
-      model: bedrock(name),
-      middleware: [toolHistoryAsText, exceptionStatuses, ...(recent ? [cachePoints] : [])],
+      model: bedrock(withProfile(name, region), claude > 0 ? { modelFamily: "anthropic" } : {}),
+      middleware: [
+        toolHistoryAsText,
+        exceptionStatuses,
+        budgetWithinLimit("bedrock", "reasoningConfig"),
+        ...(claude >= 3.7 ? [cacheMarks({ bedrock: { cachePoint: { type: "default" } } })] : []),
+      ],
     }),
     seller: { providerId: "aws" },
     // With no limit, each call reserves quota for the model's longest reply. Above the model's own, it is refused.
-    maxOutput: recent ? 32_000 : 4096,
+    maxOutput: replyLimit(claude),
     access: `AWS_REGION (${region}) and ${token ? "AWS_BEARER_TOKEN_BEDROCK" : "the AWS credentials' access to it"}`,
+    optionsKey: "bedrock",
+    effort: (variant) => reasoningConfig(like, variant),
     fetchedSecrets: credentials?.secrets,
   };
 }
 
-/** Bedrock allows four: we mark each end of the system text, and the two newest messages. */
-const cachePoints: LanguageModelV3Middleware = {
-  specificationVersion: "v3",
-  async transformParams({ params }) {
-    const prompt = [...params.prompt];
-    const lastSystem = prompt.findIndex(({ role }) => role !== "system") - 1;
-    for (const index of [0, lastSystem, prompt.length - 2, prompt.length - 1]) {
-      const message = prompt[index];
-      if (message) prompt[index] = { ...message, providerOptions: { bedrock: { cachePoint: { type: "default" } } } };
-    }
-    return { ...params, prompt };
-  },
-};
+/** Claude from 3.7 on is served only through a profile. The one chosen never leaves the region's own geography. */
+function withProfile(name: string, region: string): string {
+  const geography = geographies.find(([regions]) => regions.test(region))?.[1];
+  return geography && name.startsWith("anthropic.") && claudeVersion(name) >= 3.7 ? `${geography}.${name}` : name;
+}
 
-/** Bedrock refuses calls in the history of a request that offers no tools, and its package deletes them unasked. */
-const toolHistoryAsText: LanguageModelV3Middleware = {
-  specificationVersion: "v3",
-  transformParams: async ({ params }) =>
-    params.tools?.length ? params : { ...params, prompt: params.prompt.map(withoutTools) },
-};
-
-function withoutTools(message: LanguageModelV3Message): LanguageModelV3Message {
-  const note = (label: string, value: unknown): LanguageModelV3TextPart => ({
-    type: "text",
-    text: `[${label}] ${JSON.stringify(value)}`,
-  });
-  if (message.role === "tool") {
-    const results = message.content.filter((part) => part.type === "tool-result");
-    return { role: "user", content: results.map((part) => note(`Result of ${part.toolName}`, part.output)) };
-  }
-  if (message.role !== "assistant") return message;
-  const content = message.content
-    .filter((part) => part.type !== "reasoning")
-    .map((part) => (part.type === "tool-call" ? note(`Called ${part.toolName}`, part.input) : part));
-  return { role: "assistant", content };
+function reasoningConfig(like: string, variant: string): JSONObject | undefined {
+  if (familyOf(like) === "gpt") return { reasoningConfig: { maxReasoningEffort: variant } };
+  const claude = thinkingFor(claudeVersion(like), variant);
+  return claude && { reasoningConfig: { ...claude.thinking, maxReasoningEffort: claude.effort } };
 }
 
 const statuses = Object.entries({ validationException: 400, throttlingException: 429 });

@@ -18,6 +18,8 @@ export function connect(name: string, env: NodeJS.ProcessEnv): Connection {
     model: wrapLanguageModel({ model, middleware: oneSystemMessage }),
     seller: { providerApiUrl: baseURL },
     access: "OPENAI_API_KEY and OPENAI_BASE_URL",
+    optionsKey: "compatible",
+    effort: (reasoningEffort) => ({ reasoningEffort }),
   };
 }
 

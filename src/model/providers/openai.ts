@@ -2,18 +2,21 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { APICallError, type LanguageModelV3Middleware, type LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
 import type { Connection } from "../connection.ts";
+import { isReasoningGpt } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
 
 /** OpenAI's Responses API. Nothing is stored there, so reasoning comes back encrypted and is sent again. */
-export function connect(name: string, env: NodeJS.ProcessEnv): Connection {
+export function connect(name: string, env: NodeJS.ProcessEnv, like: string): Connection {
   const apiKey = setting(env, "OPENAI_API_KEY");
   if (!apiKey) throw new ModelSetupError(`Set OPENAI_API_KEY to use openai/${name}.`);
   const baseURL = addressSetting(env, "OPENAI_BASE_URL") ?? "https://api.openai.com/v1";
+  // The package knows a reasoning model only by the name that is sent.
+  const openai = { store: false, ...(isReasoningGpt(like) && { forceReasoning: true }) };
   return {
     model: wrapLanguageModel({
       model: createOpenAI({ apiKey, baseURL }).responses(name),
       middleware: [
-        defaultSettingsMiddleware({ settings: { providerOptions: { openai: { store: false } } } }),
+        defaultSettingsMiddleware({ settings: { providerOptions: { openai } } }),
         looseSchemas,
         withoutItemIds,
         reasoningSummaries(),
@@ -21,6 +24,8 @@ export function connect(name: string, env: NodeJS.ProcessEnv): Connection {
     }),
     seller: { providerId: "openai" },
     access: "OPENAI_API_KEY and OPENAI_BASE_URL",
+    optionsKey: "openai",
+    effort: (reasoningEffort) => ({ reasoningEffort }),
   };
 }
 
@@ -58,7 +63,7 @@ function reasoningSummaries(): LanguageModelV3Middleware {
     specificationVersion: "v3",
     async wrapStream({ doStream, model, params }) {
       if (!allowed) return doStream();
-      const openai = { ...params.providerOptions?.openai, reasoningSummary: "auto" };
+      const openai = { reasoningSummary: "auto", ...params.providerOptions?.openai };
       try {
         return await model.doStream({ ...params, providerOptions: { openai } });
       } catch (error) {
