@@ -55,7 +55,7 @@ export function changesFile<Input extends { filePath: string }>(
       const { original, text, output } = previewed.get(input) ?? (await plan(input, context));
       const { path: judged, version: replaces } = original;
       await callHost(context, "file.store", { path: input.filePath, judged, text, replaces });
-      return { output, metadata: { diff: briefDiff(original, text) } };
+      return { output, metadata: { diff: briefDiff(original, text), written: [judged] } };
     },
   };
 }

@@ -43,13 +43,16 @@ scenario("undo and redo add commits, as a stack that a new task's push cuts off"
   expect(repo.file(transcript, "agent/transcripts")).toMatch(/Changed 1 file.*`\w+` added\n\n```diff\n@@ -0,0 \+1 @@/s);
 });
 
-scenario("an undo whose reply was lost is not done twice", options, async (scene) => {
+scenario("an undo is not done twice when its push seems to fail, or its reply does", options, async (scene) => {
   await add(scene, "one");
   const pull = await add(scene, "two");
-  scene.github.failNext("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", 500, 4);
+  scene.github.failNext("git push", 502, { afterWrite: true });
+  // No client repeats after this status, so the whole request is taken up again.
+  scene.github.failNext("POST /repos/{owner}/{repo}/issues/{issue_number}/comments", 400);
   scene.issue.comment("/agent undo");
   await scene.until(() => scene.issue.replies().at(-1).includes("I have undone"));
   expect(scene.repo.paths(pull.branch)).toEqual(["a.txt", "one"]);
+  expect(pull.commits()).toHaveLength(3);
 });
 
 scenario("whatever prevents an undo is explained, and changes nothing", options, async (scene) => {

@@ -62,7 +62,7 @@ test("replaceAll changes every match, keeps the mode and gives a diff", async ()
   chmodSync(join(root, "run.sh"), 0o755);
   expect(await call("edit", { filePath: "./run.sh", oldString: "x", newString: "$&", replaceAll: true })).toEqual({
     output: "Edited run.sh in 2 places.",
-    metadata: { diff: "--- a/run.sh\n+++ b/run.sh\n@@ -1,3 +1,3 @@\n-x\n+$&\n keep\n-x\n+$&\n" },
+    metadata: { diff: "--- a/run.sh\n+++ b/run.sh\n@@ -1,3 +1,3 @@\n-x\n+$&\n keep\n-x\n+$&\n", written: ["run.sh"] },
   });
   expect(statSync(join(root, "run.sh")).mode & 0o777).toBe(0o755);
 });
@@ -82,7 +82,7 @@ test("write and edit create files with their folders", async () => {
   const { call, text } = workspace();
   expect(await call("write", { filePath: "a/b/c", content: "x\n" })).toEqual({
     output: "Created a/b/c.",
-    metadata: { diff: "--- /dev/null\n+++ b/a/b/c\n@@ -0,0 +1,1 @@\n+x\n" },
+    metadata: { diff: "--- /dev/null\n+++ b/a/b/c\n@@ -0,0 +1,1 @@\n+x\n", written: ["a/b/c"] },
   });
   await call("edit", { filePath: "d/e", oldString: "", newString: "y\r\n" });
   expect([text("a/b/c"), text("d/e")]).toEqual(["x\n", "y\r\n"]);
