@@ -26,6 +26,7 @@ test.each([
   ["constructor/x", {}, /not one of openai, .*COUNTERSIGN_MODEL/],
   ["openai/gpt-5", {}, /OPENAI_API_KEY/],
   [" OpenAI/gpt-5\r\n", { OPENAI_API_KEY: " " }, /OPENAI_API_KEY/],
+  ["anthropic/claude-sonnet-4-5", {}, /ANTHROPIC_API_KEY/],
   ["openai-compatible/m", {}, /OPENAI_BASE_URL/],
   ["openai-compatible/m", { OPENAI_BASE_URL: "localhost:8000" }, /OPENAI_BASE_URL to an http/],
   ["openai-compatible/m", { OPENAI_BASE_URL: "https://a:b@example.com" }, /no user name or password/],

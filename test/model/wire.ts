@@ -25,8 +25,11 @@ export async function serve(...answers: Answer[]) {
   const env = {
     OPENAI_BASE_URL: url,
     OPENAI_API_KEY: "dummy-openai-key",
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: "dummy-anthropic-key",
     AWS_ENDPOINT_URL_BEDROCK_RUNTIME: url,
     AWS_BEARER_TOKEN_BEDROCK: "dummy-bedrock-token",
+    AWS_EC2_METADATA_DISABLED: "true",
   };
   return { url, env, requests };
 }

@@ -1,6 +1,6 @@
 import { type Fixture, LLMock } from "@copilotkit/aimock";
 
-export const providers = ["openai", "openai-compatible", "bedrock"] as const;
+export const providers = ["openai", "openai-compatible", "anthropic", "bedrock"] as const;
 export type Provider = (typeof providers)[number];
 
 /** One answer from the model. `cut` drops the connection part of the way through it. */
@@ -37,6 +37,7 @@ export async function startAimock(turns: readonly Turn[]) {
   const settings = {
     openai: { model: "openai/gpt-5", env: openai },
     "openai-compatible": { model: "openai-compatible/local-model", env: openai },
+    anthropic: { model: "anthropic/claude-sonnet-4-5", env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } },
     bedrock: { model: "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0", env: bedrock },
   };
   return {
