@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
-import type { Model } from "../model/model.ts";
+import type { AgentConfig } from "../config/definitions.ts";
+import type { Model, Tuning } from "../model/model.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Conversation } from "../session/session.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -7,19 +8,52 @@ import type { Asking } from "./ask.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import type { Doorman } from "./network.ts";
 
-/** Everything that the loop works with. When `signal` aborts, the loop rejects with its reason. */
-export interface Agent extends Asking {
-  readonly name: string;
-  readonly conversation: Conversation;
+/** What all the agents of one run share. When `signal` aborts, their loops reject with its reason. */
+export interface Crew extends Omit<Asking, "policy"> {
   readonly config: Config;
+  readonly sandbox: Sandbox;
+  /** A second sandbox, in which the workspace cannot be changed. It starts when it is first asked for. */
+  readOnlySandbox(): Sandbox;
+  readonly doorman: Doorman;
+  readonly checkpoints?: Checkpoints;
+  /** The tools that run in the worker rather than on the workspace. */
+  readonly outsideTools: readonly Tool[];
+  /** The model with this id or, without one, the run's. */
+  openModel(id?: string): Promise<Model>;
+  /** Called between the primary agent's steps, to let in the requests that arrived meanwhile. */
+  listen?(agent: Agent): Promise<void>;
+  readonly shared: {
+    /** Set once one agent has parked, so that the others stop at the end of their step. */
+    parking: boolean;
+    /** The model calls under way, which count against the budget already. */
+    stepping: number;
+    /** The child sessions that are at work. */
+    readonly busy: Set<string>;
+    /** The one attempt to raise the budget, which every agent that reaches it waits for. */
+    extending?: Promise<boolean>;
+  };
+}
+
+/** Everything that one loop works with. */
+export interface Agent extends Crew, Asking {
+  readonly name: string;
+  readonly profile: AgentConfig;
+  /** The agent that gave it its task. */
+  readonly parent?: Agent;
+  readonly conversation: Conversation;
   readonly model: Model;
   readonly system: readonly string[];
-  /** Every tool, those hidden from the model included. */
+  /** The tools that the model is told of. */
+  readonly offered: readonly Tool[];
+  /** Those, and the ones that are served, or refused by the rules, if the model calls them anyway. */
   readonly tools: readonly Tool[];
-  readonly sandbox: Sandbox;
-  readonly doorman: Doorman;
-  /** Absent where the agent works in place. */
-  readonly checkpoints?: Checkpoints;
-  /** Called between steps, to let in the requests that arrived meanwhile. */
-  listen?(): Promise<void>;
+  /** A hidden agent, which makes single calls without tools. */
+  specialist(name: "compaction" | "title" | "summary"): Promise<Specialist>;
+}
+
+export interface Specialist {
+  readonly model: Model;
+  /** Set when the configuration replaces the built-in one. */
+  readonly prompt?: string;
+  readonly tuning?: Tuning;
 }

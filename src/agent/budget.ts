@@ -1,6 +1,7 @@
 import type { Budget } from "../config/config.ts";
 import { isApproval } from "../session/ask.ts";
 import type { Agent } from "./agent.ts";
+import type { StepResult } from "./step.ts";
 import { ask, judge } from "./ask.ts";
 
 type Limit = keyof Budget;
@@ -13,13 +14,22 @@ export class OutOfTime extends Error {
   override readonly name = "OutOfTime";
 }
 
-/** Names the limit that ends the run, if one is reached and nobody raises it. */
-export async function exhaustedLimit(agent: Agent): Promise<string | undefined> {
+/** Makes a model call, unless a limit is reached and nobody raises it. All of a run's agents share the one budget. */
+export async function withinBudget(agent: Agent, call: () => Promise<StepResult>): Promise<StepResult> {
+  const { shared } = agent;
   for (let limit = reached(agent); limit; limit = reached(agent)) {
-    if (!(await mayExtend(agent, limit))) return amount(limit, allowance(agent, limit));
-    await agent.session.record({ type: "budget.extended", limit });
+    shared.extending ??= extend(agent, limit).finally(() => {
+      shared.extending = undefined;
+    });
+    if (await shared.extending) continue;
+    return { kind: "stop", outcome: { kind: "out-of-budget", limit: amount(limit, allowance(agent, limit)) } };
   }
-  return undefined;
+  shared.stepping += 1;
+  try {
+    return await call();
+  } finally {
+    shared.stepping -= 1;
+  }
 }
 
 export function remainingMs(agent: Spender): number {
@@ -54,9 +64,9 @@ export async function withinTime<T>(
   }
 }
 
-function reached(agent: Spender): Limit | undefined {
+function reached(agent: Agent): Limit | undefined {
   const { totals } = agent.run;
-  if (totals.steps >= allowance(agent, "steps")) return "steps";
+  if (totals.steps + agent.shared.stepping >= allowance(agent, "steps")) return "steps";
   if (totals.cost >= allowance(agent, "usd")) return "usd";
   if (totals.unpriced && totals.tokens >= allowance(agent, "tokens")) return "tokens";
   return remainingMs(agent) <= 0 ? "minutes" : undefined;
@@ -66,6 +76,12 @@ function reached(agent: Spender): Limit | undefined {
 function allowance({ config, run }: Spender, limit: Limit, further = 0): number {
   const wanted = config.budget[limit] * (1 + run.extensions[limit] + further);
   return Math.min(wanted, config.limits.budget[limit] ?? wanted);
+}
+
+async function extend(agent: Agent, limit: Limit): Promise<boolean> {
+  const granted = await mayExtend(agent, limit);
+  if (granted) await agent.session.record({ type: "budget.extended", limit });
+  return granted;
 }
 
 async function mayExtend(agent: Agent, limit: Limit): Promise<boolean> {

@@ -1,29 +1,33 @@
+import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Session } from "../session/session.ts";
+import type { BatchedCall } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { finish, INTERRUPTED, parse, runCall } from "./call.ts";
 
 /** What the model is told of calls that outlived their run. */
 export const RUN_OVER = { running: INTERRUPTED, pending: "Not run: the run ended first." };
 
-/** Gives each open call of the last step its result. Reads run side by side; a call that writes runs alone. */
+/** Gives each open call of the last step its result, then starts a checkpoint if any could write. */
 export async function runCalls(agent: Agent): Promise<void> {
-  let reads: Promise<void>[] = [];
   try {
-    for (const { call } of agent.conversation.history.calls.filter(({ state }) => state === "pending")) {
-      const parsed = parse(agent, call);
-      if ("tool" in parsed && parsed.tool.writes) {
-        await settle(reads);
-        reads = [];
-        await agent.checkpoints?.saved();
-        await runCall(agent, call, parsed);
-      } else {
-        reads.push(runCall(agent, call, parsed));
-      }
-    }
-    await settle(reads);
+    await runPending(agent, undefined);
   } finally {
     if (agent.run.unsaved.some(({ finished }) => finished)) agent.checkpoints?.take();
   }
+}
+
+/** Runs the calls inside a `batch`. Each is journalled, so that none runs twice when the batch is taken up again. */
+export async function runBatch(agent: Agent, batch: CallPart, batched: readonly BatchedCall[]): Promise<CallResult[]> {
+  const { conversation } = agent;
+  const parts = (): typeof conversation.history.calls => conversation.history.calls.filter((open) => open.batch === batch.id);
+  if (parts().length === 0) {
+    const calls = batched.map(
+      ({ tool, parameters }, index): CallPart => ({ type: "call", id: `${batch.id}#${index + 1}`, tool, input: JSON.stringify(parameters) }),
+    );
+    await conversation.record({ type: "batch.opened", call: batch.id, calls });
+  }
+  await runPending(agent, batch.id);
+  return parts().flatMap(({ result }) => result ?? []);
 }
 
 /** Fails the open calls in the given states, since a provider refuses a history with an unanswered call. */
@@ -37,6 +41,24 @@ export async function closeCalls(
       if (output) await finish(conversation, call, { status: "error", title: call.tool, output }, 0);
     }
   }
+}
+
+/** Reads and subagents run side by side. A call that writes waits for the calls before it, and runs alone. */
+async function runPending(agent: Agent, batch: string | undefined): Promise<void> {
+  const pending = agent.conversation.history.calls.filter((open) => open.state === "pending" && open.batch === batch);
+  let reads: Promise<void>[] = [];
+  for (const { call } of pending) {
+    const parsed = parse(agent, call);
+    if ("tool" in parsed && parsed.tool.writes) {
+      await settle(reads);
+      reads = [];
+      await agent.checkpoints?.saved();
+      await runCall(agent, call, parsed);
+    } else {
+      reads.push(runCall(agent, call, parsed));
+    }
+  }
+  await settle(reads);
 }
 
 /** Unlike `Promise.all`, leaves nothing running when it rejects. */

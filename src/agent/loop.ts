@@ -1,35 +1,57 @@
+import type { Prompt } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
 import { describeTool } from "../tools/registry.ts";
 import type { Agent } from "./agent.ts";
-import { exhaustedLimit } from "./budget.ts";
+import { Parked } from "./ask.ts";
+import { withinBudget } from "./budget.ts";
 import { runCalls } from "./calls.ts";
-import { compact } from "./compaction.ts";
+import { compact, isCrowded } from "./compaction.ts";
+import { tuningOf } from "./hire.ts";
 import { askForHosts } from "./network.ts";
-import { step } from "./step.ts";
+import { type StepResult, step } from "./step.ts";
 
-/** Works until the model has answered. It keeps no state of its own, so it can begin wherever a journal ends. */
-export async function work(agent: Agent): Promise<Outcome> {
+const LAST_STEP = "This is your last step. Call no tool: report what you have done and what remains.";
+
+/**
+ * Works until the model has answered, or until `isRelieved` says that another agent takes over.
+ * It keeps no state of its own, so it can begin wherever a journal ends.
+ */
+export async function work(agent: Agent, isRelieved = (): boolean => false): Promise<Outcome | undefined> {
   const { history } = agent.conversation;
-  const tools = agent.tools.filter((tool) => !agent.policy.deniesOutright(tool.permission)).map(describeTool);
+  const fixed = { system: agent.system, tools: agent.offered.map(describeTool), tuning: tuningOf(agent.profile) };
 
   for (;;) {
     await runCalls(agent);
+    if (isRelieved()) return undefined;
     await askForHosts(agent);
-    await agent.listen?.();
+    if (!agent.parent) await agent.listen?.(agent);
+    if (history.calls.length > 0) continue;
     if (history.answer) return { kind: "finished", summary: history.answer };
+    if (agent.shared.parking) throw new Parked();
 
-    const limit = await exhaustedLimit(agent);
-    if (limit) return { kind: "out-of-budget", limit };
-
-    const result = await step(agent, { system: agent.system, messages: history.messages, tools });
+    const prompt = { ...fixed, messages: history.messages };
+    const crowded = isCrowded(agent, prompt);
+    const result = await withinBudget(agent, async () => (crowded ? { kind: "compact" } : limitedStep(agent, prompt)));
     switch (result.kind) {
       case "continue":
         break;
-      case "compact":
-        if (await compact(agent)) break;
-        return { kind: "failed", reason: "The conversation does not fit the model's context window." };
+      case "compact": {
+        const reason = await compact(agent, prompt, crowded ? "estimate" : "overflow");
+        if (reason) return { kind: "failed", reason };
+        break;
+      }
       case "stop":
         return result.outcome;
     }
   }
+}
+
+/** A step within the agent's own limit. The last one keeps its tools, since providers refuse tool history without. */
+async function limitedStep(agent: Agent, prompt: Prompt): Promise<StepResult> {
+  const { conversation, profile } = agent;
+  const { history } = conversation;
+  const left = (profile.steps ?? Number.POSITIVE_INFINITY) - history.steps;
+  if (left <= 0) return { kind: "stop", outcome: { kind: "out-of-budget", limit: `${profile.steps} steps` } };
+  if (left === 1) await conversation.remark(LAST_STEP);
+  return step(agent, { ...prompt, messages: history.messages });
 }

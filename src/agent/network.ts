@@ -1,3 +1,4 @@
+import { isStricter } from "../permission/policy.ts";
 import type { Need, Verdict } from "../permission/rule.ts";
 import type { CallPart } from "../session/messages.ts";
 import type { Agent } from "./agent.ts";
@@ -11,6 +12,8 @@ const MAX_SETUP_HOSTS = 200;
 /** Decides for the egress gate, and remembers the hosts that it turned away. */
 export class Doorman {
   readonly #judge: (need: Need) => Verdict;
+  /** The rules of the agents whose commands are running. */
+  readonly #active: ((need: Need) => Verdict)[] = [];
   #refused = new Set<string>();
   #reachedInSetup: Set<string> | undefined;
 
@@ -19,13 +22,25 @@ export class Doorman {
   }
 
   admits(host: string): boolean {
-    const { action } = this.#judge(hostNeed(host));
+    // A connection does not say whose it is, so the strictest of those who could have made it decides.
+    const actions = (this.#active.length > 0 ? this.#active : [this.#judge]).map((judge) => judge(hostNeed(host)).action);
+    const action = actions.reduce((one, other) => (isStricter(other, one) ? other : one));
     if (this.#reachedInSetup) {
       if (action !== "deny" && this.#reachedInSetup.size < MAX_SETUP_HOSTS) this.#reachedInSetup.add(host);
       return action !== "deny";
     }
     if (action !== "allow" && this.#refused.size < MAX_REFUSED_HOSTS) this.#refused.add(host);
     return action === "allow";
+  }
+
+  /** While `work` runs, an agent's own rules hold. */
+  async during<T>(judge: (need: Need) => Verdict, work: () => Promise<T>): Promise<T> {
+    this.#active.push(judge);
+    try {
+      return await work();
+    } finally {
+      this.#active.splice(this.#active.indexOf(judge), 1);
+    }
   }
 
   /** While `work` runs, any host that is not denied is admitted. */

@@ -1,18 +1,47 @@
-import type { Config } from "../config/config.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Agent } from "./agent.ts";
 import build from "./prompts/build.md?raw";
+import explore from "./prompts/explore.md?raw";
+import { familyNotes } from "./prompts/families/notes.ts";
+import general from "./prompts/general.md?raw";
+import plan from "./prompts/plan.md?raw";
+import report from "./prompts/report.md?raw";
+import reportBack from "./prompts/report-back.md?raw";
+import translator from "./prompts/translator.md?raw";
+import trust from "./prompts/trust.md?raw";
 
-/** The same for every step of a run, so that providers can cache it. */
-export function systemPrompt(config: Config, sandbox: Sandbox, today: Date): string[] {
+const PROMPTS = new Map(Object.entries({ build, plan, general, explore, translator }));
+
+type Reader = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "sandbox">;
+
+/** The same for every step of a run, so that providers can cache it. What differs between runs comes last. */
+export function systemPrompt(agent: Reader, today: Date): string[] {
+  const { name, profile, parent, config, model, sandbox } = agent;
+  const role = profile.prompt ?? PROMPTS.get(name) ?? (parent ? general : build);
   const environment = [
     "# Environment",
+    `Model: ${model.id}`,
     `Working directory: ${sandbox.root}`,
     sandbox.engine === "none" ? `Platform: ${process.platform}` : "Platform: a Linux sandbox",
     "Network: through a proxy. A host that is not yet allowed is refused, and a maintainer is asked about it.",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
-  const instructions = config.instructions.map(
-    ({ path, text }) => `# The maintainers' instructions (${path})\n${text}`,
-  );
-  return [build.trim(), [environment, ...instructions].join("\n\n")];
+  const instructions = config.instructions.map(({ path, text }) => `# The maintainers' instructions (${path})\n${text}`);
+  return [
+    paragraphs([role, familyNotes(model.family), trust, parent ? reportBack : report]),
+    paragraphs([environment, ...instructions, skillList(agent)]),
+  ];
+}
+
+function skillList({ config, policy }: Reader): string {
+  const lines = [...config.skills.values()]
+    .filter(({ name, description }) => description && policy.judge({ permission: "skill", subject: name }).action !== "deny")
+    .map(({ name, description, folder }) => `- ${name} (${folder}): ${description}`);
+  return lines.length > 0 ? ["# Skills", "Load one with the skill tool when the task fits it.", ...lines].join("\n") : "";
+}
+
+function paragraphs(texts: readonly string[]): string {
+  return texts
+    .map((text) => text.trim())
+    .filter(Boolean)
+    .join("\n\n");
 }

@@ -1,15 +1,12 @@
-import { folderFiles } from "../config/folder.ts";
-import { loadConfig } from "../config/load.ts";
-import { compilePolicy, isStricter } from "../permission/policy.ts";
+import { policyOf } from "../agent/natures.ts";
+import { isStricter } from "../permission/policy.ts";
 import type { Action, Need, Policy } from "../permission/rule.ts";
 import { selectEngine } from "../sandbox/engines.ts";
 import { bashNeeds } from "../tools/bash-needs.ts";
 import { fileNeeds } from "../tools/host.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { asUsageError, UsageError } from "./exit.ts";
-import { readOperator } from "./operator.ts";
-import { checkoutFolder } from "./run.ts";
-import { printable } from "./terminal.ts";
+import { openCheckout, requireAgent } from "./checkout.ts";
 
 const LIFETIME_MS = 60_000;
 
@@ -30,12 +27,10 @@ export async function explainPermission(
   options: { readonly dir: string; readonly agent?: string },
   env: NodeJS.ProcessEnv,
 ): Promise<Finding & { readonly checked: readonly Finding[] }> {
-  if (options.agent && options.agent !== "build") throw new UsageError("Set --agent to build, the only agent.");
   if (subject.trim() === "") throw new UsageError("The subject is empty. Give a command line, a path or a host.");
-  const workspace = await checkoutFolder(options.dir);
-  const { config, warnings } = await loadConfig({ operator: await readOperator(env), files: folderFiles(workspace) });
-  for (const warning of warnings) console.error(printable(warning));
-  const policy = compilePolicy({ rules: config.permission, ceiling: config.limits.permission, sandboxed: true });
+  const { folder: workspace, config } = await openCheckout(options, env);
+  requireAgent(config, options.agent, "any");
+  const policy = policyOf(config, options.agent ?? config.defaultAgent, { sandboxed: true });
 
   // The tool host follows the paths, so that they lead where they would in a run.
   const engine = await selectEngine("none", { image: config.image, env });

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { folderFiles } from "../config/folder.ts";
-import { loadConfig } from "../config/load.ts";
-import { modelSecrets, openModel } from "../model/providers.ts";
+import { openCheckout, requireAgent } from "./checkout.ts";
+import { modelOpener } from "../run/models.ts";
+import { operatorDefaults } from "../config/load.ts";
+import { modelSecrets, openModel as connectModel } from "../model/providers.ts";
 import { runLocally } from "../run/local.ts";
 import { selectEngine } from "../sandbox/engines.ts";
 import { openFileJournal } from "../session/file-journal.ts";
@@ -12,7 +12,7 @@ import { Session } from "../session/session.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { answerParked, terminalAsker } from "./asks.ts";
 import { asUsageError, EXIT, exitCodeOf, UsageError } from "./exit.ts";
-import { engineChoice, readOperator } from "./operator.ts";
+import { engineChoice } from "./operator.ts";
 import { showProgress, summarise } from "./progress.ts";
 import { interruption } from "./signals.ts";
 import { printable } from "./terminal.ts";
@@ -30,19 +30,16 @@ export interface RunOptions {
 /** `countersign run`. The answer, or with `--json` the journal, goes to standard output; all else to standard error. */
 export async function run(prompt: string, options: RunOptions, env: NodeJS.ProcessEnv): Promise<number> {
   if (prompt.trim() === "") throw new UsageError("The prompt is empty. Say what the agent should do.");
-  if (options.agent && options.agent !== "build") throw new UsageError("Set --agent to build, the only agent.");
-  const folder = await checkoutFolder(options.dir);
-  const { config, warnings } = await loadConfig({
-    operator: await readOperator(env),
-    files: folderFiles(folder),
-    overrides: { model: options.model },
+  const { folder, operator, config } = await openCheckout(options, env);
+  requireAgent(config, options.agent, "primary");
+  const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(asUsageError);
+  const openModel = modelOpener({
+    config,
+    // A model that was named on the command line is the operator's own choice.
+    fallback: options.model ?? operatorDefaults(operator).model,
+    open: (id, settings) => connectModel(id, { env, settings }),
+    notice: async (text) => console.error(printable(text)),
   });
-  for (const warning of warnings) console.error(printable(warning));
-  if (!config.model) throw new UsageError("Name a model with --model or COUNTERSIGN_MODEL, as provider/model.");
-  const [model, engine] = await Promise.all([
-    openModel(config.model, { env }),
-    selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(asUsageError),
-  ]);
 
   const id = options.session ?? randomBytes(6).toString("hex");
   const journal = await openFileJournal(sessionFolder(id, env));
@@ -51,7 +48,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
   try {
     const session = await Session.open(journal);
     if (options.json) {
-      const redactor = createRedactor(modelSecrets(env));
+      const redactor = createRedactor([...modelSecrets(env), ...config.secrets]);
       session.updates.on("entry", (entry) => console.log(JSON.stringify(redactor.entries([entry])[0])));
     } else {
       showProgress(session, process.stderr);
@@ -63,7 +60,8 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       folder,
       prompt: said,
       config,
-      model,
+      agent: options.agent,
+      openModel,
       engine,
       asker,
       signal,
@@ -81,12 +79,6 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     over.abort();
     await journal.close();
   }
-}
-
-export async function checkoutFolder(dir: string): Promise<string> {
-  const isFolder = (await stat(dir).catch(() => undefined))?.isDirectory();
-  if (!isFolder) throw new UsageError(`There is no folder ${dir}. Set --dir to a checkout.`);
-  return realpath(dir);
 }
 
 /** Outside the checkout, where the agent can neither read nor rewrite its own record. */

@@ -50,6 +50,18 @@ export function compilePolicy({ rules, sandboxed, home, ceiling = [] }: PolicyOp
   };
 }
 
+/** The stricter of two policies' verdicts. Where they agree, the first one's rule is named. */
+export function strictest(first: Policy, second: Policy | undefined): Policy {
+  if (!second) return first;
+  return {
+    judge(need: Need): Verdict {
+      const [one, other] = [first.judge(need), second.judge(need)];
+      return isStricter(other.action, one.action) ? other : one;
+    },
+    deniesOutright: (permission) => first.deniesOutright(permission) || second.deniesOutright(permission),
+  };
+}
+
 export function isStricter(action: Action, than: Action): boolean {
   return STRICTNESS[action] > STRICTNESS[than];
 }

@@ -1,48 +1,61 @@
-import type { Agent } from "../agent/agent.ts";
+import type { Crew } from "../agent/agent.ts";
 import { judge } from "../agent/ask.ts";
+import { Checkpoints } from "../agent/checkpoints.ts";
+import { policyOf } from "../agent/natures.ts";
 import { Doorman } from "../agent/network.ts";
-import { systemPrompt } from "../agent/system-prompt.ts";
-import type { Config } from "../config/config.ts";
-import { compilePolicy } from "../permission/policy.ts";
 import type { Policy } from "../permission/rule.ts";
-import type { Engine, SandboxSpec } from "../sandbox/sandbox.ts";
-import { builtinTools } from "../tools/registry.ts";
+import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
+import type { Tool } from "../tools/tool.ts";
+import { webfetchTool } from "../tools/webfetch.ts";
+import { searchTools } from "../tools/websearch.ts";
 
-export interface Parts extends Pick<Agent, "session" | "run" | "config" | "model" | "asker" | "signal"> {
+export interface Parts extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal"> {
   readonly engine: Engine;
 }
 
-export function policyFor(config: Config, engine: Engine): Policy {
-  return compilePolicy({
-    rules: config.permission,
-    ceiling: config.limits.permission,
-    sandboxed: engine.name !== "none",
-  });
+export interface Place extends Pick<SandboxSpec, "workspace" | "inPlace" | "borrowed" | "lifetimeMs"> {
+  /** What the workspace was checked out at. Absent for a person's own checkout. */
+  readonly commit?: string;
 }
 
-/** Starts a sandbox and builds the agent around it. The caller closes the sandbox. */
-export function assemble(
-  { session, run, config, model, asker, signal, engine }: Parts,
-  place: Pick<SandboxSpec, "workspace" | "inPlace" | "borrowed" | "lifetimeMs">,
-): Agent {
-  const policy = policyFor(config, engine);
+/** The rules of the run's primary agent, which are also those that its changes are published under. */
+export function primaryPolicy({ config, run, engine }: Pick<Parts, "config" | "run" | "engine">): Policy {
+  return policyOf(config, run.chosen?.agent ?? config.defaultAgent, { sandboxed: engine.name !== "none" });
+}
+
+/** Starts a sandbox, and gathers around it what a run's agents share. */
+export function assemble(parts: Parts, { commit, ...place }: Place, tools: readonly Tool[] = []): Crew & { close(): Promise<void> } {
+  const { session, run, config, openModel, asker, signal, engine } = parts;
+  const policy = primaryPolicy(parts);
   const doorman = new Doorman((need) => judge({ policy, session, run }, need));
   const egress = { admits: (host: string) => doorman.admits(host), private: config.egress.private };
-  const sandbox = engine.start({ ...place, image: config.image, label: run.id, egress });
-  const system = systemPrompt(config, sandbox, new Date());
+  const spec: SandboxSpec = { ...place, image: config.image, label: run.id, egress };
+  const sandbox = engine.start(spec);
+  let readOnly: Sandbox | undefined;
+  // On a server the checkpoints are the work itself, so `snapshot: false` cannot switch them off there.
+  const checkpoints = commit || config.snapshot ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
+  const web = engine.web(config.egress.private);
+
   return {
-    name: "build",
-    conversation: session.conversation(),
     session,
     run,
     config,
-    model,
+    openModel,
     asker,
     signal,
-    policy,
     doorman,
     sandbox,
-    system,
-    tools: builtinTools,
+    checkpoints,
+    outsideTools: [...tools, webfetchTool(web), ...searchTools(config.search, web)],
+    shared: { parking: false, stepping: 0, busy: new Set() },
+    readOnlySandbox() {
+      readOnly ??= engine.start({ ...spec, readOnly: true });
+      return readOnly;
+    },
+    async close() {
+      await Promise.allSettled([checkpoints?.saved()]);
+      await readOnly?.close();
+      await sandbox.close();
+    },
   };
 }

@@ -1,7 +1,7 @@
 import { type Asking, ask, judge, Parked } from "../agent/ask.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
 import { ThreadAsks } from "./asks.ts";
-import { policyFor } from "./assemble.ts";
+import { primaryPolicy } from "./assemble.ts";
 import { conduct } from "./conduct.ts";
 import { deliver } from "./deliver.ts";
 import { endRun, stopEvents } from "./ending.ts";
@@ -80,7 +80,7 @@ async function workAndGate(job: Job, inbox: InboxWatch): Promise<Outcome> {
   const outcome = await conduct(job, inbox, asker);
   if (outcome.kind !== "finished") return outcome;
 
-  const asking: Asking = { ...job, asker, policy: policyFor(job.config, job.engine), signal: inbox.signal };
+  const asking: Asking = { ...job, asker, policy: primaryPolicy(job), signal: inbox.signal };
   await gateChange(job, {
     judge: (need) => judge(asking, need),
     ask: (needs, shown) => ask(asking, { occasion: "publish", kind: "publish", needs, shown }),
@@ -90,7 +90,7 @@ async function workAndGate(job: Job, inbox: InboxWatch): Promise<Outcome> {
 
 /** Unfinished work is gated too, though nobody is asked about it. */
 async function wrapUp(job: Job): Promise<void> {
-  const policy = policyFor(job.config, job.engine);
+  const policy = primaryPolicy(job);
   if (!job.run.gated) await gateChange(job, { judge: (need) => judge({ ...job, policy }, need) });
   await new ThreadAsks(job).review([]);
 }

@@ -1,17 +1,17 @@
 import { join } from "node:path";
+import type { Agent } from "../agent/agent.ts";
 import { type Asker, Parked } from "../agent/ask.ts";
 import { remainingMs } from "../agent/budget.ts";
-import { Checkpoints } from "../agent/checkpoints.ts";
-import { work } from "../agent/loop.ts";
+import { chooseAgent, lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
 import { operatorDefaults } from "../config/load.ts";
-import type { Model } from "../model/model.ts";
-import { ModelSetupError } from "../model/providers.ts";
 import type { Outcome } from "../session/events.ts";
 import { assemble } from "./assemble.ts";
 import { brief } from "./briefing.ts";
+import { githubTools } from "./github-tools.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
+import { modelOpener } from "./models.ts";
 import { notice } from "./prepare.ts";
 import { runSetup } from "./setup.ts";
 
@@ -23,59 +23,45 @@ const MAX_STARTS = 5;
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
 export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
   const { session, run, config, start, engine, mirror } = job;
-  if (run.stalls.starts >= MAX_STARTS)
+  if (run.stalls.starts >= MAX_STARTS) {
     throw new Error(`${MAX_STARTS} workers in a row stopped before the run got anywhere.`);
-  const model = await chooseModel(job);
-  await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
+  }
+  const fallback = operatorDefaults(job.operator).model;
+  const openModel = modelOpener({ config, fallback, open: job.openModel, notice: (text) => notice(job, text) });
+  const task = run.task ?? job.request;
+  const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : undefined);
+  const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
+  await session.record(...(run.chosen ? [] : [chosen]), { type: "run.prepared", model: model.id, engine: engine.name, start });
+
   const { answer } = session.history;
-  if (answer && run.briefed && run.unsaved.length === 0) return { kind: "finished", summary: answer };
+  const done = answer && run.briefed && run.unsaved.length === 0 && chosen.agent !== "plan";
+  if (done) return { kind: "finished", summary: answer };
 
   // Once the sandbox has this folder, the worker does not touch it.
   const workspace = join(job.folder, "workspace");
   await mirror.checkout(start.fork ? start.policy : start.commit, workspace);
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
-  const agent = assemble(
-    { ...job, model, asker, signal: inbox.signal },
-    { workspace, borrowed: [mirror.objects], lifetimeMs },
-  );
-  const checkpoints = new Checkpoints({ ...agent, commit: start.commit });
-  try {
-    await runSetup(agent, start);
-    await checkpoints.restore();
-    await recover(session, run);
-    // The first checkpoint is the baseline, so that what `setup` left behind is not published.
-    checkpoints.take();
-    if (!run.briefed) await brief(job, job.request);
+  const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };
+  const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, githubTools(job.github));
 
-    const listen = async (): Promise<void> => {
-      for (const request of await inbox.joining()) await brief(job, request);
-      // Waits and extensions can outlast a sandbox. With no ask pending, a parked run goes on at once in a new one.
-      if (Date.now() + remainingMs(agent) > renewAt) throw new Parked();
-    };
-    const outcome = await work({ ...agent, checkpoints, listen });
-    await checkpoints.saved();
-    return outcome;
-  } catch (error) {
-    // Parking with changes that no checkpoint has would lose them.
-    if (error instanceof Parked) await checkpoints.saved();
-    throw error;
-  } finally {
-    await Promise.allSettled([checkpoints.saved()]);
-    await agent.sandbox.close();
+  async function listen(agent: Agent): Promise<void> {
+    for (const request of await inbox.joining()) {
+      // A request's own calls must finish before the next message.
+      if (agent.conversation.history.calls.length === 0) await brief(job, agent, request);
+    }
+    // Waits and extensions can outlast a sandbox. With no ask pending, a parked run goes on at once in a new one.
+    if (Date.now() + remainingMs(agent) > renewAt) throw new Parked();
   }
-}
 
-/** The repository's choice, or the operator's where the operator has not set that provider up. */
-async function chooseModel(job: Job): Promise<Model> {
-  const fallback = operatorDefaults(job.operator).model;
-  const wanted = job.config.model ?? fallback;
-  if (!wanted) throw new Error("No model is configured. Set `model` in .github/agent.yml.");
   try {
-    return await job.openModel(wanted);
-  } catch (error) {
-    if (!(error instanceof ModelSetupError) || !fallback || fallback === wanted) throw error;
-    await notice(job, `The model ${wanted} is not set up here, so ${fallback} was used. ${error.message}`);
-    return job.openModel(fallback);
+    await runSetup(crew, start);
+    await crew.checkpoints?.restore();
+    await recover(session, run);
+    return await lead({ ...crew, listen }, async (agent) => {
+      if (!run.briefed) await brief(job, agent, job.request);
+    });
+  } finally {
+    await crew.close();
   }
 }

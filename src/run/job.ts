@@ -1,4 +1,5 @@
 import type { Config } from "../config/config.ts";
+import type { ModelConfig } from "../config/definitions.ts";
 import type { Layer } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
@@ -21,7 +22,7 @@ export interface Workshop {
   readonly redactor: Redactor;
   readonly log: Log;
   openMirror(repository: Repository): Promise<Mirror>;
-  openModel(id: string): Promise<Model>;
+  openModel(id: string, settings: ModelConfig | undefined): Promise<Model>;
 }
 
 /** A session under its lease. */

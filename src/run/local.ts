@@ -1,6 +1,9 @@
 import { Parked } from "../agent/ask.ts";
-import { work } from "../agent/loop.ts";
+import { compose, findCommand } from "../agent/compose.ts";
+import { chooseAgent, lead } from "../agent/lead.ts";
 import type { Outcome } from "../session/events.ts";
+import type { Run } from "../session/run.ts";
+import type { Session } from "../session/session.ts";
 import { assemble, type Parts } from "./assemble.ts";
 import { endRun } from "./ending.ts";
 
@@ -12,36 +15,42 @@ export interface LocalTask extends Omit<Parts, "run"> {
   readonly folder: string;
   /** Absent when a parked run only has to go on. */
   readonly prompt?: string;
+  readonly agent?: string;
 }
 
 /** One run on a person's own checkout: nothing is committed, and `setup` is theirs to run. No outcome means parked. */
 export async function runLocally(task: LocalTask): Promise<Outcome | undefined> {
-  const { session, folder, prompt, model, engine, signal } = task;
-  const open = session.run?.ended ? undefined : session.run;
-  const resumed =
-    open?.entries.some(({ type }) => type === "run.parked") &&
-    !session.history.calls.some(({ state }) => state === "running");
-  if (open && !resumed) {
-    await endRun({ session, run: open }, [
-      { type: "run.ended", outcome: { kind: "failed", reason: "It was cut off." } },
-    ]);
-  }
-  const run = open && resumed ? open : await session.startRun({});
-  await session.record({ type: "run.prepared", model: model.id, engine: engine.name });
-  if (prompt) await session.record({ type: "message", text: prompt });
+  const { session, folder, prompt, config, engine, signal } = task;
+  const resumed = await resumable(session);
+  const chosen = resumed?.chosen ?? chooseAgent(config, prompt ?? "", task.agent);
+  const model = await task.openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
+  const run = resumed ?? (await session.startRun({}));
+  await session.record(...(resumed ? [] : [chosen]), { type: "run.prepared", model: model.id, engine: engine.name });
 
-  const agent = assemble({ ...task, run }, { workspace: folder, inPlace: true, borrowed: [], lifetimeMs: LIFETIME_MS });
+  const crew = assemble({ ...task, run }, { workspace: folder, inPlace: true, borrowed: [], lifetimeMs: LIFETIME_MS });
   let outcome: Outcome;
   try {
-    outcome = await work(agent);
+    outcome = await lead(crew, async (agent) => {
+      if (!prompt) return;
+      await session.record(resumed ? { type: "message", text: prompt } : await compose(agent, findCommand(config, prompt) ?? prompt));
+    });
   } catch (error) {
     if (error instanceof Parked) return void (await session.record({ type: "run.parked" }));
     outcome = signal.aborted
       ? { kind: "cancelled", by: "terminal" }
       : { kind: "failed", reason: (error as Error).message };
   } finally {
-    await agent.sandbox.close();
+    await crew.close();
   }
   await endRun({ session, run }, [{ type: "run.ended", outcome }, { type: "run.closed" }]);
   return outcome;
+}
+
+/** The session's run, if it parked. One that was cut off in its work is closed instead. */
+async function resumable(session: Session): Promise<Run | undefined> {
+  const { run } = session;
+  if (!run || run.ended) return undefined;
+  if (run.entries.findLast(({ type }) => type === "run.parked" || type === "run.prepared")?.type === "run.parked") return run;
+  await endRun({ session, run }, [{ type: "run.ended", outcome: { kind: "failed", reason: "It was cut off." } }]);
+  return undefined;
 }

@@ -1,4 +1,4 @@
-import type { Agent } from "../agent/agent.ts";
+import type { Crew } from "../agent/agent.ts";
 import { remainingMs } from "../agent/budget.ts";
 import type { Result } from "../sandbox/protocol/methods.ts";
 import type { Start } from "../session/events.ts";
@@ -8,10 +8,10 @@ const OUTPUT = { maxLines: 200, maxBytes: 16_000 };
 const LEAST_MS = 10 * 60_000;
 
 /** Runs `setup` on code that only writers could push, with its wider network. A fork's changes come afterwards. */
-export async function runSetup(agent: Agent, start: Start): Promise<void> {
-  const { config, run, session, sandbox, doorman, signal } = agent;
+export async function runSetup(crew: Crew, start: Start): Promise<void> {
+  const { config, run, session, sandbox, doorman, signal } = crew;
   const shell = (command: string): Promise<Result<"process.run">> => {
-    const timeoutMs = Math.ceil(Math.max(remainingMs(agent), run.briefed ? LEAST_MS : 1));
+    const timeoutMs = Math.ceil(Math.max(remainingMs(crew), run.briefed ? LEAST_MS : 1));
     return sandbox.call("process.run", { command, timeoutMs, ...OUTPUT }, { signal });
   };
 

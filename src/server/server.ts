@@ -26,7 +26,11 @@ interface WorkerParts {
 export async function startServer(env: NodeJS.ProcessEnv, role: ServerRole = "all"): Promise<Service> {
   const settings = readSettings(env, role);
   const worker = settings.app && role !== "web" ? await checkWorker(env) : undefined;
-  return startService(settings, (probot) => handlers(probot, settings, worker, env));
+  return startService(settings, (probot) => handlers(probot, settings, worker, env), secretsOf(env, worker));
+}
+
+function secretsOf(env: NodeJS.ProcessEnv, worker: WorkerParts | undefined): string[] {
+  return [...modelSecrets(env), ...serverSecrets(env), ...(worker?.operator.secrets ?? [])];
 }
 
 /** Whatever would fail every run stops the start instead. */
@@ -51,7 +55,7 @@ async function handlers(
   env: NodeJS.ProcessEnv,
 ): Promise<Handlers> {
   const app = await openApp(probot, githubApiUrl);
-  const redactor = createRedactor([...modelSecrets(env), ...serverSecrets(env), ...(worker?.operator.secrets ?? [])]);
+  const redactor = createRedactor(secretsOf(env, worker));
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {
@@ -69,7 +73,7 @@ async function handlers(
           redactor,
           log: probot.log.child({ session: lease.session }),
           openMirror: ({ cloneUrl }) => openMirror({ folder: mirrorOf(lease.repository), url: cloneUrl, token, env }),
-          openModel: (id) => openModel(id, { env }),
+          openModel: (id, settings) => openModel(id, { env, settings }),
         },
         lease,
       );

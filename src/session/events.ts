@@ -37,6 +37,8 @@ export type ConversationEvent =
       /** All that the model reads, the context around a request included. */
       readonly text: string;
       readonly attachments?: readonly Attachment[];
+      /** The request's own wording, where `text` has more. */
+      readonly asked?: string;
       /** The request that this message carries. */
       readonly request?: Request;
       /** Written by the runtime rather than for a person. */

@@ -159,6 +159,7 @@ export class Run {
       }
       case "checkpoint":
         this.checkpoints.push(entry);
+        this.gated = undefined;
         this.unsaved = this.unsaved.filter(({ finished }) => !finished || finished.position > entry.after);
         return;
       case "run.ended":

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import description from "./question.md?raw";
-import { defineTool, ToolError } from "./tool.ts";
+import { defineTool, runtimeOf } from "./tool.ts";
 
 const text = z.string().trim().min(1);
 const oneQuestion = z.object({
@@ -21,12 +21,9 @@ export const question = defineTool({
   needs: async () => [{ permission: "question", subject: "*", always: "*" }],
 
   async run({ questions }, context) {
-    if (!context.askPeople) {
-      throw new ToolError("Nobody can be asked here. Make the safest choice, and say in your report what you assumed.");
-    }
     const blocks = questions.map((one, index) => render(one, questions.length > 1 ? `Question ${index + 1}` : ""));
     const markdown = blocks.join("\n\n");
-    return { output: `You asked:\n\n${markdown}\n\nThe reply:\n\n${await context.askPeople(markdown)}` };
+    return { output: `You asked:\n\n${markdown}\n\nThe reply:\n\n${await runtimeOf(context).askPeople(markdown)}` };
   },
 });
 

@@ -37,11 +37,41 @@ export interface ToolContext {
   allows(need: Need): boolean;
   /** Shows output to whoever is watching, while the call runs. */
   progress(text: string): void;
-  /**
-   * Resolves to the maintainers' reply, or throws a `ToolError`. It may park the run instead, and the call then starts
-   * afresh later, so every rejection must pass through.
-   */
-  askPeople?(markdown: string): Promise<string>;
+  /** Absent where a tool is only examined, outside a run. */
+  readonly runtime?: Runtime;
+}
+
+/**
+ * What a tool may ask of the agent that runs it. Any of these may park the run, and the call then starts afresh later.
+ * So a tool that uses one is `repeatable`, and lets every rejection pass through.
+ */
+export interface Runtime {
+  /** Resolves to the maintainers' reply. */
+  askPeople(markdown: string): Promise<string>;
+  /** Resolves once the maintainers have approved it. Without `plan`, it is what the model said beside its call. */
+  proposePlan(plan: string | undefined): Promise<string>;
+  delegate(task: Delegation): Promise<{ id: string; answer: string }>;
+  runBatch(calls: readonly BatchedCall[]): Promise<CallResult[]>;
+}
+
+export interface Delegation {
+  readonly agent: string;
+  readonly description: string;
+  readonly prompt: string;
+  /** The child session to go on with. */
+  readonly resume?: string;
+  /** A configured command, whose arguments `prompt` then is. */
+  readonly command?: string;
+}
+
+export interface BatchedCall {
+  readonly tool: string;
+  readonly parameters: object;
+}
+
+export function runtimeOf({ runtime }: ToolContext): Runtime {
+  if (!runtime) throw new Error("This tool works only inside a run.");
+  return runtime;
 }
 
 /** A failure that the model can act on. Its message says what to try next. */

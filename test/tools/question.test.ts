@@ -6,7 +6,7 @@ const questions = [{ header: "Storage", question: "Which?", options, multiple: t
 
 test("questions are asked together, and the reply is the result", async () => {
   const askPeople = vi.fn(async () => "2, by Friday");
-  expect(await workspace({}, { askPeople }).output("question", { questions })).toMatch(/2\. \*\*Post.*2, by Friday$/s);
+  expect(await workspace({}, { runtime: { askPeople } }).output("question", { questions })).toMatch(/2\. \*\*Post.*2, by Friday$/s);
   expect(askPeople.mock.calls[0][0].split("\n\n")).toEqual([
     "**Question 1: Storage**",
     "Which?",
@@ -19,12 +19,11 @@ test("questions are asked together, and the reply is the result", async () => {
 
 test("whatever interrupts the wait passes through", async () => {
   const parked = new Error("parked");
-  const { call } = workspace({}, { askPeople: () => Promise.reject(parked) });
+  const { call } = workspace({}, { runtime: { askPeople: () => Promise.reject(parked) } });
   await expect(call("question", { questions })).rejects.toBe(parked);
 });
 
-test("it fails with nobody to ask, or nothing to ask", async () => {
+test("it fails with nothing to ask", async () => {
   const { call } = workspace();
-  await expect(call("question", { questions })).rejects.toThrow("Nobody can be asked");
   await expect(call("question", { questions: [] })).rejects.toThrow("invalid");
 });

@@ -1,0 +1,45 @@
+import type { AgentConfig } from "../config/definitions.ts";
+import type { Tuning } from "../model/model.ts";
+import type { Agent, Crew } from "./agent.ts";
+import { isReadOnly, policyOf } from "./natures.ts";
+import { systemPrompt } from "./system-prompt.ts";
+import { toolbox } from "./toolbox.ts";
+
+export interface Post {
+  readonly name: string;
+  /** A command's model, which wins over the agent's own. */
+  readonly model?: string;
+  /** For a subagent: who gave it its task, and its session. */
+  readonly parent?: Agent;
+  readonly child?: string;
+}
+
+/** Builds an agent from its configuration. */
+export async function hire(crew: Crew, { name, model: wanted, parent, child }: Post): Promise<Agent> {
+  const { config } = crew;
+  const profile = config.agents.get(name);
+  if (!profile) throw new Error(`There is no agent "${name}". The configuration may disable it.`);
+  const id = wanted ?? profile.model;
+  const model = parent && !id ? parent.model : await crew.openModel(id);
+
+  const sandboxed = crew.sandbox.engine !== "none";
+  const policy = policyOf(config, name, { sandboxed, parent: parent?.policy });
+  const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
+  const basics = { ...crew, name, profile, parent, model, policy, sandbox };
+  return {
+    ...basics,
+    ...toolbox(basics),
+    conversation: crew.session.conversation(child),
+    system: systemPrompt(basics, new Date()),
+    async specialist(role) {
+      const specialist = config.agents.get(role);
+      const small = specialist?.model ?? (role === "compaction" ? undefined : config.smallModel);
+      const tuning = specialist && tuningOf(specialist);
+      return { model: small ? await crew.openModel(small) : model, prompt: specialist?.prompt, tuning };
+    },
+  };
+}
+
+export function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {
+  return { temperature, topP, variant, options };
+}

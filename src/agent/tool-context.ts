@@ -1,0 +1,34 @@
+import { isApproval } from "../session/ask.ts";
+import type { CallPart } from "../session/messages.ts";
+import { type ToolContext, ToolError } from "../tools/tool.ts";
+import type { Agent } from "./agent.ts";
+import { ask, describeRefusal, judge } from "./ask.ts";
+import { runBatch } from "./calls.ts";
+import { delegate } from "./delegate.ts";
+import { occasionOf } from "./permit.ts";
+import { proposePlan } from "./plan.ts";
+
+/** What one call may use of its agent. */
+export function toolContext(agent: Agent, call: CallPart, own: Pick<ToolContext, "signal" | "progress">): ToolContext {
+  return {
+    ...own,
+    sandbox: agent.sandbox,
+    seen: agent.conversation.history.seen,
+    limits: agent.config.toolOutput,
+    allows: (need) => judge(agent, need).action === "allow",
+    runtime: {
+      askPeople: (markdown) => askPeople(agent, call, markdown),
+      proposePlan: (plan) => proposePlan(agent, call, plan),
+      delegate: (task) => delegate(agent, call, task),
+      runBatch: (calls) => runBatch(agent, call, calls),
+    },
+  };
+}
+
+async function askPeople(agent: Agent, call: CallPart, text: string): Promise<string> {
+  const occasion = occasionOf(agent, call);
+  const answer = await ask(agent, { occasion, kind: "question", needs: [], shown: { form: "prose", text } });
+  if (answer.verdict === "reply") return `${answer.by} replied: ${answer.text}`;
+  if (isApproval(answer)) return `${answer.by} says to go ahead as you think best.`;
+  throw new ToolError(`There is no answer. ${describeRefusal(answer)}`);
+}

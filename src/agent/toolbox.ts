@@ -1,0 +1,45 @@
+import type { AgentConfig } from "../config/definitions.ts";
+import { batch } from "../tools/batch.ts";
+import { planExit } from "../tools/plan-exit.ts";
+import { question } from "../tools/question.ts";
+import { builtinTools, workspaceTools } from "../tools/registry.ts";
+import { skillTool } from "../tools/skill.ts";
+import { taskTool } from "../tools/task.ts";
+import { todowrite } from "../tools/todowrite.ts";
+import type { Tool } from "../tools/tool.ts";
+import type { Agent } from "./agent.ts";
+
+type Holder = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools">;
+
+/** An agent's tools, sorted by name so that every request offers them alike. */
+export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
+  const { name, profile, parent, config, model, policy } = agent;
+  // A subagent gets these only where its own rules name them.
+  const has = ({ permission }: Tool): boolean => !parent || profile.permission.some((rule) => rule.permission === permission);
+  const task = taskTool(subagentsOf(agent));
+  const skills = [...config.skills.values()];
+
+  const own = [
+    ...workspaceTools(model.id),
+    ...agent.outsideTools,
+    batch,
+    ...[question, todowrite, ...(depthOf(agent) < config.subagentDepth ? [task] : [])].filter(has),
+    ...(skills.length > 0 ? [skillTool(skills)] : []),
+    ...(name === "plan" && !parent && config.agents.has("build") ? [planExit] : []),
+  ];
+  const otherEditors = builtinTools.filter((tool) => tool.permission === "edit" && !own.includes(tool));
+  const offered = own.filter((tool) => !policy.deniesOutright(tool.permission));
+  return { offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)), tools: [...own, ...otherEditors] };
+}
+
+/** The agents that this one may be told of, and give tasks to. */
+export function subagentsOf({ config, policy }: Pick<Agent, "config" | "policy">): AgentConfig[] {
+  return [...config.agents.values()].filter(
+    ({ name, mode, hidden }) =>
+      mode !== "primary" && !hidden && policy.judge({ permission: "task", subject: name }).action !== "deny",
+  );
+}
+
+function depthOf({ parent }: Pick<Agent, "parent">): number {
+  return parent ? depthOf(parent) + 1 : 0;
+}

@@ -1,0 +1,32 @@
+import { realpath, stat } from "node:fs/promises";
+import type { Config } from "../config/config.ts";
+import { folderFiles } from "../config/folder.ts";
+import { type Layer, loadConfig } from "../config/load.ts";
+import { UsageError } from "./exit.ts";
+import { readOperator } from "./operator.ts";
+import { printable } from "./terminal.ts";
+
+export interface Checkout {
+  readonly folder: string;
+  readonly operator: Layer;
+  readonly config: Config;
+}
+
+/** A local checkout with its configuration, whose warnings go to standard error. */
+export async function openCheckout(options: { dir: string; model?: string }, env: NodeJS.ProcessEnv): Promise<Checkout> {
+  const [folder, operator] = await Promise.all([checkoutFolder(options.dir), readOperator(env)]);
+  const { config, warnings } = await loadConfig({ operator, files: folderFiles(folder), overrides: { model: options.model } });
+  for (const warning of warnings) console.error(printable(warning));
+  return { folder, operator, config };
+}
+
+export function requireAgent({ agents }: Config, name: string | undefined, role: "primary" | "any"): void {
+  const names = [...agents.values()].filter(({ mode, hidden }) => role === "any" || (mode !== "subagent" && !hidden)).map((agent) => agent.name);
+  if (name !== undefined && !names.includes(name)) throw new UsageError(`Set --agent to one of ${names.join(", ")}.`);
+}
+
+export async function checkoutFolder(dir: string): Promise<string> {
+  const isFolder = (await stat(dir).catch(() => undefined))?.isDirectory();
+  if (!isFolder) throw new UsageError(`There is no folder ${dir}. Set --dir to a checkout.`);
+  return realpath(dir);
+}
