@@ -1,8 +1,8 @@
 import type { Budget } from "../config/config.ts";
 import { isApproval } from "../session/ask.ts";
 import type { Agent } from "./agent.ts";
-import type { StepResult } from "./step.ts";
 import { ask, judge } from "./ask.ts";
+import type { StepResult } from "./step.ts";
 
 type Limit = keyof Budget;
 type Spender = Pick<Agent, "config" | "run">;

@@ -68,6 +68,8 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
     if (error instanceof Parked || (agent.signal.aborted && !started)) throw error;
 
     const problem = agent.signal.aborted ? INTERRUPTED : (error as Error).message;
+    // Or the next command would be shown as the one that wanted them.
+    if (started && tool.permission === "bash") agent.doorman.takeRefused();
     const output = partial ? `${problem}\nOutput until then:\n${partial}` : problem;
     await session.record(...withdrawals(run, "The call has failed.", occasionOf(agent, call)));
     await finish(conversation, call, { status: "error", title, output }, Date.now() - began);
@@ -93,7 +95,12 @@ async function check(agent: Agent, call: CallPart, { tool, input }: Valid, withi
   if (looping) await agent.conversation.remark("You are repeating calls, with the same results. Try something else.");
 }
 
-async function perform(agent: Agent, call: CallPart, { tool, input }: Valid, within: Within): Promise<Omit<CallResult, "status" | "title">> {
+async function perform(
+  agent: Agent,
+  call: CallPart,
+  { tool, input }: Valid,
+  within: Within,
+): Promise<Omit<CallResult, "status" | "title">> {
   const run = (): ReturnType<typeof runTool> => within((context) => runTool(tool, input, context));
   const isCommand = tool.permission === "bash";
   const result = await (isCommand ? agent.doorman.during((need) => judge(agent, need), run) : run());

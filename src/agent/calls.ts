@@ -19,10 +19,16 @@ export async function runCalls(agent: Agent): Promise<void> {
 /** Runs the calls inside a `batch`. Each is journalled, so that none runs twice when the batch is taken up again. */
 export async function runBatch(agent: Agent, batch: CallPart, batched: readonly BatchedCall[]): Promise<CallResult[]> {
   const { conversation } = agent;
-  const parts = (): typeof conversation.history.calls => conversation.history.calls.filter((open) => open.batch === batch.id);
+  const parts = (): typeof conversation.history.calls =>
+    conversation.history.calls.filter((open) => open.batch === batch.id);
   if (parts().length === 0) {
     const calls = batched.map(
-      ({ tool, parameters }, index): CallPart => ({ type: "call", id: `${batch.id}#${index + 1}`, tool, input: JSON.stringify(parameters) }),
+      ({ tool, parameters }, index): CallPart => ({
+        type: "call",
+        id: `${batch.id}#${index + 1}`,
+        tool,
+        input: JSON.stringify(parameters),
+      }),
     );
     await conversation.record({ type: "batch.opened", call: batch.id, calls });
   }

@@ -46,20 +46,33 @@ export async function compose(
       text += piece;
     } else {
       const id = `insert_${inserts.length + 1}`;
-      inserts.push({ at: text.length, call: { type: "call", id, tool: piece.tool, input: JSON.stringify(piece.input) } });
+      inserts.push({
+        at: text.length,
+        call: { type: "call", id, tool: piece.tool, input: JSON.stringify(piece.input) },
+      });
     }
   }
-  return { type: "message", text, asked: asked === text ? undefined : asked, inserts: inserts.length > 0 ? inserts : undefined };
+  return {
+    type: "message",
+    text,
+    asked: asked === text ? undefined : asked,
+    inserts: inserts.length > 0 ? inserts : undefined,
+  };
 }
 
 function invoke({ config, parent }: Agent, { command, args }: Invocation): Piece[] {
   const { name, agent = "general" } = command;
   if (!parent && isSubtask(config, command)) {
     const input = { description: name, prompt: args, subagent_type: agent, command: name };
-    return [`The command "${name}" was given to a subagent. Act on its result, or report it:\n\n`, { tool: "task", input }];
+    return [
+      `The command "${name}" was given to a subagent. Act on its result, or report it:\n\n`,
+      { tool: "task", input },
+    ];
   }
   return expandTemplate(command.template, args).map((piece) =>
-    piece.kind === "text" ? piece.text : { tool: "bash", input: { command: piece.command, description: `Part of the command "${name}"` } },
+    piece.kind === "text"
+      ? piece.text
+      : { tool: "bash", input: { command: piece.command, description: `Part of the command "${name}"` } },
   );
 }
 
@@ -70,7 +83,10 @@ async function references(agent: Agent, text: string): Promise<Piece[]> {
   for (const name of [...new Set(written)].filter(Boolean).slice(0, MAX_REFERENCES)) {
     if (await exists(agent, name)) {
       pieces.push(`\n\n@${name}:\n`, { tool: "read", input: { filePath: name } });
-    } else if (agent.offered.some((tool) => tool.name === "task") && subagentsOf(agent).some((it) => it.name === name)) {
+    } else if (
+      agent.offered.some((tool) => tool.name === "task") &&
+      subagentsOf(agent).some((it) => it.name === name)
+    ) {
       pieces.push(`\n\n@${name} is a subagent. Give it that part of the work, with the task tool.`);
     }
   }

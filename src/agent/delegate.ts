@@ -9,7 +9,11 @@ import { occasionOf } from "./permit.ts";
 import { subagentsOf } from "./toolbox.ts";
 
 /** Has a subagent do a task in a child session. Repeating it for the same call goes on where that child stopped. */
-export async function delegate(parent: Agent, call: CallPart, task: Delegation): Promise<{ id: string; answer: string }> {
+export async function delegate(
+  parent: Agent,
+  call: CallPart,
+  task: Delegation,
+): Promise<{ id: string; answer: string }> {
   const { session, run, config } = parent;
   const occasion = occasionOf(parent, call);
   const command = task.command === undefined ? undefined : config.commands.get(task.command.toLowerCase());
@@ -23,7 +27,13 @@ export async function delegate(parent: Agent, call: CallPart, task: Delegation):
   const busy = parent.shared.busy.add(id);
   try {
     if (!given) {
-      await parent.conversation.record({ type: "task.given", occasion, to: id, agent: task.agent, description: task.description });
+      await parent.conversation.record({
+        type: "task.given",
+        occasion,
+        to: id,
+        agent: task.agent,
+        description: task.description,
+      });
     }
     const child = await hire(parent, { name: task.agent, model: command?.model, parent, child: id });
     if (!isBriefed(parent, occasion, id)) {

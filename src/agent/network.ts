@@ -23,7 +23,9 @@ export class Doorman {
 
   admits(host: string): boolean {
     // A connection does not say whose it is, so the strictest of those who could have made it decides.
-    const actions = (this.#active.length > 0 ? this.#active : [this.#judge]).map((judge) => judge(hostNeed(host)).action);
+    const actions = (this.#active.length > 0 ? this.#active : [this.#judge]).map(
+      (judge) => judge(hostNeed(host)).action,
+    );
     const action = actions.reduce((one, other) => (isStricter(other, one) ? other : one));
     if (this.#reachedInSetup) {
       if (action !== "deny" && this.#reachedInSetup.size < MAX_SETUP_HOSTS) this.#reachedInSetup.add(host);

@@ -3,7 +3,7 @@ import { isApproval, type Shown } from "../session/ask.ts";
 import type { CallPart } from "../session/messages.ts";
 import { ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import { ask, describeRefusal, judge } from "./ask.ts";
+import { ask, describeRefusal, judge, withdrawals } from "./ask.ts";
 
 const MAX_REASON_CHARS = 1_000;
 
@@ -22,7 +22,8 @@ export async function permit(agent: Agent, { call, needs, reason, preview }: Int
   if (denied) throw refusal(await recordDenial(agent, call.id, denied.need, denied));
 
   const asked = verdicts.filter(({ action }) => action === "ask").map(({ need }) => need);
-  if (asked.length === 0) return;
+  if (asked.length === 0)
+    return agent.session.record(...withdrawals(agent.run, "It is allowed now.", occasionOf(agent, call)));
   const answer = await ask(agent, {
     occasion: occasionOf(agent, call),
     kind: "call",

@@ -28,7 +28,10 @@ export async function offerPlan(agent: Agent, plan: string): Promise<boolean> {
 
   const answer = await askAbout(agent, occasion, plan);
   if (isApproval(answer)) {
-    await session.record({ type: "agent.chosen", agent: "build" }, { type: "message", text: GO_AHEAD, synthetic: true });
+    await session.record(
+      { type: "agent.chosen", agent: "build" },
+      { type: "message", text: GO_AHEAD, synthetic: true },
+    );
   } else if (steers(answer)) {
     await conversation.remark(`The plan was not approved. ${describeRefusal(answer)}`);
   }

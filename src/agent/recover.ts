@@ -10,7 +10,10 @@ export async function recover(session: Session, run: Run): Promise<void> {
   await closeCalls(session, { running: "The worker stopped during this call, so its effects are unknown." });
 
   const lost = run.unsaved.map(({ call, finished }) => `- ${finished?.title ?? call}`);
-  const text = lost.length > 0 ? `${RESTORED}\nThese calls came after the restored state. Check for their effects:\n${lost.join("\n")}` : RESTORED;
+  const text =
+    lost.length > 0
+      ? `${RESTORED}\nThese calls came after the restored state. Check for their effects:\n${lost.join("\n")}`
+      : RESTORED;
   for (const child of new Set(run.all("step").map((step) => step.child))) {
     const conversation = session.conversation(child);
     // A subagent that has answered is done, and so is the primary agent unless work was lost.

@@ -25,7 +25,9 @@ export function systemPrompt(agent: Reader, today: Date): string[] {
     "Network: through a proxy. A host that is not yet allowed is refused, and a maintainer is asked about it.",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
-  const instructions = config.instructions.map(({ path, text }) => `# The maintainers' instructions (${path})\n${text}`);
+  const instructions = config.instructions.map(
+    ({ path, text }) => `# The maintainers' instructions (${path})\n${text}`,
+  );
   return [
     paragraphs([role, familyNotes(model.family), trust, parent ? reportBack : report]),
     paragraphs([environment, ...instructions, skillList(agent)]),
@@ -34,9 +36,13 @@ export function systemPrompt(agent: Reader, today: Date): string[] {
 
 function skillList({ config, policy }: Reader): string {
   const lines = [...config.skills.values()]
-    .filter(({ name, description }) => description && policy.judge({ permission: "skill", subject: name }).action !== "deny")
+    .filter(
+      ({ name, description }) => description && policy.judge({ permission: "skill", subject: name }).action !== "deny",
+    )
     .map(({ name, description, folder }) => `- ${name} (${folder}): ${description}`);
-  return lines.length > 0 ? ["# Skills", "Load one with the skill tool when the task fits it.", ...lines].join("\n") : "";
+  return lines.length > 0
+    ? ["# Skills", "Load one with the skill tool when the task fits it.", ...lines].join("\n")
+    : "";
 }
 
 function paragraphs(texts: readonly string[]): string {

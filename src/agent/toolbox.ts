@@ -15,7 +15,8 @@ type Holder = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "
 export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
   const { name, profile, parent, config, model, policy } = agent;
   // A subagent gets these only where its own rules name them.
-  const has = ({ permission }: Tool): boolean => !parent || profile.permission.some((rule) => rule.permission === permission);
+  const has = ({ permission }: Tool): boolean =>
+    !parent || profile.permission.some((rule) => rule.permission === permission);
   const task = taskTool(subagentsOf(agent));
   const skills = [...config.skills.values()];
 

@@ -13,15 +13,24 @@ export interface Checkout {
 }
 
 /** A local checkout with its configuration, whose warnings go to standard error. */
-export async function openCheckout(options: { dir: string; model?: string }, env: NodeJS.ProcessEnv): Promise<Checkout> {
+export async function openCheckout(
+  options: { dir: string; model?: string },
+  env: NodeJS.ProcessEnv,
+): Promise<Checkout> {
   const [folder, operator] = await Promise.all([checkoutFolder(options.dir), readOperator(env)]);
-  const { config, warnings } = await loadConfig({ operator, files: folderFiles(folder), overrides: { model: options.model } });
+  const { config, warnings } = await loadConfig({
+    operator,
+    files: folderFiles(folder),
+    overrides: { model: options.model },
+  });
   for (const warning of warnings) console.error(printable(warning));
   return { folder, operator, config };
 }
 
 export function requireAgent({ agents }: Config, name: string | undefined, role: "primary" | "any"): void {
-  const names = [...agents.values()].filter(({ mode, hidden }) => role === "any" || (mode !== "subagent" && !hidden)).map((agent) => agent.name);
+  const names = [...agents.values()]
+    .filter(({ mode, hidden }) => role === "any" || (mode !== "subagent" && !hidden))
+    .map((agent) => agent.name);
   if (name !== undefined && !names.includes(name)) throw new UsageError(`Set --agent to one of ${names.join(", ")}.`);
 }
 

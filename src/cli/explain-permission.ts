@@ -5,8 +5,8 @@ import { selectEngine } from "../sandbox/engines.ts";
 import { bashNeeds } from "../tools/bash-needs.ts";
 import { fileNeeds } from "../tools/host.ts";
 import type { ToolContext } from "../tools/tool.ts";
-import { asUsageError, UsageError } from "./exit.ts";
 import { openCheckout, requireAgent } from "./checkout.ts";
+import { asUsageError, UsageError } from "./exit.ts";
 
 const LIFETIME_MS = 60_000;
 

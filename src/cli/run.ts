@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { openCheckout, requireAgent } from "./checkout.ts";
-import { modelOpener } from "../run/models.ts";
 import { operatorDefaults } from "../config/load.ts";
-import { modelSecrets, openModel as connectModel } from "../model/providers.ts";
+import { openModel as connectModel, modelSecrets } from "../model/providers.ts";
 import { runLocally } from "../run/local.ts";
+import { modelOpener } from "../run/models.ts";
 import { selectEngine } from "../sandbox/engines.ts";
 import { openFileJournal } from "../session/file-journal.ts";
 import { Session } from "../session/session.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { answerParked, terminalAsker } from "./asks.ts";
+import { openCheckout, requireAgent } from "./checkout.ts";
 import { asUsageError, EXIT, exitCodeOf, UsageError } from "./exit.ts";
 import { engineChoice } from "./operator.ts";
 import { showProgress, summarise } from "./progress.ts";
@@ -32,7 +32,9 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
   if (prompt.trim() === "") throw new UsageError("The prompt is empty. Say what the agent should do.");
   const { folder, operator, config } = await openCheckout(options, env);
   requireAgent(config, options.agent, "primary");
-  const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(asUsageError);
+  const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(
+    asUsageError,
+  );
   const openModel = modelOpener({
     config,
     // A model that was named on the command line is the operator's own choice.
@@ -54,6 +56,9 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       showProgress(session, process.stderr);
     }
     const asker = terminalAsker(session, options.onAsk ?? (process.stdin.isTTY ? "prompt" : "deny"), signal);
+    const parkedIn = session.run?.ended ? undefined : session.run?.prepared?.folder;
+    if (parkedIn && parkedIn !== folder)
+      throw new UsageError(`This session's run is in ${parkedIn}. Set --dir to that.`);
     const said = session.run?.parked ? await answerParked(session, prompt) : prompt;
     const outcome = await runLocally({
       session,
@@ -67,7 +72,9 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       signal,
     });
     if (!outcome) {
-      console.error(`Parked. Answer with: countersign run --session ${id} "approve" (or "always", or "deny: reason")`);
+      console.error(
+        `Parked. Run it again with --session ${id} and, as the prompt, "approve", "always" or "deny: reason".`,
+      );
       return EXIT.parked;
     }
     // On a terminal the answer has just streamed past.

@@ -15,9 +15,8 @@ export async function admit(
   { repository, request }: { repository: RepositoryRef; request: Request },
 ): Promise<void> {
   if (request.closure || request.bare) {
-    // Neither is addressed to us. They matter only to a run that is under way, which judges them.
-    const { run } = new SessionView(await sessions.read(repository, request.thread));
-    if (run && !run.ended) await sessions.post(repository, request);
+    // Neither is addressed to us. They matter only to work that is queued or under way, whose worker judges them.
+    if (await sessions.has(repository, request.thread)) await sessions.post(repository, request);
     return;
   }
   if (!canWrite(await github.role(request.author.login))) {

@@ -5,9 +5,9 @@ import { policyOf } from "../agent/natures.ts";
 import { Doorman } from "../agent/network.ts";
 import type { Policy } from "../permission/rule.ts";
 import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
+import { searchTools } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
-import { searchTools } from "../tools/websearch.ts";
 
 export interface Parts extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal"> {
   readonly engine: Engine;
@@ -24,7 +24,11 @@ export function primaryPolicy({ config, run, engine }: Pick<Parts, "config" | "r
 }
 
 /** Starts a sandbox, and gathers around it what a run's agents share. */
-export function assemble(parts: Parts, { commit, ...place }: Place, tools: readonly Tool[] = []): Crew & { close(): Promise<void> } {
+export function assemble(
+  parts: Parts,
+  { commit, ...place }: Place,
+  tools: readonly Tool[] = [],
+): Crew & { close(): Promise<void> } {
   const { session, run, config, openModel, asker, signal, engine } = parts;
   const policy = primaryPolicy(parts);
   const doorman = new Doorman((need) => judge({ policy, session, run }, need));

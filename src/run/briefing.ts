@@ -1,3 +1,5 @@
+import type { Agent } from "../agent/agent.ts";
+import { compose, findCommand } from "../agent/compose.ts";
 import { visible } from "../github/markdown.ts";
 import type { Remark } from "../github/types.ts";
 import { element } from "../session/element.ts";
@@ -8,7 +10,7 @@ import { named, newest, quoteRemark, quoteThread, remarkName, writersAmong } fro
 const MAX_DIFF_BYTES = 60_000;
 
 /** Gives the model a request, with as much of its thread as the model has not seen yet. */
-export async function brief(job: Job, request: Request): Promise<void> {
+export async function brief(job: Job, agent: Agent, request: Request): Promise<void> {
   const { session, run, thread, github } = job;
   const asked = request === job.request ? (run.task ?? request) : request;
   const [discussion, diff] = await Promise.all([github.discussion(thread), diffOf(job)]);
@@ -22,10 +24,16 @@ export async function brief(job: Job, request: Request): Promise<void> {
     ...(diff ? [named(element("diff", { trust: job.start.fork && "untrusted" }, diff))] : []),
   ].filter(({ name }) => !session.history.quoted.has(name));
 
-  const text = [...quotes.map((quote) => quote.text), situation(job, request), quoteRequest(asked)];
+  const { author, origin } = asked;
+  const hunk =
+    origin.kind === "review-comment" && element("hunk", { path: origin.path, line: origin.line }, origin.hunk);
+  const opening = `<request by=${JSON.stringify(author.login)}>\n`;
+  const before = [...quotes.map(({ text }) => text), situation(job, request), hunk, opening]
+    .filter(Boolean)
+    .join("\n\n");
+  const words = visible(asked.text).trim();
   await session.record({
-    type: "message",
-    text: text.filter(Boolean).join("\n\n"),
+    ...(await compose(agent, findCommand(job.config, words) ?? words, { before, after: "\n</request>" })),
     quotes: [...quotes.map(({ name }) => name), ...discussion.filter((it) => isOriginOf(asked, it)).map(remarkName)],
     request,
   });
@@ -38,12 +46,6 @@ function situation({ run, session, request: first }: Job, request: Request): str
   if (run.inheritedFrom) return "The last attempt was not delivered. Its changes are in the workspace: carry on.";
   if (previous?.undelivered) return "Your last changes were not delivered, and this checkout lacks them.";
   return previous ? "This is a fresh checkout, with whatever has been pushed since your last turn." : undefined;
-}
-
-function quoteRequest({ author, origin, text }: Request): string {
-  const request = element("request", { by: author.login }, visible(text));
-  if (origin.kind !== "review-comment") return request;
-  return `${element("hunk", { path: origin.path, line: origin.line }, origin.hunk)}\n\n${request}`;
 }
 
 async function diffOf({ thread: { pull }, mirror, start }: Job): Promise<string | undefined> {

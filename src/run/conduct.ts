@@ -31,7 +31,12 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const task = run.task ?? job.request;
   const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : undefined);
   const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
-  await session.record(...(run.chosen ? [] : [chosen]), { type: "run.prepared", model: model.id, engine: engine.name, start });
+  await session.record(...(run.chosen ? [] : [chosen]), {
+    type: "run.prepared",
+    model: model.id,
+    engine: engine.name,
+    start,
+  });
 
   const { answer } = session.history;
   const done = answer && run.briefed && run.unsaved.length === 0 && chosen.agent !== "plan";

@@ -25,14 +25,21 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
   const chosen = resumed?.chosen ?? chooseAgent(config, prompt ?? "", task.agent);
   const model = await task.openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
   const run = resumed ?? (await session.startRun({}));
-  await session.record(...(resumed ? [] : [chosen]), { type: "run.prepared", model: model.id, engine: engine.name });
+  await session.record(...(resumed ? [] : [chosen]), {
+    type: "run.prepared",
+    model: model.id,
+    engine: engine.name,
+    folder,
+  });
 
   const crew = assemble({ ...task, run }, { workspace: folder, inPlace: true, borrowed: [], lifetimeMs: LIFETIME_MS });
   let outcome: Outcome;
   try {
     outcome = await lead(crew, async (agent) => {
       if (!prompt) return;
-      await session.record(resumed ? { type: "message", text: prompt } : await compose(agent, findCommand(config, prompt) ?? prompt));
+      await session.record(
+        resumed ? { type: "message", text: prompt } : await compose(agent, findCommand(config, prompt) ?? prompt),
+      );
     });
   } catch (error) {
     if (error instanceof Parked) return void (await session.record({ type: "run.parked" }));
@@ -50,7 +57,8 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
 async function resumable(session: Session): Promise<Run | undefined> {
   const { run } = session;
   if (!run || run.ended) return undefined;
-  if (run.entries.findLast(({ type }) => type === "run.parked" || type === "run.prepared")?.type === "run.parked") return run;
+  if (run.entries.findLast(({ type }) => type === "run.parked" || type === "run.prepared")?.type === "run.parked")
+    return run;
   await endRun({ session, run }, [{ type: "run.ended", outcome: { kind: "failed", reason: "It was cut off." } }]);
   return undefined;
 }

@@ -7,6 +7,8 @@ import type { Request } from "../session/request.ts";
 export interface Sessions {
   /** Adds the request to the inbox and has the session attended. A key that it has seen before changes nothing. */
   post(repository: RepositoryRef, request: Request): Promise<void>;
+  /** Whether the thread has a session. */
+  has(repository: RepositoryRef, thread: number): Promise<boolean>;
   /** The journal so far. It is empty when the thread has no session. */
   read(repository: RepositoryRef, thread: number): Promise<Entry[]>;
 }

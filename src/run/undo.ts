@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { policyOf } from "../agent/natures.ts";
 import { ConfigError, loadConfig } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository } from "../github/types.ts";
@@ -7,7 +8,6 @@ import { undoReplies } from "../github/undo-replies.ts";
 import type { SessionEvent } from "../session/events.ts";
 import type { Request } from "../session/request.ts";
 import type { Reversible } from "../session/reversals.ts";
-import { policyFor } from "./assemble.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
 import type { Desk } from "./job.ts";
@@ -81,7 +81,7 @@ async function revert(reversal: Reversal, folder: string): Promise<void> {
 }
 
 async function plan(reversal: Reversal, paths: ReadonlySet<string>): Promise<Route> {
-  const { github, mirror, repository, operator, engine } = reversal;
+  const { github, mirror, repository, operator } = reversal;
   const { branch } = reversal.target.last;
   if (branch === repository.defaultBranch) throw new Obstacle("That is the default branch, which I never push to.");
   const [parent, trusted] = await Promise.all([tipOf(mirror, branch), tipOf(mirror, repository.defaultBranch)]);
@@ -91,7 +91,7 @@ async function plan(reversal: Reversal, paths: ReadonlySet<string>): Promise<Rou
   if (!trusted) throw new Obstacle("The default branch, which holds the rules, is gone.");
 
   const { config } = await loadConfig({ operator, files: mirror.files(trusted) });
-  const policy = policyFor(config, engine);
+  const policy = policyOf(config, config.defaultAgent, { sandboxed: true });
   const denied = [...paths].find((subject) => policy.judge({ permission: "edit", subject }).action === "deny");
   if (denied) throw new Obstacle(`The rules deny editing ${denied}.`);
   return { branch, parent };

@@ -93,6 +93,8 @@ export type RunEvent =
       readonly engine: string;
       /** Absent for a local run, which works in place. */
       readonly start?: Start;
+      /** The checkout of a local run. */
+      readonly folder?: string;
     }
   | {
       readonly type: "setup.finished";

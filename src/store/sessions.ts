@@ -28,6 +28,7 @@ export function sqlSessions({ db, transaction }: Database, posted: (session: str
       });
       if (woken) posted(woken);
     },
+    has: async (repository, thread) => (await findSession(db, repository, thread)) !== undefined,
     async read(repository, thread) {
       const session = await findSession(db, repository, thread);
       return session ? readEntries(db, session) : [];

@@ -8,7 +8,10 @@ export const batch = defineTool({
   name: "batch",
   description,
   input: z.object({
-    tool_calls: z.array(z.object({ tool: z.string(), parameters: z.looseObject({}) })).min(1).max(MAX_CALLS),
+    tool_calls: z
+      .array(z.object({ tool: z.string(), parameters: z.looseObject({}) }))
+      .min(1)
+      .max(MAX_CALLS),
   }),
   permission: "batch",
   // One of its calls might.
@@ -23,7 +26,8 @@ export const batch = defineTool({
     }
     const results = await runtimeOf(context).runBatch(tool_calls);
     const sections = results.map(
-      ({ status, output }, index) => `## ${index + 1}. ${tool_calls[index]?.tool}${status === "error" ? " failed" : ""}\n${output}`,
+      ({ status, output }, index) =>
+        `## ${index + 1}. ${tool_calls[index]?.tool}${status === "error" ? " failed" : ""}\n${output}`,
     );
     return { output: sections.join("\n\n"), attachments: results.flatMap(({ attachments }) => attachments ?? []) };
   },

@@ -50,3 +50,11 @@ test("a parked run exits 3, and goes on when its session is answered", async () 
   expect(readFileSync(join(folder, "log.txt"), "utf8")).toBe("\u202eonce\n");
   expect(model.requests[1].lastMessage).toBe("and hurry");
 });
+
+test("an approval is not carried out in another checkout", async () => {
+  const [{ model, run }, other] = await Promise.all([localSetting(files), localSetting(files)]);
+  model.script(append);
+  await run("--on-ask", "park", "--session", "s", "go");
+  expect(await run("--dir", other.folder, "--session", "s", "approve")).toMatchObject({ exitCode: 2 });
+  expect(existsSync(join(other.folder, "log.txt"))).toBe(false);
+});

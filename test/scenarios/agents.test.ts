@@ -6,7 +6,8 @@ import { ENGINES, engineSettings } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
 import { scenario } from "../support/scenario.ts";
 
-const task = (subagent_type, prompt, more = {}) => calls("task", { description: "A part", prompt, subagent_type, ...more });
+const task = (subagent_type, prompt, more = {}) =>
+  calls("task", { description: "A part", prompt, subagent_type, ...more });
 
 /** Steps for conversations that run side by side, each known by its first message. */
 function sideBySide(scripts) {
@@ -64,7 +65,12 @@ const nested = {
   subagent_depth: 2,
   agent: {
     build: { permission: { bash: { "rm *": "deny" } } },
-    boss: { mode: "subagent", description: "Delegates", prompt: "You delegate.", permission: { task: "allow", bash: "allow" } },
+    boss: {
+      mode: "subagent",
+      description: "Delegates",
+      prompt: "You delegate.",
+      permission: { task: "allow", bash: "allow" },
+    },
   },
 };
 
@@ -78,24 +84,38 @@ scenario("subagents nest within the limit, and under their parent's verdicts", p
   expect(model.requests[3].lastMessage).toContain("denied by the rule");
 });
 
-scenario("an agent's own step limit ends with a warning, as user content", policy({ agent: { general: { steps: 2 } } }), async (scene) => {
-  const { issue, model, settle } = scene;
-  model.script(task("general", "work"), runs("echo 1"), runs("echo 2"), says("It did not finish."));
-  issue.comment("/agent delegate");
-  await settle();
-  expect(model.requests[2].messages.at(-1)).toMatchObject({ role: "user", text: expect.stringContaining("last step") });
-  expect(model.requests[2].toolNames).toContain("bash");
-  expect(model.requests[3].lastMessage).toContain("did not finish");
-});
+scenario(
+  "an agent's own step limit ends with a warning, as user content",
+  policy({ agent: { general: { steps: 2 } } }),
+  async (scene) => {
+    const { issue, model, settle } = scene;
+    model.script(task("general", "work"), runs("echo 1"), runs("echo 2"), says("It did not finish."));
+    issue.comment("/agent delegate");
+    await settle();
+    expect(model.requests[2].messages.at(-1)).toMatchObject({
+      role: "user",
+      text: expect.stringContaining("last step"),
+    });
+    expect(model.requests[2].toolNames).toContain("bash");
+    expect(model.requests[3].lastMessage).toContain("did not finish");
+  },
+);
 
-scenario("subagents spend the run's one budget", policy({ budget: { steps: 2 }, permission: { budget: "deny" } }), async (scene) => {
-  scene.model.script(together(task("general", "a"), task("general", "b")), runs("true"));
-  scene.issue.comment("/agent delegate");
-  await scene.settle();
-  expect(scene.issue.replies()[0]).toMatch(/Out of budget.*2 steps/);
-});
+scenario(
+  "subagents spend the run's one budget",
+  policy({ budget: { steps: 2 }, permission: { budget: "deny" } }),
+  async (scene) => {
+    scene.model.script(together(task("general", "a"), task("general", "b")), runs("true"));
+    scene.issue.comment("/agent delegate");
+    await scene.settle();
+    expect(scene.issue.replies()[0]).toMatch(/Out of budget.*2 steps/);
+  },
+);
 
-for (const [how, proposes] of Object.entries({ plan_exit: (plan) => calls("plan_exit", { plan }), "its answer": says })) {
+for (const [how, proposes] of Object.entries({
+  plan_exit: (plan) => calls("plan_exit", { plan }),
+  "its answer": says,
+})) {
   scenario(`a plan given by ${how} is posted, revised, approved and built`, policy({}), async (scene) => {
     const { repo, issue, model, settle } = scene;
     model.script(writes("early.txt", ""), proposes("1. Add a.txt"), proposes("1. Add b.txt"));
@@ -126,21 +146,26 @@ scenario("a plan that is simply denied ends the run", policy({}), async ({ issue
 
 function readOnlyScenario(env) {
   const permissive = policy({ permission: { "*": "allow", edit: "allow" } });
-  scenario("a read-only agent, and whoever it delegates to, cannot change the workspace", { ...permissive, env }, async (scene) => {
-    const { repo, issue, model, settle } = scene;
-    const attempts = together(...["touch a", "echo x > b", "git diff --output=c", "cat .github/agent.yml"].map(runs));
-    model.script(task("explore", "look"), attempts, says("Looked."), runs("touch own"), says("Add my own file"));
-    issue.comment("/agent look around");
-    await settle();
-    expect(model.requests[2].lastMessage).toContain("park_after");
-    expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "own"]);
+  scenario(
+    "a read-only agent, and whoever it delegates to, cannot change the workspace",
+    { ...permissive, env },
+    async (scene) => {
+      const { repo, issue, model, settle } = scene;
+      const attempts = together(...["touch a", "echo x > b", "git diff --output=c", "cat .github/agent.yml"].map(runs));
+      model.script(task("explore", "look"), attempts, says("Looked."), runs("touch own"), says("Add my own file"));
+      issue.comment("/agent look around");
+      await settle();
+      expect(model.requests[2].lastMessage).toContain("park_after");
+      expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "own"]);
 
-    model.script(task("general", "change it"), attempts, says("Tried."), runs("ls"), says("No plan."));
-    repo.createIssue({ body: "/agent plan something" });
-    await settle();
-    expect(model.requests.at(-1).lastMessage).toBe("[Exit code 0]");
-  });
+      model.script(task("general", "change it"), attempts, says("Tried."), runs("ls"), says("No plan."));
+      repo.createIssue({ body: "/agent plan something" });
+      await settle();
+      expect(model.requests.at(-1).lastMessage).toBe("[Exit code 0]");
+    },
+  );
 }
 
 readOnlyScenario({});
-for (const { name, present } of ENGINES) describeWith(name, present, `in ${name}`, () => readOnlyScenario(engineSettings(name)));
+for (const { name, present } of ENGINES)
+  describeWith(name, present, `in ${name}`, () => readOnlyScenario(engineSettings(name)));

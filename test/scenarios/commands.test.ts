@@ -14,14 +14,20 @@ const setting = withFiles(
   { "lang.txt": "French", "example.txt": "Bonjour\n", "key.pem": "hidden\n" },
 );
 
-scenario("a command's template gets its arguments, snippets and files", setting, async ({ repo, issue, model, settle }) => {
-  model.script(says("Bonjour."));
-  issue.comment('/agent greet "the world" !`touch pwned`');
-  await settle();
-  expect(model.requests[0].lastMessage).toMatch(/Greet the world in French, like @example\.txt\. Also: !`touch pwned`[\s\S]*Bonjour/);
-  expect(issue.replies()).toHaveLength(1);
-  expect(repo.pullRequests()).toEqual([]);
-});
+scenario(
+  "a command's template gets its arguments, snippets and files",
+  setting,
+  async ({ repo, issue, model, settle }) => {
+    model.script(says("Bonjour."));
+    issue.comment('/agent greet "the world" !`touch pwned`');
+    await settle();
+    expect(model.requests[0].lastMessage).toMatch(
+      /Greet the world in French, like @example\.txt\. Also: !`touch pwned`[\s\S]*Bonjour/,
+    );
+    expect(issue.replies()).toHaveLength(1);
+    expect(repo.pullRequests()).toEqual([]);
+  },
+);
 
 scenario("a snippet waits for its approval like any call", setting, async ({ issue, model, settle }) => {
   issue.comment("/agent stamp");
@@ -53,13 +59,20 @@ scenario("references attach what the rules allow, point to agents and leave peop
 scenario("each call of a batch has its own check, and none runs twice after parking", setting, async (scene) => {
   const { repo, issue, model, settle } = scene;
   const bash = (command) => ({ tool: "bash", parameters: { command } });
-  const tool_calls = [bash("echo once >> log.txt"), { tool: "read", parameters: { filePath: "key.pem" } }, bash("touch a.txt"), { tool: "nope", parameters: {} }];
+  const tool_calls = [
+    bash("echo once >> log.txt"),
+    { tool: "read", parameters: { filePath: "key.pem" } },
+    bash("touch a.txt"),
+    { tool: "nope", parameters: {} },
+  ];
   model.script(calls("batch", { tool_calls }), says("Add two files"));
   issue.comment("/agent do several things");
   await settle();
   issue.comment("/agent approve");
   await settle();
-  expect(model.requests[1].text).toMatch(/## 1\. bash\n[\s\S]*## 2\. read failed[\s\S]*## 3\. bash\n[\s\S]*## 4\. nope failed/);
+  expect(model.requests[1].text).toMatch(
+    /## 1\. bash\n[\s\S]*## 2\. read failed[\s\S]*## 3\. bash\n[\s\S]*## 4\. nope failed/,
+  );
   expect([repo.file("log.txt", "agent/issue-1"), repo.file("a.txt", "agent/issue-1")]).toEqual(["once\n", ""]);
 });
 

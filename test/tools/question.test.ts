@@ -6,7 +6,9 @@ const questions = [{ header: "Storage", question: "Which?", options, multiple: t
 
 test("questions are asked together, and the reply is the result", async () => {
   const askPeople = vi.fn(async () => "2, by Friday");
-  expect(await workspace({}, { runtime: { askPeople } }).output("question", { questions })).toMatch(/2\. \*\*Post.*2, by Friday$/s);
+  expect(await workspace({}, { runtime: { askPeople } }).output("question", { questions })).toMatch(
+    /2\. \*\*Post.*2, by Friday$/s,
+  );
   expect(askPeople.mock.calls[0][0].split("\n\n")).toEqual([
     "**Question 1: Storage**",
     "Which?",
