@@ -6,6 +6,7 @@ import { Parked } from "./ask.ts";
 import { withinBudget } from "./budget.ts";
 import { runCalls } from "./calls.ts";
 import { compact, isCrowded } from "./compaction.ts";
+import { conclusion } from "./conclusion.ts";
 import { tuningOf } from "./hire.ts";
 import { askForHosts } from "./network.ts";
 import { type StepResult, step } from "./step.ts";
@@ -26,7 +27,8 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
     await askForHosts(agent);
     if (!agent.parent) await agent.listen?.(agent);
     if (history.calls.length > 0) continue;
-    if (history.answer) return { kind: "finished", summary: history.answer };
+    const outcome = await conclusion(agent);
+    if (outcome) return outcome;
     if (agent.shared.parking) throw new Parked();
 
     const prompt = { ...fixed, messages: history.messages };

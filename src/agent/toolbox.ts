@@ -22,14 +22,14 @@ export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
 
   const own = [
     ...workspaceTools(model.id),
-    ...agent.outsideTools,
+    ...agent.outsideTools.filter(({ concludes }) => !(concludes && parent)),
     batch,
     ...[question, todowrite, ...(depthOf(agent) < config.subagentDepth ? [task] : [])].filter(has),
     ...(skills.length > 0 ? [skillTool(skills)] : []),
     ...(name === "plan" && !parent && config.agents.has("build") ? [planExit] : []),
   ];
   const otherEditors = builtinTools.filter((tool) => tool.permission === "edit" && !own.includes(tool));
-  const offered = own.filter((tool) => !policy.deniesOutright(tool.permission));
+  const offered = own.filter((tool) => tool.concludes || !policy.deniesOutright(tool.permission));
   return { offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)), tools: [...own, ...otherEditors] };
 }
 

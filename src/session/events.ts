@@ -1,5 +1,5 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
-import type { Attachment, CallPart, CallResult, Reply } from "./messages.ts";
+import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
 import type { Request } from "./request.ts";
 
 /** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
@@ -173,7 +173,8 @@ export interface Start {
 }
 
 export type Outcome =
-  | { readonly kind: "finished"; readonly summary: string }
+  /** `result` is what the agent passed to a concluding tool. */
+  | { readonly kind: "finished"; readonly summary: string; readonly result?: Json }
   | { readonly kind: "out-of-budget"; readonly limit: string }
   | { readonly kind: "cancelled"; readonly by: string }
   | { readonly kind: "failed"; readonly reason: string };

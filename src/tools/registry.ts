@@ -51,7 +51,7 @@ export function parseCall(tools: readonly Tool[], call: CallPart): { tool: Tool;
 function parseArguments(tool: Tool, json: string): unknown {
   try {
     // Models write `null` for an argument that they mean to leave out, and nothing at all for no arguments.
-    return JSON.parse(json.trim() || "{}", (_key, value) => value ?? undefined);
+    return JSON.parse(json.trim() || "{}", (_key, value) => (tool.keepsNulls ? value : (value ?? undefined)));
   } catch (cause) {
     const reason = (cause as Error).message;
     throw new ToolError(`The arguments for ${tool.name} are not valid JSON (${reason}). Send one whole object.`, {

@@ -15,6 +15,10 @@ export interface Tool<Input = unknown> {
   readonly writes: boolean;
   /** Its start is not journalled, since running it again does no harm. */
   readonly repeatable?: true;
+  /** Calling it ends the primary agent's work, and `metadata.result` is the run's result. */
+  readonly concludes?: true;
+  /** `null` is a value in its arguments, where elsewhere it stands for one left out. */
+  readonly keepsNulls?: true;
   /** One line for people: the command, or the file. */
   title(input: Input): string;
   /** What the call would do, for the permission check. It changes nothing. */
