@@ -67,6 +67,18 @@ describe("openai-compatible", () => {
     expect(deltas).toMatchObject(ids.map((call) => ({ type: "call.pending", call })));
   });
 
+  test("replays the signature on Gemini's call", async () => {
+    const extra_content = { google: { thought_signature: "signed" } };
+    const written = { index: 0, id: "a", function: { name: "bash", arguments: "{}" }, extra_content };
+    const { env, requests } = await serve(
+      events({ choices: [{ delta: { tool_calls: [written] } }] }, finish),
+      events(finish),
+    );
+    const model = await openModel("openai-compatible/gemini-3-pro", { env });
+    await ask(model, { messages: historyAfter(model.id, (await ask(model)).parts) });
+    expect(requests[1].body.messages[2].tool_calls).toMatchObject([{ extra_content }]);
+  });
+
   test("needs no key, and sends one system message", async () => {
     const { url, requests } = await serve(events(finish));
     await ask(await openModel("openai-compatible/org/m", { env: { OPENAI_BASE_URL: url } }), {

@@ -2,10 +2,11 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3Middleware } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
 import type { Connection } from "../connection.ts";
+import { familyOf } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
 
 /** Chat Completions at any address. Replies get no limit, since servers refuse one that exceeds their own. */
-export function connect(name: string, env: NodeJS.ProcessEnv): Connection {
+export function connect(name: string, env: NodeJS.ProcessEnv, like: string): Connection {
   const baseURL = addressSetting(env, "OPENAI_BASE_URL");
   if (!baseURL) {
     throw new ModelSetupError(
@@ -13,12 +14,14 @@ export function connect(name: string, env: NodeJS.ProcessEnv): Connection {
     );
   }
   const apiKey = setting(env, "OPENAI_API_KEY");
-  const model = createOpenAICompatible({ name: "compatible", baseURL, apiKey, includeUsage: true }).chatModel(name);
+  // The package files Gemini's signatures under this name, and looks for them under "google" when it replays them.
+  const optionsKey = familyOf(like) === "gemini" ? "google" : "compatible";
+  const model = createOpenAICompatible({ name: optionsKey, baseURL, apiKey, includeUsage: true }).chatModel(name);
   return {
     model: wrapLanguageModel({ model, middleware: oneSystemMessage }),
     seller: { providerApiUrl: baseURL },
     access: "OPENAI_API_KEY and OPENAI_BASE_URL",
-    optionsKey: "compatible",
+    optionsKey,
     effort: (reasoningEffort) => ({ reasoningEffort }),
   };
 }
