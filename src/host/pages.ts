@@ -3,6 +3,7 @@ import { open, readdir } from "node:fs/promises";
 import type { Params, Result } from "../sandbox/protocol/methods.ts";
 import type { HostContext } from "./handlers.ts";
 import { describeMissing, type Location, locate, requireRegular } from "./paths.ts";
+import { versionOf } from "./store.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 const SAMPLE_BYTES = 4096;
@@ -14,6 +15,7 @@ export async function readPage(params: Params["file.page"], context: HostContext
   if (!location.stats) throw new Error(describeMissing(location));
   const folder = location.stats.isDirectory();
   if (!folder) requireRegular(location.path, location.stats);
+  const about = { path: location.path, version: folder ? undefined : versionOf(location) };
 
   const batches = folder ? [await namesIn(location)] : linesOf(location, params.maxLineLength, context.signal);
   const lines: string[] = [];
@@ -25,14 +27,14 @@ export async function readPage(params: Params["file.page"], context: HostContext
       // Each line is counted with the number that will be shown before it.
       bytes += Buffer.byteLength(`${number}: ${line}\n`);
       if (lines.length === params.maxLines || (bytes > params.maxBytes && lines.length > 0))
-        return { folder, lines, more: true };
+        return { ...about, lines, more: true };
       lines.push(line);
     }
   }
   if (params.offset > Math.max(number, 1)) {
     throw new Error(`${location.path} ends at ${folder ? "entry" : "line"} ${number}. Use a smaller offset.`);
   }
-  return { folder, lines, more: false };
+  return { ...about, lines, more: false };
 }
 
 async function namesIn({ real }: Location): Promise<string[]> {

@@ -29,6 +29,10 @@ export function within(folder: string, real: string): string | undefined {
   return path === ".." || path.startsWith("../") ? undefined : path || ".";
 }
 
+export function isLink(path: string, root: string): boolean {
+  return lstatSync(from(root, path), { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+}
+
 /** Opening a pipe or a device can block for ever, or never reach an end. */
 export function requireRegular(path: string, stats: Stats): void {
   if (stats.isDirectory()) throw new Error(`${path} is a folder. Name a file in it.`);

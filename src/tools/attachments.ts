@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import type { Target } from "../sandbox/protocol/files.ts";
 import { callHost } from "./host.ts";
+import { fitImage, MAX_ATTACHED_BYTES, type Media } from "./images.ts";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 
-/** 5 MiB once it is base64, which is the most that every provider takes. */
-const MAX_MIB = 3.75;
+const MAX_MIB = 32;
 
 const SIGNATURES = [
   ["image/png", /^\x89PNG/],
@@ -25,14 +25,22 @@ export function isAttachable(path: string): boolean {
 export async function attach(target: Target, context: ToolContext): Promise<ToolOutput | undefined> {
   const file = await callHost(context, "file.load", { ...target, maxBytes: MAX_MIB * 1024 * 1024 });
   if (file.kind === "missing") throw new ToolError(file.advice);
-  if (file.kind === "too-large") {
-    throw new ToolError(`${file.path} is larger than ${MAX_MIB} MiB. Make a smaller copy with bash, and read that.`);
-  }
+  if (file.kind === "too-large") throw tooLarge(file.path, MAX_MIB);
   const start = Buffer.from(file.base64.slice(0, 16), "base64").toString("latin1");
   const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(start)) ?? [];
   if (!mediaType) return undefined;
+  const whole: Media = { mediaType, bytes: Buffer.from(file.base64, "base64") };
+  const media = mediaType.startsWith("image/") ? await fitImage(file.path, whole, context.signal) : whole;
+  if (media.bytes.length > MAX_ATTACHED_BYTES) throw tooLarge(file.path, MAX_ATTACHED_BYTES / 2 ** 20);
   return {
-    output: `${file.path} is attached.`,
-    attachments: [{ name: posix.basename(file.path), mediaType, base64: file.base64 }],
+    output: `${file.path} is attached${media.note ? `, ${media.note}` : ""}.`,
+    metadata: { seen: { [file.path]: file.version } },
+    attachments: [
+      { name: posix.basename(file.path), mediaType: media.mediaType, base64: media.bytes.toString("base64") },
+    ],
   };
+}
+
+function tooLarge(path: string, mib: number): ToolError {
+  return new ToolError(`${path} is larger than ${mib} MiB. Make a smaller copy with bash, and read that.`);
 }

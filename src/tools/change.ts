@@ -1,86 +1,159 @@
-import type { Target } from "../sandbox/protocol/files.ts";
-import { decode } from "./codec.ts";
-import { briefDiff, wholeDiff } from "./diffs.ts";
-import { callHost, fileNeeds, targetOf } from "./host.ts";
+import { isUtf8 } from "node:buffer";
+import { ABSENT, MAX_FILE_BYTES } from "../sandbox/protocol/files.ts";
+import { briefDiffs, wholeDiff } from "./diffs.ts";
+import { callHost, fileNeeds, judgedFile, targetOf } from "./host.ts";
+import { withLocks } from "./locks.ts";
 import { type Tool, type ToolContext, ToolError } from "./tool.ts";
 
-const MAX_FILE_MIB = 8;
-const MAX_FILE_BYTES = MAX_FILE_MIB * 1024 * 1024;
+const MAX_FILE_MIB = MAX_FILE_BYTES / 2 ** 20;
+
+/** A file as a call names it. What the rules judged is remembered by this object's identity. */
+export interface Named {
+  readonly filePath: string;
+}
+
+export interface Content {
+  readonly text: string;
+  /** `latin1` carries the bytes of a file that is not UTF-8, one to a character, whatever they stand for. */
+  readonly encoding?: "utf8" | "latin1";
+}
+
+interface Loaded {
+  readonly path: string;
+  readonly version: string;
+  /** Whether the rules let the model see what is in it. */
+  readonly readable: boolean;
+  /** Whether the call named it through a symbolic link. */
+  readonly link?: boolean;
+  readonly mode?: number;
+}
+
+export type TextFile = Loaded & Content & { readonly kind: "text" };
 
 /** A file as it was before a change. */
-export type Original = { readonly path: string; readonly version?: string } & (
-  | { readonly kind: "text"; readonly text: string }
-  | { readonly kind: "missing" | "opaque"; readonly problem: string }
-);
+export type Original = TextFile | (Loaded & { readonly kind: "missing" | "opaque"; readonly problem: string });
 
 /** What a call makes of a file, and what the model is then told. */
-export interface Revision {
-  readonly text: string;
+export type Revision = Content & { readonly output: string };
+
+export interface Change {
+  readonly original: Original;
+  /** Absent for a deletion. */
+  readonly after?: Content & { readonly mode?: number };
+}
+
+export interface Plan {
+  readonly changes: readonly Change[];
   readonly output: string;
 }
 
-interface Change extends Revision {
-  readonly original: Original;
-}
+export type Load = (file: Named) => Promise<Original>;
+
+type Parts<Input> = Omit<Tool<Input>, "name" | "description" | "input">;
 
 /**
- * The working parts of a tool that changes one file. `revise` throws a `ToolError` for a call that cannot be done.
- * A call that was previewed writes what was shown, or fails if the file has changed since.
+ * The working parts of a tool that changes files, all or none. `plan` throws a `ToolError` for a call that cannot be
+ * done. A call that was previewed writes what was shown, or fails if a file has changed since.
  */
-export function changesFile<Input extends { filePath: string }>(
-  revise: (input: Input, original: Original) => Revision,
-): Omit<Tool<Input>, "name" | "description" | "input"> {
-  const previewed = new WeakMap<Input, Change>();
+export function changesFiles<Input extends object>(
+  filesOf: (input: Input) => readonly Named[],
+  plan: (input: Input, load: Load) => Promise<Plan>,
+): Omit<Parts<Input>, "title"> {
+  const previewed = new WeakMap<Input, Plan>();
 
-  async function plan(input: Input, context: ToolContext): Promise<Change> {
-    const original = await loadOriginal(targetOf(input, input.filePath), context);
-    const change = { original, ...revise(input, original) };
-    requireWhole(change);
-    return change;
+  async function prepare(input: Input, context: ToolContext): Promise<Plan> {
+    const planned = await plan(input, async (file) => requireCurrent(await loadOriginal(file, context), context));
+    for (const change of planned.changes) requireWhole(change);
+    return planned;
   }
 
   return {
     permission: "edit",
     writes: true,
-    title: ({ filePath }) => filePath,
-    needs: (input, context) => fileNeeds("edit", input, context),
 
-    async preview(input, context) {
-      const change = await plan(input, context);
-      previewed.set(input, change);
-      return wholeDiff(change.original, change.text);
+    async needs(input, context) {
+      const needs = await Promise.all(filesOf(input).map((file) => fileNeeds("edit", file, context)));
+      return [...new Map(needs.flat().map((need) => [`${need.permission} ${need.subject}`, need])).values()];
     },
 
-    async run(input, context) {
-      const { original, text, output } = previewed.get(input) ?? (await plan(input, context));
-      const { path: judged, version: replaces } = original;
-      await callHost(context, "file.store", { path: input.filePath, judged, text, replaces });
-      return { output, metadata: { diff: briefDiff(original, text), written: [judged] } };
+    async preview(input, context) {
+      const planned = await prepare(input, context);
+      previewed.set(input, planned);
+      return wholeDiff(planned.changes);
+    },
+
+    run(input, context) {
+      const paths = filesOf(input).map((file) => judgedFile(file) ?? file.filePath);
+      return withLocks(context.sandbox, paths, async () => {
+        const { changes, output } = previewed.get(input) ?? (await prepare(input, context));
+        const { versions } = await callHost(context, "file.store", {
+          files: changes.map(({ original: { path, version }, after }) => ({
+            path,
+            judged: path,
+            replaces: version,
+            base64: after && Buffer.from(after.text, after.encoding).toString("base64"),
+            mode: after?.mode,
+          })),
+        });
+        const seen = Object.fromEntries(changes.map(({ original }, at) => [original.path, versions[at] ?? ABSENT]));
+        return { output, metadata: { diff: briefDiffs(changes), seen, written: Object.keys(seen) } };
+      });
     },
   };
 }
 
-async function loadOriginal(target: Target, context: ToolContext): Promise<Original> {
-  const file = await callHost(context, "file.load", { ...target, maxBytes: MAX_FILE_BYTES });
-  const { path } = file;
-  if (file.kind === "too-large") {
-    return { kind: "opaque", path, problem: `${path} is larger than ${MAX_FILE_MIB} MiB. Change it with bash.` };
+export function changesFile<Input extends Named>(revise: (input: Input, original: Original) => Revision): Parts<Input> {
+  async function plan(input: Input, load: Load): Promise<Plan> {
+    const original = await load(input);
+    const { output, ...after } = revise(input, original);
+    return { changes: [{ original, after }], output };
   }
-  const { version } = file;
-  if (file.kind === "missing") return { kind: "missing", path, version, problem: file.advice };
-  const text = decode(Buffer.from(file.base64, "base64"));
-  if (text !== undefined) return { kind: "text", path, version, text };
-  const problem = `${path} is not UTF-8 text, so this would damage it. Change it with bash, keeping its encoding.`;
-  return { kind: "opaque", path, version, problem };
+  return { title: ({ filePath }) => filePath, ...changesFiles((input: Input) => [input], plan) };
+}
+
+/** New text for part of a file. In an unknown encoding only ASCII is safe to add or to remove. */
+export function reviseText({ path, text: before, encoding }: Content & { path: string }, text: string): Content {
+  const beyondAscii = (each: string): string => each.replace(/\p{ASCII}+/gu, "");
+  if (encoding === "latin1" && beyondAscii(before) !== beyondAscii(text)) {
+    throw new ToolError(`${path} is not UTF-8, so only its ASCII text can be changed. Use bash, keeping its encoding.`);
+  }
+  return { text, encoding };
 }
 
 export function requireStorable(path: string, bytes: number): void {
   if (bytes > MAX_FILE_BYTES) throw new ToolError(`${path} would exceed ${MAX_FILE_MIB} MiB. Produce it with bash.`);
 }
 
-function requireWhole({ original: { path }, text }: Change): void {
-  requireStorable(path, Buffer.byteLength(text));
-  if (/\p{Surrogate}/u.test(text)) {
+async function loadOriginal(named: Named, context: ToolContext): Promise<Original> {
+  const file = await callHost(context, "file.load", { ...targetOf(named, named.filePath), maxBytes: MAX_FILE_BYTES });
+  const { path, version } = file;
+  const loaded = { path, version, readable: context.allows({ permission: "read", subject: path }) };
+  if (file.kind === "missing") return { ...loaded, kind: "missing", problem: file.advice };
+  if (file.kind === "too-large") {
+    return { ...loaded, kind: "opaque", problem: `${path} is larger than ${MAX_FILE_MIB} MiB. Change it with bash.` };
+  }
+  const present = { ...loaded, link: file.link, mode: file.mode };
+  const bytes = Buffer.from(file.base64, "base64");
+  const encoding = isUtf8(bytes) ? "utf8" : "latin1";
+  if (encoding === "latin1" && bytes.includes(0)) {
+    return { ...present, kind: "opaque", problem: `${path} is binary, or text such as UTF-16. Change it with bash.` };
+  }
+  return { ...present, kind: "text", encoding, text: bytes.toString(encoding) };
+}
+
+/** A file that has gone holds nothing to lose, and could not be read again. */
+function requireCurrent(original: Original, { seen }: ToolContext): Original {
+  const { kind, path, version } = original;
+  if (kind !== "missing" && (seen.get(path) ?? version) !== version) {
+    throw new ToolError(`${path} has changed since you last read or wrote it. Read it again, then redo the change.`);
+  }
+  return original;
+}
+
+function requireWhole({ original: { path }, after }: Change): void {
+  if (!after) return;
+  requireStorable(path, Buffer.byteLength(after.text, after.encoding));
+  if (/\p{Surrogate}/u.test(after.text)) {
     throw new ToolError(`This would leave half of a surrogate pair in ${path}. Write whole characters.`);
   }
 }

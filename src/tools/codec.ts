@@ -1,5 +1,3 @@
-import { isUtf8 } from "node:buffer";
-
 const BOM = "\uFEFF";
 
 /** Part of a text whose line endings are all LF. */
@@ -8,9 +6,12 @@ export interface Span {
   readonly end: number;
 }
 
-/** The text with its BOM and line endings. Gives nothing unless it is UTF-8, as no other would survive being saved. */
-export function decode(bytes: Buffer): string | undefined {
-  return isUtf8(bytes) ? bytes.toString() : undefined;
+export interface Replacement extends Span {
+  readonly text: string;
+}
+
+export function bomOf(text: string): string {
+  return text.startsWith(BOM) ? BOM : "";
 }
 
 export function toLf(text: string): string {
@@ -19,24 +20,24 @@ export function toLf(text: string): string {
 
 /** New content for a whole file, with its BOM and its usual line ending. A CRLF in `content` is taken as meant. */
 export function overwrite(old: string, content: string): string {
-  const bom = old.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
+  const bom = bomOf(content) ? "" : bomOf(old);
   const crlfs = old.split("\r\n").length - 1;
   const lfs = old.split("\n").length - 1 - crlfs;
   return bom + (crlfs > lfs && !content.includes("\r\n") ? content.replaceAll("\n", "\r\n") : content);
 }
 
 /**
- * Puts `replacement` in place of each span of `toLf(text)`. Spans are in order and do not overlap.
+ * Replaces spans of `toLf(text)`. Spans are in order and do not overlap.
  * What a span and the replacement share at either end is left alone; new lines end like the line they start on.
  */
-export function splice(text: string, spans: readonly Span[], replacement: string): string {
+export function splice(text: string, replacements: readonly Replacement[]): string {
   const plain = toLf(text);
   const inText = offsetsIn(text);
   const lastBreak = text.lastIndexOf("\n");
   let result = "";
   let copied = 0;
   let lineBreak = -1;
-  for (const span of spans) {
+  for (const { text: replacement, ...span } of replacements) {
     const { head, tail } = sharedEnds(plain.slice(span.start, span.end), replacement);
     const start = inText(span.start + head);
     if (lineBreak < start) lineBreak = start > lastBreak ? lastBreak : text.indexOf("\n", start);

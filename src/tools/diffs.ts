@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
-import type { Shown } from "../session/ask.ts";
-import type { Original } from "./change.ts";
+import type { Shown, ShownFile } from "../session/ask.ts";
+import type { Change, Original } from "./change.ts";
 import { beginning } from "./limits.ts";
 
 const DIFF_ROOM = { maxLines: 400, maxBytes: 16_384 };
@@ -12,9 +12,19 @@ const DIFF_MAX_LENGTH = 1_000_000;
 const MAX_LINES_COMPARED = 1000;
 
 /** The diff for the journal, which may be cut. */
-export function briefDiff(original: Original, after: string): string {
-  const [from, to] = namesOf(original);
-  const summary = `Files ${from} and ${to} differ\n`;
+export function briefDiffs(changes: readonly Change[]): string {
+  let diffs = "";
+  for (const { original, after } of changes) {
+    const diff = diffs.length < DIFF_ROOM.maxBytes && briefDiff(original, after?.text);
+    diffs += diff || summaryOf(original, after?.text);
+  }
+  return diffs;
+}
+
+export function briefDiff(original: Original, text: string | undefined): string {
+  const [from, to] = namesOf(original, text);
+  const after = text ?? "";
+  const summary = summaryOf(original, text);
   const before = original.kind === "text" ? original.text : "";
   if (original.kind === "opaque" || Math.max(before.length, after.length) > DIFF_MAX_LENGTH) return summary;
   const options = { context: 3, timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
@@ -25,8 +35,14 @@ export function briefDiff(original: Original, after: string): string {
 }
 
 /** The diff for an ask, which leaves nothing out. */
-export function wholeDiff(original: Original, after: string): Shown {
-  const [oldFileName, newFileName] = namesOf(original);
+export function wholeDiff(changes: readonly Change[]): Shown {
+  const parts = changes.map(showChange);
+  return { form: "diff", text: parts.map(({ text }) => text).join(""), files: parts.map(({ file }) => file) };
+}
+
+function showChange({ original, after: content }: Change): { text: string; file: ShownFile } {
+  const [oldFileName, newFileName] = namesOf(original, content?.text);
+  const after = content?.text ?? "";
   const before = original.kind === "text" ? original.text : "";
   const options = { context: 3, maxEditLength: MAX_LINES_COMPARED };
   const hunks = structuredPatch("", "", before, after, "", "", options)?.hunks ?? [replacement(before, after)];
@@ -34,18 +50,24 @@ export function wholeDiff(original: Original, after: string): Shown {
     { oldFileName, newFileName, oldHeader: undefined, newHeader: undefined, hunks },
     FILE_HEADERS_ONLY,
   );
+  const fate = content ? "replaces" : "removes";
   const note =
-    original.kind === "opaque" ? "The old file is binary or too large to show. This replaces all of it.\n" : "";
-  const blob = createHash("sha1")
-    .update(`blob ${Buffer.byteLength(after)}\0`)
-    .update(after)
-    .digest("hex");
+    original.kind === "opaque" ? `The old file is binary or too large to show. This ${fate} all of it.\n` : "";
+  const blob = content && blobOf(Buffer.from(after, content.encoding));
   const line = before ? firstChangedLine(before, after) : undefined;
-  return { form: "diff", text: note + diff, files: [{ path: original.path, blob, line }] };
+  return { text: note + diff, file: { path: original.path, blob, line } };
 }
 
-function namesOf({ kind, path }: Original): [from: string, to: string] {
-  return [kind === "missing" ? "/dev/null" : `a/${path}`, `b/${path}`];
+function blobOf(bytes: Buffer): string {
+  return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+}
+
+function summaryOf(original: Original, after: string | undefined): string {
+  return `Files ${namesOf(original, after).join(" and ")} differ\n`;
+}
+
+function namesOf({ kind, path }: Original, after: string | undefined): [from: string, to: string] {
+  return [kind === "missing" ? "/dev/null" : `a/${path}`, after === undefined ? "/dev/null" : `b/${path}`];
 }
 
 /** Every old line removed, and every new one added. */

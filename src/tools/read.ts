@@ -26,16 +26,18 @@ export const read = defineTool({
     if (attached) return attached;
 
     const first = offset || 1;
-    const { folder, lines, more } = await callHost(context, "file.page", {
+    const { path, version, lines, more } = await callHost(context, "file.page", {
       ...target,
       offset: first,
       maxLines: Math.min(limit, room.maxLines),
       maxLineLength: MAX_LINE_LENGTH,
       maxBytes: room.maxBytes,
     });
-    if (lines.length === 0) return { output: `[The ${folder ? "folder" : "file"} is empty.]` };
+    const folder = version === undefined;
+    const seen = folder ? {} : { metadata: { seen: { [path]: version } } };
+    if (lines.length === 0) return { ...seen, output: `[The ${folder ? "folder" : "file"} is empty.]` };
     const shown = folder ? lines : lines.map((line, index) => `${first + index}: ${line}`);
     const notes = more ? [`[There is more. Continue with offset ${first + lines.length}.]`] : [];
-    return { output: [...shown, ...notes].join("\n") };
+    return { ...seen, output: [...shown, ...notes].join("\n") };
   },
 });

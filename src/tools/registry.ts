@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { CallPart, Json } from "../session/messages.ts";
+import { applyPatch } from "./apply-patch.ts";
 import { bash } from "./bash.ts";
 import { edit } from "./edit.ts";
 import { glob } from "./glob.ts";
@@ -11,11 +12,12 @@ import { read } from "./read.ts";
 import { type Tool, type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 import { write } from "./write.ts";
 
-export const builtinTools: readonly Tool[] = [read, write, edit, bash, glob, grep, question];
+export const builtinTools: readonly Tool[] = [read, write, edit, applyPatch, bash, glob, grep, question];
 
 /** The tools that work on the workspace, as a model is offered them. */
-export function workspaceTools(_modelId: string): readonly Tool[] {
-  return [read, write, edit, bash, glob, grep];
+export function workspaceTools(modelId: string): readonly Tool[] {
+  const trainedOnPatches = /gpt-/i.test(modelId) && !/gpt-4|oss/i.test(modelId);
+  return [read, ...(trainedOnPatches ? [applyPatch] : [write, edit]), bash, glob, grep];
 }
 
 /** What the model is told of a tool. It is sent at every step, so whatever teaches nothing is left out. */

@@ -9,10 +9,13 @@ const input = z.object({ filePath: z.string().min(1), content: z.string() });
 export const write = defineTool({ name: "write", description, input, ...changesFile(revise) });
 
 function revise({ content }: z.output<typeof input>, original: Original): Revision {
+  const { kind, path } = original;
   // `read` shows U+FFFD for bytes that are not UTF-8. Writing that back would lose them.
-  if (original.kind === "opaque" && content.includes("\uFFFD")) throw new ToolError(original.problem);
+  if (content.includes("\uFFFD") && (kind === "text" ? original.encoding !== "utf8" : kind === "opaque")) {
+    throw new ToolError(`${path} is not UTF-8 text, so this would damage it. Change part of it with edit or bash.`);
+  }
   return {
-    text: original.kind === "text" ? overwrite(original.text, content) : content,
-    output: `${original.kind === "missing" ? "Created" : "Replaced"} ${original.path}.`,
+    text: kind === "text" ? overwrite(original.text, content) : content,
+    output: `${kind === "missing" ? "Created" : "Replaced"} ${path}.`,
   };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { splice, toLf } from "../../src/tools/codec.ts";
-import { findMatches } from "../../src/tools/matcher.ts";
+import { findMatches, replacementsFor } from "../../src/tools/matching/matcher.ts";
 import { numberedLines, workspace } from "./workspace.ts";
 
 const EDITS = [
@@ -32,9 +32,12 @@ test("a splice is the plain replacement, whatever the line endings", () => {
   const textOf = (minLength, ...units) => fc.string({ unit: fc.constantFrom(...units), minLength, maxLength: 12 });
   const searches = fc.constantFrom("a", "\n", "a\n", "\nb", "a\nb");
   const property = fc.property(textOf(4, "a", "b", "\n", "\r\n"), searches, textOf(0, "a", "\n"), (body, from, to) => {
-    const spans = findMatches(toLf(body), from)?.spans ?? [];
-    expect(toLf(splice(body, spans, to))).toBe(toLf(body).split(from).join(to));
-    expect(splice(body, spans, from)).toBe(body);
+    const replaced = (replacement) => {
+      const matches = findMatches({ text: toLf(body), search: from, replacement }, false);
+      return splice(body, matches ? replacementsFor(matches) : []);
+    };
+    expect(toLf(replaced(to))).toBe(toLf(body).split(from).join(to));
+    expect(replaced(from)).toBe(body);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
@@ -49,7 +52,8 @@ test("a refused edit leaves the file alone", async () => {
     ["x", { oldString: "", newString: "y" }, "already exists"],
     ["x", { oldString: "x", newString: "\uD83D" }, "surrogate"],
     ["x".repeat(50_000), { oldString: "x", newString: "y".repeat(50_000), replaceAll: true }, "exceed 8 MiB"],
-    [Buffer.from("caf\xE9 x", "latin1"), { oldString: "x", newString: "y" }, "not UTF-8"],
+    [Buffer.from("caf\xE9 x", "latin1"), { oldString: "x", newString: "é" }, "not UTF-8"],
+    [Buffer.from("\uFEFFx", "utf16le"), { oldString: "x", newString: "y" }, "UTF-16"],
   ]) {
     put("a", before);
     await expect(call("edit", { filePath: "a", ...args })).rejects.toThrow(message);
@@ -62,27 +66,67 @@ test("replaceAll changes every match, keeps the mode and gives a diff", async ()
   chmodSync(join(root, "run.sh"), 0o755);
   expect(await call("edit", { filePath: "./run.sh", oldString: "x", newString: "$&", replaceAll: true })).toEqual({
     output: "Edited run.sh in 2 places.",
-    metadata: { diff: "--- a/run.sh\n+++ b/run.sh\n@@ -1,3 +1,3 @@\n-x\n+$&\n keep\n-x\n+$&\n", written: ["run.sh"] },
+    metadata: {
+      diff: "--- a/run.sh\n+++ b/run.sh\n@@ -1,3 +1,3 @@\n-x\n+$&\n keep\n-x\n+$&\n",
+      seen: { "run.sh": expect.any(String) },
+      written: ["run.sh"],
+    },
   });
   expect(statSync(join(root, "run.sh")).mode & 0o777).toBe(0o755);
 });
 
-test("of two edits at once, neither undoes the other unnoticed", async () => {
-  const { call, text } = workspace({ a: "one two" });
-  const words = ["one", "two"];
-  const results = await Promise.allSettled(
-    words.map((word) => call("edit", { filePath: "a", oldString: word, newString: word.toUpperCase() })),
-  );
-  expect(results.map(({ status }) => status)).toContain("fulfilled");
-  const expected = words.map((word, index) => (results[index].status === "fulfilled" ? word.toUpperCase() : word));
-  expect(text("a")).toBe(expected.join(" "));
+test("writers of one file take turns, whatever they call it", async () => {
+  const { call, text, link } = workspace({ a: "one\ntwo\nthree\n" });
+  link("b", "a");
+  await Promise.all([
+    call("edit", { filePath: "a", oldString: "one", newString: "1" }),
+    call("edit", { filePath: "b", oldString: "two", newString: "2" }),
+    call("apply_patch", { patchText: "*** Begin Patch\n*** Update File: ./a\n-three\n+3\n*** End Patch" }),
+  ]);
+  expect(text("a")).toBe("1\n2\n3\n");
+});
+
+test.each([
+  ["edit", { filePath: "a", oldString: "x", newString: "y" }],
+  ["write", { filePath: "a", content: "y\n" }],
+  ["apply_patch", { patchText: "*** Begin Patch\n*** Update File: a\n-x\n+y\n*** End Patch" }],
+])("%s refuses a file that changed since it was read, until it is read again", async (name, args) => {
+  const { step, put, text } = workspace({ a: "x\n" });
+  await step("read", { filePath: "./a" });
+  put("a", "x\nnew\n");
+  await expect(step(name, args)).rejects.toThrow("Read it again");
+  expect(text("a")).toBe("x\nnew\n");
+  await step("read", { filePath: "a", limit: 1 });
+  await step(name, args);
+  await step("edit", { filePath: "a", oldString: "y", newString: "z" });
+  expect(text("a")).toMatch(/^z\n/);
+});
+
+test("what was seen depends on content alone, also for a file too large to edit", async () => {
+  const large = "line\n".repeat(2_000_000);
+  const seenOf = async (a) => (await workspace({ a }).call("read", { filePath: "a", limit: 1 })).metadata.seen.a;
+  const [first, again, changed] = await Promise.all([large, large, `${large.slice(0, -2)}E\n`].map(seenOf));
+  expect(again).toBe(first);
+  expect(changed).not.toBe(first);
+});
+
+test("a file that was read and has since gone can be written", async () => {
+  const { step, call, text } = workspace({ a: "x" });
+  await step("read", { filePath: "a" });
+  await call("bash", { command: "rm a" });
+  await step("write", { filePath: "a", content: "y" });
+  expect(text("a")).toBe("y");
 });
 
 test("write and edit create files with their folders", async () => {
   const { call, text } = workspace();
   expect(await call("write", { filePath: "a/b/c", content: "x\n" })).toEqual({
     output: "Created a/b/c.",
-    metadata: { diff: "--- /dev/null\n+++ b/a/b/c\n@@ -0,0 +1,1 @@\n+x\n", written: ["a/b/c"] },
+    metadata: {
+      diff: "--- /dev/null\n+++ b/a/b/c\n@@ -0,0 +1,1 @@\n+x\n",
+      seen: { "a/b/c": expect.any(String) },
+      written: ["a/b/c"],
+    },
   });
   await call("edit", { filePath: "d/e", oldString: "", newString: "y\r\n" });
   expect([text("a/b/c"), text("d/e")]).toEqual(["x\n", "y\r\n"]);

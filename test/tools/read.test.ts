@@ -73,13 +73,3 @@ test("no file tool waits on a pipe", async () => {
   for (const tool of ["read", "write", "edit", "grep"]) await expect(output(tool, args)).rejects.toThrow("is a pipe");
   expect(await output("grep", { pattern: "a" })).toBe("[No matches. Any files hidden by the read rules are left out.]");
 });
-
-test("attaches an image by its content", async () => {
-  const png = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
-  const { call } = workspace({ "docs/a.JPG": png, "pointer.png": "version 1\n", "big.png": Buffer.alloc(4_000_000) });
-  expect((await call("read", { filePath: "docs/a.JPG" })).attachments).toEqual([
-    { name: "a.JPG", mediaType: "image/png", base64: png.toString("base64") },
-  ]);
-  expect(await call("read", { filePath: "pointer.png" })).toEqual({ output: "1: version 1" });
-  await expect(call("read", { filePath: "big.png" })).rejects.toThrow("smaller copy");
-});

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { question } from "../../src/tools/question.ts";
 import { read } from "../../src/tools/read.ts";
-import { builtinTools, describeTool, parseCall, runTool } from "../../src/tools/registry.ts";
+import { builtinTools, describeTool, parseCall, runTool, workspaceTools } from "../../src/tools/registry.ts";
 import { ToolError } from "../../src/tools/tool.ts";
 import { numberedLines, workspace } from "./workspace.ts";
 
@@ -12,7 +13,7 @@ test("a call may have a wrongly cased name, nulls and extra arguments", () => {
 });
 
 test.each([
-  ["cat", "{}", "Use one of: read, write, edit, bash, glob, grep, question."],
+  ["cat", "{}", "Use one of: read, write, edit, apply_patch, bash, glob, grep, question."],
   ["read", '{"filePath":', "not valid JSON"],
   ["read", "", "filePath"],
   ["read", "null", "expected object"],
@@ -33,7 +34,29 @@ test("definitions are compact", () => {
     },
     required: ["filePath"],
   });
-  expect(JSON.stringify(builtinTools.map(describeTool)).length).toBeLessThan(3500);
+  for (const model of ["claude-sonnet-4", "gpt-5"]) {
+    expect(JSON.stringify([...workspaceTools(model), question].map(describeTool)).length).toBeLessThan(3500);
+  }
+});
+
+test.each([
+  ["openai/gpt-5-codex", "apply_patch"],
+  ["gpt-4.1", "write edit"],
+  ["openai.gpt-oss-120b", "write edit"],
+  ["claude-sonnet-4", "write edit"],
+])("%s changes files with %s", (model, writers) => {
+  expect(
+    workspaceTools(model)
+      .map(({ name }) => name)
+      .join(" "),
+  ).toBe(`read ${writers} bash glob grep`);
+});
+
+test("the limits of a result can be set", async () => {
+  const { output } = workspace({ a: numberedLines(50) }, { limits: { maxLines: 10, maxBytes: 2000 } });
+  expect(await output("read", { filePath: "a" })).toMatch(/6: line 6\n.*offset 7/);
+  expect(await output("bash", { command: "cat a" })).toMatch(/for the rest.\]\nline 45\n/);
+  expect(await output("grep", { pattern: "line" })).toContain("Only the beginning");
 });
 
 test("the manual lists every tool with its parameters", () => {

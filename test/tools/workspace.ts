@@ -12,9 +12,11 @@ export function workspace(files: Record<string, string | Buffer> = {}, overrides
     writeFileSync(join(root, path), content);
   };
   for (const [path, content] of Object.entries(files)) put(path, content);
+  const seen = new Map<string, string>();
   const context: ToolContext = {
     sandbox: startSandbox(root),
     signal: new AbortController().signal,
+    seen,
     allows: () => true,
     progress() {},
     ...overrides,
@@ -32,6 +34,12 @@ export function workspace(files: Record<string, string | Buffer> = {}, overrides
     put,
     parse,
     call,
+    /** As `call`, and what the result reports as seen is remembered, as in a conversation. */
+    async step(name: string, args: object) {
+      const result = await call(name, args);
+      for (const [path, hash] of Object.entries(result.metadata.seen)) seen.set(path, hash);
+      return result;
+    },
     link: (path: string, target: string) => symlinkSync(target, join(root, path)),
     bytes: (path: string) => readFileSync(join(root, path)),
     text: (path: string) => readFileSync(join(root, path), "utf8"),

@@ -1,9 +1,23 @@
 import { z } from "zod";
 
+/** The largest file that can be edited, and whose version covers every byte. */
+export const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+/** The version of a file that does not exist. */
+export const ABSENT = "missing";
+
 export interface Target {
   path: string;
   /** What `file.resolve` gave for it. The call is refused if the path now leads elsewhere. */
   judged?: string;
+}
+
+export interface Stored extends Target {
+  /** The version that the file must still have. */
+  replaces: string;
+  /** Without it, the file is deleted. */
+  base64?: string;
+  mode?: number;
 }
 
 /** A relative `path` starts at the workspace. Every method follows `..` and symbolic links as `file.resolve` does. */
@@ -14,8 +28,8 @@ export interface FileParams {
   "file.page": Target & { offset: number; maxLines: number; maxLineLength: number; maxBytes: number };
   /** A whole regular file. */
   "file.load": Target & { maxBytes: number };
-  /** Writes a file and its folders. Given `replaces`, a version from `file.load`, it refuses a file changed since. */
-  "file.store": Target & { text: string; replaces?: string };
+  /** Writes and deletes files, making their folders: all of them, or none. */
+  "file.store": { files: Stored[] };
   /** Keeps text in a new file in the scratch folder. */
   "file.save": { text: string };
   /** The files under a folder that match a glob. Here and below, files in `skip` are as good as absent. */
@@ -36,13 +50,21 @@ const path = z.string();
 
 export const fileResults = {
   "file.resolve": z.object({ path, area: z.enum(["workspace", "scratch", "outside"]), folder: z.boolean() }),
-  "file.page": z.object({ folder: z.boolean(), lines: z.array(z.string()), more: z.boolean() }),
+  /** A folder has no version. */
+  "file.page": z.object({ path, version: z.string().optional(), lines: z.array(z.string()), more: z.boolean() }),
   "file.load": z.discriminatedUnion("kind", [
-    z.object({ kind: z.literal("file"), path, version: z.string(), base64: z.string() }),
+    z.object({
+      kind: z.literal("file"),
+      path,
+      version: z.string(),
+      base64: z.string(),
+      mode: z.int(),
+      link: z.boolean(),
+    }),
     z.object({ kind: z.literal("missing"), path, version: z.string(), advice: z.string() }),
-    z.object({ kind: z.literal("too-large"), path }),
+    z.object({ kind: z.literal("too-large"), path, version: z.string() }),
   ]),
-  "file.store": z.object({}),
+  "file.store": z.object({ versions: z.array(z.string()) }),
   "file.save": z.object({ path }),
   "file.glob": z.object({ found: z.array(z.object({ path })), more: z.boolean() }),
   "file.grep": z.object({ found: z.array(z.object({ path, line: z.int(), text: z.string() })), more: z.boolean() }),

@@ -1,0 +1,58 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { imageDimensionsFromData } from "image-dimensions";
+import { ToolError } from "./tool.ts";
+
+/** 5 MiB once it is base64, which is the most that every provider takes. */
+export const MAX_ATTACHED_BYTES = 3.75 * 2 ** 20;
+const MAX_SIDE = 2000;
+/** Decoding takes several bytes a pixel, however small the file. */
+const MAX_MEGAPIXELS = 25;
+
+/** A thread of its own keeps other runs moving, and its end is the only way to give WebAssembly memory back. */
+const SHRINK = `
+const { parentPort, workerData: { library, bytes, width, height, maxBytes, photo } } = require("node:worker_threads");
+const { PhotonImage, SamplingFilter, resize } = require(library);
+const image = resize(PhotonImage.new_from_byteslice(bytes), width, height, SamplingFilter.Triangle);
+let result = photo ? undefined : ["image/png", image.get_bytes()];
+for (const quality of [85, 50, 20]) {
+  if (!result || result[1].length > maxBytes) result = ["image/jpeg", image.get_bytes_jpeg(quality)];
+}
+parentPort.postMessage(result);
+`;
+
+export interface Media {
+  readonly mediaType: string;
+  readonly bytes: Buffer;
+  /** What was done to it, for the model. */
+  readonly note?: string;
+}
+
+/** The image within every provider's limits. One that is not would be refused at each later step of the session. */
+export async function fitImage(path: string, image: Media, signal: AbortSignal): Promise<Media> {
+  const { mediaType, bytes } = image;
+  const damaged = `${path} is damaged, or a kind of image that cannot be read. Convert it with bash, and read that.`;
+  const size = imageDimensionsFromData(new Uint8Array(bytes));
+  if (!size?.width || !size.height) throw new ToolError(damaged);
+  const scale = Math.min(1, MAX_SIDE / Math.max(size.width, size.height));
+  if (scale === 1 && bytes.length <= MAX_ATTACHED_BYTES) return image;
+  if (size.width * size.height > MAX_MEGAPIXELS * 1e6) {
+    throw new ToolError(`${path} has more than ${MAX_MEGAPIXELS} megapixels. Make a smaller copy with bash.`);
+  }
+
+  const [width, height] = [size.width, size.height].map((side) => Math.max(1, Math.round(side * scale)));
+  const library = createRequire(import.meta.url).resolve("@silvia-odwyer/photon-node");
+  const workerData = { library, bytes, width, height, maxBytes: MAX_ATTACHED_BYTES, photo: mediaType === "image/jpeg" };
+  const worker = new Worker(SHRINK, { eval: true, workerData, env: {}, execArgv: [], stderr: true });
+  try {
+    const [[type, shrunk]] = (await once(worker, "message", { signal })) as [[string, Uint8Array]];
+    const note = `reduced from ${size.width} × ${size.height} to ${width} × ${height}`;
+    return { mediaType: type, bytes: Buffer.from(shrunk), note };
+  } catch (cause) {
+    signal.throwIfAborted();
+    throw new ToolError(damaged, { cause });
+  } finally {
+    await worker.terminate();
+  }
+}
