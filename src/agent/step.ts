@@ -61,7 +61,7 @@ function isSilent({ parts }: Reply): boolean {
   return textOf(parts) === "" && parts.every((part) => part.type !== "call");
 }
 
-function planRetry(
+export function planRetry(
   { kind, message, retryAfterMs }: ModelError,
   attempt: number,
 ): { message: string; retryInMs?: number } {
@@ -78,7 +78,7 @@ function planRetry(
 }
 
 /** Resolves to false when the run's time ran out first. */
-async function pause(agent: Agent, ms: number): Promise<boolean> {
+export async function pause(agent: Agent, ms: number): Promise<boolean> {
   try {
     return await withinTime(agent, (signal) => sleep(ms, true, { signal }));
   } catch (error) {

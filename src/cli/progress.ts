@@ -37,6 +37,14 @@ function describe(entry: Entry): string | undefined {
     }
     case "step.failed":
       return entry.retryInMs === undefined ? undefined : `  ↻ ${firstLine(entry.error)}`;
+    case "history.pruned":
+      return "  … Dropped old tool output to make room";
+    case "history.cut":
+      return "  … Cut tool output to fit the context window";
+    case "history.stripped":
+      return "  … Dropped attachments to make room";
+    case "history.summarised":
+      return "  … Summarised the earlier conversation to make room";
     case "notice":
       return entry.text;
     case "run.ended": {

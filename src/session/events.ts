@@ -67,9 +67,30 @@ export type ConversationEvent =
   | { readonly type: "call.started"; readonly call: string; readonly writes: boolean }
   | { readonly type: "call.denied"; readonly call: string; readonly subject: string; readonly reason: string }
   | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)
-  /** The oldest `results` tool results leave the model's history. */
-  | { readonly type: "history.pruned"; readonly results: number }
+  | CompactionEvent
   | { readonly type: "history.reset" };
+
+/** What makes a history fit the model's window. Numbers like `before` count its messages as they then were. */
+export type CompactionEvent =
+  /** Long results and arguments are gone from the older messages. `freed` is in estimated tokens. */
+  | { readonly type: "history.pruned"; readonly before: number; readonly freed: number }
+  /** The newest results are cut to `chars` each. */
+  | { readonly type: "history.cut"; readonly from: number; readonly chars: number }
+  /** Every attachment is gone. */
+  | { readonly type: "history.stripped" }
+  /** A summary replaces the older messages. The requests among them stay, whole or as their wording alone. */
+  | {
+      readonly type: "history.summarised";
+      readonly before: number;
+      readonly kept: readonly { readonly index: number; readonly whole: boolean }[];
+      readonly summary: string;
+    }
+  /** One call of the summariser. It is paid for like a step, and is not one. */
+  | ({ readonly type: "summariser.replied"; readonly model: string; readonly ms: number } & Charge)
+  /** The provider refused a prompt as too long, so the rest of the run keeps within `tokens`. */
+  | { readonly type: "window.learned"; readonly model: string; readonly tokens: number };
+
+export type Charge = Pick<Reply, "usage" | "cost">;
 
 export interface Insert {
   readonly at: number;

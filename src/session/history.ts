@@ -1,5 +1,7 @@
 import type { EventOf, SessionEvent } from "./events.ts";
 import type { CallPart, CallResult, Message, Part, Usage } from "./messages.ts";
+import { recapOf } from "./recap.ts";
+import { cut, estimateTokens, pruned, withoutAttachments } from "./shorten.ts";
 
 export interface OpenCall {
   readonly call: CallPart;
@@ -8,8 +10,6 @@ export interface OpenCall {
   state: "pending" | "running" | "finished";
   result?: CallResult;
 }
-
-const PRUNED = "[This old result was removed to save space. Repeat the call if you need it.]";
 
 /** The conversation as the model sees it. */
 export class History {
@@ -26,12 +26,20 @@ export class History {
   round = 0;
   /** The steps since it was last given a task. */
   steps = 0;
-  /** How many of the oldest tool results have been pruned. */
-  pruned = 0;
-  /** The provider's count of the tokens in the first `messages` messages, the system text included. */
-  measured: { tokens: number; messages: number } | undefined;
+  /** The tokens in `messages`, judged by their length. */
+  estimate = 0;
+  /** The provider's last count, the system text and the tools included, and `estimate` as it was then. */
+  measured: { tokens: number; estimate: number } | undefined;
+  /** How often it has been shortened since the last step or request. */
+  shortenings = 0;
+  /** The latest summary, and the message that carries it. */
+  recap: { summary: string; message: Message } | undefined;
+  /** The latest todo list, as JSON. */
+  todos: string | undefined;
+  /** The event behind each user message, and what the message still quotes. */
+  readonly #origins = new WeakMap<Message, { event: EventOf<"message">; quotes?: readonly string[] }>();
   /** Providers refuse anything between a call and its result, so messages wait here meanwhile. */
-  #held: Message[] = [];
+  #held: EventOf<"message">[] = [];
   /** The message that the open calls belong to, when they are not a step's. */
   #draft: EventOf<"message"> | undefined;
 
@@ -47,17 +55,39 @@ export class History {
     return last?.role === "assistant" ? textOf(last.parts) : "";
   }
 
+  originOf(message: Message): EventOf<"message"> | undefined {
+    return this.#origins.get(message)?.event;
+  }
+
+  /** A request without the context around it, or the message itself when it does not say which part is which. */
+  wordingOf(message: Message): Message {
+    const event = this.originOf(message);
+    if (!event?.asked) return message;
+    const wording = { role: "user", text: `<request>\n${event.asked}\n</request>` } as const;
+    this.#origins.set(wording, { event });
+    return wording;
+  }
+
+  /** What `messages` would be after this event. */
+  summarised({ before, kept, summary }: EventOf<"history.summarised">): Message[] {
+    const requests = kept.map(({ index, whole }) => {
+      const message = this.messages[index] as Message;
+      return whole ? message : this.wordingOf(message);
+    });
+    return [...requests, recapOf(summary, this.todos), ...this.messages.slice(before)];
+  }
+
   apply(event: SessionEvent): void {
     switch (event.type) {
       case "message":
         for (const name of event.quotes ?? []) this.quoted.add(name);
-        if (!event.synthetic) this.steps = 0;
+        if (!event.synthetic) [this.steps, this.shortenings] = [0, 0];
         if (event.inserts?.length) {
           this.round += 1;
           this.#draft = event;
           this.calls = event.inserts.map(({ call }) => ({ call, state: "pending" }));
         } else {
-          this.#held.push({ role: "user", text: event.text, attachments: event.attachments });
+          this.#held.push(event);
           this.#release();
         }
         return;
@@ -71,7 +101,8 @@ export class History {
         this.round += 1;
         this.steps += 1;
         this.wanted = [];
-        this.messages.push({ role: "assistant", model: event.model, parts: event.parts });
+        this.shortenings = 0;
+        this.#add({ role: "assistant", model: event.model, parts: event.parts });
         this.calls = event.parts.filter((part) => part.type === "call").map((call) => ({ call, state: "pending" }));
         this.#measure(event.usage);
         return;
@@ -81,18 +112,30 @@ export class History {
       case "call.finished": {
         const { status, title, output, metadata, attachments } = event;
         for (const [path, hash] of Object.entries(metadata?.seen ?? {})) this.seen.set(path, String(hash));
+        if (metadata?.todos) this.todos = JSON.stringify(metadata.todos);
         this.#update(event.call, { state: "finished", result: { status, title, output, metadata, attachments } });
         this.#release();
         return;
       }
       case "history.pruned":
-        this.#prune(event.results);
+        this.#shorten((message, index) => (index < event.before ? pruned(message) : message));
+        return;
+      case "history.cut":
+        this.#shorten((message, index) => (index >= event.from ? cut(message, event.chars) : message));
+        return;
+      case "history.stripped":
+        this.#shorten(withoutAttachments);
+        return;
+      case "history.summarised":
+        this.#summarise(event);
         return;
       case "history.reset":
         this.messages = [];
         this.quoted.clear();
         this.seen.clear();
-        this.pruned = 0;
+        this.estimate = 0;
+        this.recap = undefined;
+        this.todos = undefined;
         this.measured = undefined;
         return;
     }
@@ -100,7 +143,7 @@ export class History {
 
   #measure(usage: Usage): void {
     const tokens = totalTokens(usage);
-    this.measured = tokens > 0 ? { tokens, messages: this.messages.length } : undefined;
+    this.measured = tokens > 0 ? { tokens, estimate: this.estimate } : undefined;
   }
 
   #update(id: string, change: Partial<OpenCall>): void {
@@ -112,28 +155,44 @@ export class History {
   #release(): void {
     if (this.calls.some(({ result }) => !result)) return;
     const made = this.calls.flatMap(({ call, result, batch }) => (result && !batch ? [{ call, result }] : []));
-    if (this.#draft)
-      this.messages.push(
-        fillIn(
-          this.#draft,
-          made.map(({ result }) => result),
-        ),
-      );
-    else this.messages.push(...made.map((done) => ({ role: "tool", ...done }) as const));
-    this.messages.push(...this.#held);
+    const results = made.map(({ result }) => result);
+    if (this.#draft) this.#add(fillIn(this.#draft, results), this.#draft);
+    else for (const done of made) this.#add({ role: "tool", ...done });
+    for (const held of this.#held) this.#add({ role: "user", text: held.text, attachments: held.attachments }, held);
     this.#draft = undefined;
     this.calls = [];
     this.#held = [];
   }
 
-  #prune(results: number): void {
-    let seen = 0;
-    this.messages = this.messages.map((message) => {
-      if (message.role !== "tool" || ++seen <= this.pruned || seen > results) return message;
-      return { ...message, result: { status: message.result.status, title: message.result.title, output: PRUNED } };
-    });
-    this.pruned = results;
-    this.measured = undefined;
+  #add(message: Message, origin?: EventOf<"message">): void {
+    this.messages.push(message);
+    this.estimate += estimateTokens([message]);
+    if (origin) this.#origins.set(message, { event: origin, quotes: origin.quotes });
+  }
+
+  #shorten(shorten: (message: Message, index: number) => Message): void {
+    this.#replace(
+      this.messages.map((message, index) => {
+        const short = shorten(message, index);
+        const origin = this.#origins.get(message);
+        if (origin) this.#origins.set(short, origin);
+        return short;
+      }),
+    );
+  }
+
+  #replace(messages: Message[]): void {
+    this.messages = messages;
+    this.estimate = estimateTokens(messages);
+    this.shortenings += 1;
+  }
+
+  #summarise(event: EventOf<"history.summarised">): void {
+    const messages = this.summarised(event);
+    this.recap = { summary: event.summary, message: messages[event.kept.length] as Message };
+    this.#replace(messages);
+    this.quoted.clear();
+    for (const name of messages.flatMap((message) => this.#origins.get(message)?.quotes ?? [])) this.quoted.add(name);
   }
 }
 

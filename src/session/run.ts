@@ -1,5 +1,5 @@
 import type { AskState } from "./ask.ts";
-import type { Entry, EventOf, Outcome, Start } from "./events.ts";
+import type { Charge, Entry, EventOf, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import type { Request } from "./request.ts";
 
@@ -42,6 +42,8 @@ export class Run {
   readonly asks = new Map<string, AskState>();
   /** How many times each of the budget's limits has been raised. */
   readonly extensions = { usd: 0, steps: 0, minutes: 0, tokens: 0 };
+  /** By model: the size of prompt that its refusals have taught the run to keep within. */
+  readonly windows = new Map<string, number>();
   /** Whether it waits, with no worker, for one of its asks to be answered. */
   parked = false;
   /** How often it has been prepared, and how often set back, since it last got anywhere. */
@@ -145,9 +147,13 @@ export class Run {
         return;
       case "step":
         this.totals.steps += 1;
-        this.totals.tokens += totalTokens(entry.usage);
-        this.totals.cost += entry.cost ?? 0;
-        this.totals.unpriced ||= entry.cost === undefined;
+        this.#charge(entry);
+        return;
+      case "summariser.replied":
+        this.#charge(entry);
+        return;
+      case "window.learned":
+        this.windows.set(entry.model, entry.tokens);
         return;
       case "call.started":
         if (entry.writes) this.unsaved.push({ child: entry.child, call: entry.call });
@@ -181,6 +187,12 @@ export class Run {
         this.closed = entry;
         return;
     }
+  }
+
+  #charge({ usage, cost }: Charge): void {
+    this.totals.tokens += totalTokens(usage);
+    this.totals.cost += cost ?? 0;
+    this.totals.unpriced ||= cost === undefined;
   }
 
   #updateAsk(id: string, change: Partial<AskState>): void {

@@ -1,4 +1,5 @@
-import type { Reply, Usage } from "../session/messages.ts";
+import type { Charge } from "../session/events.ts";
+import type { Usage } from "../session/messages.ts";
 
 const TOKEN_KINDS: readonly (readonly [keyof Usage, string])[] = [
   ["input", "in"],
@@ -15,7 +16,7 @@ export function duration(ms: number): string {
   return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-export function tokens(replies: readonly Reply[]): string {
+export function tokens(replies: readonly Charge[]): string {
   const used = TOKEN_KINDS.flatMap(([kind, label]) => {
     const total = replies.reduce((sum, reply) => sum + reply.usage[kind], 0);
     return total > 0 ? `${total.toLocaleString("en-US")} ${label}` : [];
@@ -23,7 +24,7 @@ export function tokens(replies: readonly Reply[]): string {
   return used.join(", ") || "none reported";
 }
 
-export function cost(replies: readonly Reply[]): string {
+export function cost(replies: readonly Charge[]): string {
   const unpriced = replies.filter((reply) => reply.cost === undefined).length;
   const total = replies.reduce((sum, reply) => sum + (reply.cost ?? 0), 0);
   const dollars = `$${total.toFixed(total > 0 && total < 0.1 ? 4 : 2)}`;

@@ -78,7 +78,16 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         strand.call(entry.call).result = entry;
         break;
       case "history.pruned":
-        blocks.push(`_Old tool results dropped from the model's history to make room: ${entry.results}._`);
+        blocks.push(`_Old tool output, about ${entry.freed} tokens, left the model's history to make room._`);
+        break;
+      case "history.cut":
+        blocks.push(`_The model was given these results cut to ${entry.chars} characters each._`);
+        break;
+      case "history.stripped":
+        blocks.push("_Attachments left the model's history to make room._");
+        break;
+      case "history.summarised":
+        blocks.push(folded("<i>The summary that replaced the model's older history</i>", fenced(entry.summary)));
         break;
       case "history.reset":
         blocks.push("_The model's history was cleared._");
@@ -128,6 +137,8 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         break;
       default:
         entry.type satisfies
+          | "summariser.replied"
+          | "window.learned"
           | "run.prepared"
           | "run.setback"
           | "ask.closed"
@@ -149,6 +160,7 @@ function renderHeader(entries: readonly Entry[]): string {
   const prepared = select(entries, "run.prepared").at(-1);
   const ended = select(entries, "run.ended").at(-1);
   const steps = select(entries, "step");
+  const charges = [...steps, ...select(entries, "summariser.replied")];
   const start = prepared?.start;
   const facts = {
     Outcome: ended ? verdict(ended.outcome) : "Not ended",
@@ -158,8 +170,8 @@ function renderHeader(entries: readonly Entry[]): string {
     Model: prepared && code(prepared.model),
     Sandbox: prepared && code(prepared.engine),
     Steps: String(steps.length),
-    Tokens: tokens(steps),
-    Cost: cost(steps),
+    Tokens: tokens(charges),
+    Cost: cost(charges),
   };
   const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : []));
   return `# Transcript${started ? ` of run ${code(started.run)}` : ""}\n\n${lines.join("\n")}`;
