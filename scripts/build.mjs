@@ -35,6 +35,8 @@ await Promise.all([
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
     external,
+    // Its default build finds its own modules in a way that a bundler cannot follow.
+    alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     // Bundled CommonJS packages call `require` for Node's own modules.
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',

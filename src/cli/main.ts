@@ -66,6 +66,23 @@ explain
     console.log(JSON.stringify(await explainEvent(name, payload).catch(asUsageError), null, 2));
   });
 
+const config = program.command("config").description("inspect the configuration");
+
+config
+  .command("check")
+  .description("print the resolved configuration, or what is wrong with it")
+  .option("--dir <folder>", "the checkout", ".")
+  .action(async (options) => {
+    process.exitCode = await (await import("./config-check.ts")).checkConfig(options, process.env);
+  });
+
+config
+  .command("schema")
+  .description("print the JSON Schema of the configuration file")
+  .action(async () => {
+    console.log(JSON.stringify((await import("../config/json-schema.ts")).jsonSchema(), null, 2));
+  });
+
 try {
   await program.parseAsync();
 } catch (error) {

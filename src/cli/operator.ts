@@ -1,4 +1,6 @@
+import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { type Layer, parseOperator } from "../config/load.ts";
 import { ENGINE_NAMES, type EngineName } from "../sandbox/sandbox.ts";
 import { UsageError } from "./exit.ts";
@@ -13,6 +15,11 @@ export async function readOperator(env: NodeJS.ProcessEnv): Promise<Layer> {
     file: path ? { path, bytes: await readFile(path).catch(unreadable) } : undefined,
     model: env.COUNTERSIGN_MODEL?.trim() || undefined,
     image: env.COUNTERSIGN_IMAGE?.trim() || undefined,
+    env,
+    read(name) {
+      const file = resolve(dirname(path ?? ""), name);
+      return existsSync(file) ? readFileSync(file) : undefined;
+    },
   });
 }
 

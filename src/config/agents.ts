@@ -1,10 +1,14 @@
 import type { AgentConfig } from "./definitions.ts";
 import { ConfigError, quote } from "./problems.ts";
 import { DEFAULTS } from "./schema.ts";
+import { type LayerRule, settleSwitches } from "./tool-switches.ts";
 
 /** What one file says of one agent. */
-export type AgentChange = Partial<AgentConfig> &
-  Pick<AgentConfig, "name" | "permission"> & { readonly disable?: boolean };
+export interface AgentChange extends Partial<AgentConfig> {
+  readonly name: string;
+  readonly permission: readonly LayerRule[];
+  readonly disable?: boolean;
+}
 
 /** Descriptions are read by the model that delegates. */
 const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
@@ -30,8 +34,8 @@ const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
   { name: "summary", mode: "primary", hidden: true, description: "Sums up what a session did." },
 ];
 
-/** Applies the changes in order, field by field. Rules are joined. */
-export function resolveAgents(changes: readonly AgentChange[]): Map<string, AgentConfig> {
+/** Applies the changes in order, field by field. Rules are joined, and will follow the layers' `rules`. */
+export function resolveAgents(changes: readonly AgentChange[], rules: readonly LayerRule[]): Map<string, AgentConfig> {
   const agents = new Map<string, AgentConfig>();
   const disabled = new Map<string, boolean>();
   const builtIn = BUILT_IN.map((agent): AgentChange => ({ ...agent, permission: [] }));
@@ -48,7 +52,10 @@ export function resolveAgents(changes: readonly AgentChange[]): Map<string, Agen
     });
     if (disable !== undefined) disabled.set(change.name, disable);
   }
-  return new Map([...agents].filter(([name]) => !disabled.get(name)));
+  const enabled = [...agents.values()].filter(({ name }) => !disabled.get(name));
+  return new Map(
+    enabled.map((agent) => [agent.name, { ...agent, permission: settleSwitches(agent.permission, rules) }]),
+  );
 }
 
 /** Without a choice: `build`, else a custom agent, else `plan`. Throws a `ConfigError` if none can take a request. */

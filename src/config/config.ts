@@ -68,6 +68,6 @@ export interface Budget {
 export interface Files {
   /** Follows links that stay inside the repository. Resolves to `undefined` when there is no such file. */
   read(path: string): Promise<Uint8Array | undefined>;
-  /** Every file below the folder, sorted. `""` is the root. */
-  list(folder: string): Promise<string[]>;
+  /** Every file below the folder, sorted. `""` is the root. Files more than `depth` levels down may be left out. */
+  list(folder: string, depth?: number): Promise<string[]>;
 }

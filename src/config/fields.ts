@@ -46,20 +46,36 @@ export function duration(least: ms.StringValue, most: ms.StringValue): z.ZodType
       const text = String(value).trim();
       return text === "0" || /[a-z]$/i.test(text) ? ms(text as ms.StringValue) : Number.NaN;
     },
-    z.number(fix).min(ms(least), `Write at least ${least}.`).max(ms(most), `Write at most ${most}.`),
+    z
+      .number(fix)
+      .min(ms(least), `Write at least ${least}.`)
+      .max(ms(most), `Write at most ${most}.`)
+      .meta({ shorthand: "duration" }),
   );
 }
 
 /** A list in which a lone item needs no brackets. */
-export function listOf<Item>(item: z.ZodType<Item>, fix: string, least = 0): z.ZodType<Item[]> {
-  return z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, fix).min(least, fix));
+export function listOf<Item>(
+  item: z.ZodType<Item>,
+  fix: string,
+  least = 0,
+  most = Number.MAX_SAFE_INTEGER,
+): z.ZodType<Item[]> {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? [value] : value),
+    z
+      .array(item, fix)
+      .min(least, fix)
+      .refine((items) => items.length <= most, `List at most ${most}.`)
+      .meta({ shorthand: "item" }),
+  );
 }
 
 /** A map in which a lone word stands for `{ "*": word }`. */
 export function patternMap<Value>(value: z.ZodType<Value>, fix: string): z.ZodType<Record<string, Value>> {
   return z.preprocess(
     (written) => (typeof written === "string" ? { "*": written } : written),
-    z.record(z.string(), value, fix),
+    z.record(z.string(), value, fix).meta({ shorthand: "action" }),
   );
 }
 

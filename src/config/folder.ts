@@ -29,15 +29,16 @@ export function folderFiles(root: string): Files {
   }
 
   /** A linked folder is entered only when no link led here, which rules out cycles. */
-  async function walk(folder: string, real: string, linked: boolean): Promise<string[]> {
+  async function walk(folder: string, real: string, linked: boolean, depth: number): Promise<string[]> {
+    if (depth === 0) return [];
     const entries = (await readdir(real, { withFileTypes: true })).filter((entry) => entry.name !== ".git");
     const lists = entries.map(async (entry) => {
       const path = posix.join(folder, entry.name);
       if (entry.isFile()) return [path];
-      if (entry.isDirectory()) return walk(path, join(real, entry.name), linked);
+      if (entry.isDirectory()) return walk(path, join(real, entry.name), linked, depth - 1);
       const target = await find(path);
       if (target?.isFile) return [path];
-      return target?.isFolder && !linked ? walk(path, target.real, true) : [];
+      return target?.isFolder && !linked ? walk(path, target.real, true, depth - 1) : [];
     });
     return (await Promise.all(lists)).flat();
   }
@@ -47,9 +48,9 @@ export function folderFiles(root: string): Files {
       const found = await find(path);
       return found?.isFile ? readFile(found.real) : undefined;
     },
-    async list(folder: string): Promise<string[]> {
+    async list(folder: string, depth = Infinity): Promise<string[]> {
       const found = await find(folder);
-      return found?.isFolder ? (await walk(folder, found.real, false)).sort() : [];
+      return found?.isFolder ? (await walk(folder, found.real, false, depth)).sort() : [];
     },
   };
 }

@@ -5,19 +5,23 @@ import type { CommandConfig } from "./definitions.ts";
 import { ConfigError, describeProblem, type Problem, quote } from "./problems.ts";
 import { readRules } from "./rules.ts";
 import { OPERATOR_KEYS, RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
-import { type Located, parseYaml, type SourceFile } from "./yaml.ts";
+import type { LayerRule } from "./tool-switches.ts";
+import { isMapping, type Located } from "./yaml.ts";
 
 /** What one source of configuration says. */
 export interface Layer {
   readonly settings: Omit<Settings, "permission" | "agent" | "command">;
-  readonly rules: readonly Rule[];
+  readonly rules: readonly LayerRule[];
   /** The rules of `limits.permission`. */
   readonly ceiling: readonly Rule[];
   readonly agents: readonly AgentChange[];
   readonly commands: readonly CommandConfig[];
   /** What `{env:…}` gave in the operator's own file, to be redacted. */
   readonly secrets: readonly string[];
+  /** The variables that the operator lets repositories read. */
+  readonly variables: Readonly<Record<string, string | undefined>>;
   readonly warnings: readonly string[];
+  readonly notes: readonly string[];
 }
 
 export const EMPTY_LAYER: Layer = {
@@ -27,17 +31,19 @@ export const EMPTY_LAYER: Layer = {
   agents: [],
   commands: [],
   secrets: [],
+  variables: {},
   warnings: [],
+  notes: [],
 };
 
-export function layerFromFile(file: SourceFile, owner: "operator" | "repository"): Layer {
-  const root = parseYaml(file);
+/** One of our own files, in which an unknown key is an error. */
+export function layerFromTree(file: string, root: Located, owner: "operator" | "repository"): Layer {
   const misplaced = [...root.children].filter(([key]) => owner !== "operator" && OPERATOR_KEYS.includes(key));
   if (misplaced.length > 0) {
     const fix = "Remove it, or ask the operator to put it in the file that COUNTERSIGN_CONFIG names.";
     throw new ConfigError(
       misplaced.map(([key, { line }]) => ({
-        file: file.path,
+        file,
         line,
         message: `Only the operator can set "${key}". ${fix}`,
       })),
@@ -46,15 +52,15 @@ export function layerFromFile(file: SourceFile, owner: "operator" | "repository"
   const parsed = settingsSchema.safeParse(root.value ?? {});
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap((issue) => explain(issue, root));
-    throw new ConfigError(problems.sort((a, b) => a.line - b.line).map((found) => ({ file: file.path, ...found })));
+    throw new ConfigError(problems.sort((a, b) => a.line - b.line).map((found) => ({ file, ...found })));
   }
 
-  const own = readRules(file.path, root.children.get("permission"));
-  const ceiling = readRules(file.path, root.children.get("limits")?.children.get("permission"));
+  const own = readRules(file, root.children.get("permission"));
+  const ceiling = readRules(file, root.children.get("limits")?.children.get("permission"));
   const { permission: _, agent, command, ...settings } = parsed.data;
   const agents = [...(root.children.get("agent")?.children ?? [])].map(([name, node]) => {
     const { top_p: topP, permission: _, ...fields } = agent?.[name] ?? {};
-    const reading = readRules(file.path, node.children.get("permission"));
+    const reading = readRules(file, node.children.get("permission"));
     return { reading, change: { ...present({ ...fields, topP }), name, permission: reading.rules } };
   });
   const readings = [own, ceiling, ...agents.map(({ reading }) => reading)];
@@ -62,9 +68,10 @@ export function layerFromFile(file: SourceFile, owner: "operator" | "repository"
   if (problems.length > 0) throw new ConfigError(problems);
   const reserved = [...root.children]
     .filter(([key]) => RESERVED_KEYS.includes(key))
-    .map(([key, { line }]): Problem => ({ file: file.path, line, message: `"${key}" has no effect yet.` }));
+    .map(([key, { line }]): Problem => ({ file, line, message: `"${key}" has no effect yet.` }));
   const warnings = [...reserved, ...readings.flatMap((reading) => reading.warnings)].map(describeProblem);
   return {
+    ...EMPTY_LAYER,
     settings,
     rules: own.rules,
     ceiling: ceiling.rules,
@@ -72,7 +79,6 @@ export function layerFromFile(file: SourceFile, owner: "operator" | "repository"
     commands: Object.entries(command ?? {}).flatMap(([name, fields]) =>
       fields ? [{ ...present(fields), template: fields.template, name: name.toLowerCase() }] : [],
     ),
-    secrets: [],
     warnings,
   };
 }
@@ -106,6 +112,8 @@ export function joinLayers(layers: readonly Layer[]): Layer {
     agents: layers.flatMap((layer) => layer.agents),
     commands: layers.flatMap((layer) => layer.commands),
     secrets: layers.flatMap((layer) => layer.secrets),
+    variables: overlay(layers.map((layer) => layer.variables)),
+    notes: layers.flatMap((layer) => layer.notes),
     warnings: layers.flatMap((layer) => layer.warnings),
   };
 }
@@ -139,7 +147,11 @@ function explain(issue: z.core.$ZodIssue, root: Located): { line: number; messag
       message: messages[index] ?? issue.message,
     }));
   }
-  const message = `${path.join(".") || "The file"} cannot be ${describeValue(node.value)}. ${issue.message}`;
+  if (issue.code === "invalid_key") return [{ line: node.line, message: `${path.join(".")}: ${issue.message}` }];
+  if (path.length < issue.path.length && isMapping(node)) {
+    return [{ line: node.line, message: `${path.join(".")} has no ${String(issue.path.at(-1))}. ${issue.message}` }];
+  }
+  const message = `${path.join(".") || "The file"} cannot be ${describeValue(node.written ?? node.value)}. ${issue.message}`;
   return [{ line: node.line, message }];
 }
 

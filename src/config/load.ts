@@ -1,64 +1,170 @@
+import type { Rule } from "../permission/rule.ts";
 import type { Config, Files } from "./config.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
-import { joinLayers, type Layer, layerFromFile, layerFromValue } from "./layer.ts";
+import { joinLayers, type Layer, layerFromTree, layerFromValue } from "./layer.ts";
+import { loadSkills, markdownLayer } from "./markdown.ts";
 import { ConfigError } from "./problems.ts";
-import { withDefaults } from "./resolve.ts";
-import type { SourceFile } from "./yaml.ts";
+import { expand, repositorySources, type Sources } from "./references.ts";
+import { commandsOf, withDefaults } from "./resolve.ts";
+import { DEFAULTS } from "./schema.ts";
+import { settleSwitches } from "./tool-switches.ts";
+import { LIMITS, parseYaml, type SourceFile } from "./yaml.ts";
 
 export type { Layer } from "./layer.ts";
 export { ConfigError } from "./problems.ts";
 export { DEFAULT_IMAGE } from "./schema.ts";
 
 export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
+const OPENCODE_FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
+const SKILL_FOLDERS = [
+  ...[".claude/skills", ".agents/skills"],
+  ...[".opencode/skill", ".opencode/skills", ".github/agent/skill", ".github/agent/skills"],
+];
 
 export interface LoadOptions {
   readonly operator?: Layer;
+  /** From the owner's `.github` repository. */
+  readonly owner?: Layer;
   /** The default branch, or a local checkout. Never the change under work, whose author could loosen the rules. */
   readonly files: Files;
   readonly overrides?: { readonly model?: string; readonly image?: string };
 }
 
+export interface Loaded {
+  readonly config: Config;
+  readonly warnings: string[];
+  /** Of what is ignored and harmless, which would be noise in a receipt. */
+  readonly notes: readonly string[];
+}
+
 /** Resolves every layer, later over earlier. Throws a `ConfigError` if one cannot be read. */
-export async function loadConfig(options: LoadOptions): Promise<{ config: Config; warnings: string[] }> {
-  const { operator, files, overrides } = options;
-  const [repository, { instructions, warnings }] = await Promise.all([
-    repositoryLayers(files),
-    loadInstructions(files),
-  ]);
+export async function loadConfig(options: LoadOptions): Promise<Loaded> {
+  const { files, overrides } = options;
+  const { inherited, own } = await readLayers(options);
   const layer = joinLayers([
-    ...(operator ? [operator] : []),
-    ...repository,
+    inherited,
+    own,
     layerFromValue("The model option", "model", overrides?.model),
     layerFromValue("The image option", "image", overrides?.image),
   ]);
+  const [{ instructions, ...ofInstructions }, { skills, ...ofSkills }] = await Promise.all([
+    loadInstructions(files, layer.settings.instructions ?? []),
+    loadSkills(files, [...SKILL_FOLDERS, ...(layer.settings.skills?.paths ?? [])]),
+  ]);
+  const instructionsFor = nestedInstructions(files, instructions);
+  const warnings = [...layer.warnings, ...ofInstructions.warnings, ...ofSkills.warnings];
+  const unsaid = warnings.splice(LIMITS.warnings);
+  if (unsaid.length > 0)
+    warnings.push(`There are ${unsaid.length} more warnings, which countersign config check lists.`);
   return {
-    config: { ...withDefaults(layer), instructions, instructionsFor: nestedInstructions(files), skills: new Map() },
-    warnings: [...layer.warnings, ...warnings],
+    config: { ...withDefaults(layer), instructions, instructionsFor, skills, commands: commandsOf(layer, skills) },
+    warnings,
+    notes: [...unsaid, ...layer.notes],
   };
 }
 
+/** The rules of all the layers before `.github/agent.yml`. Throws a `ConfigError` if any layer cannot be read. */
+export async function inheritedRules(options: LoadOptions): Promise<Rule[]> {
+  return settleSwitches((await readLayers(options)).inherited.rules);
+}
+
+export interface OperatorOptions {
+  readonly file?: SourceFile;
+  readonly model?: string;
+  readonly image?: string;
+  /** The whole environment, which the operator's own file may read. */
+  readonly env?: Sources["variables"];
+  /** For `{file:…}`. */
+  readonly read?: Sources["file"];
+}
+
 /** The operator's file, under the values of `COUNTERSIGN_MODEL` and `COUNTERSIGN_IMAGE`. Throws a `ConfigError`. */
-export function parseOperator({ file, model, image }: { file?: SourceFile; model?: string; image?: string }): Layer {
+export function parseOperator({ file, model, image, env = {}, read = () => undefined }: OperatorOptions): Layer {
+  const fixes = { env: "Set it, or remove the reference.", file: "Check the path, which is relative to this file." };
+  const layers: Layer[] = [];
+  if (file) {
+    const { root, secrets, unset } = expand(file.path, parseYaml(file), { variables: env, file: read, fixes });
+    if (unset.length > 0) throw new ConfigError(unset);
+    const layer = layerFromTree(file.path, root, "operator");
+    const variables = Object.fromEntries((layer.settings.env ?? []).map((name) => [name, env[name]]));
+    layers.push({ ...layer, secrets, variables });
+  }
   return joinLayers([
-    ...(file ? [layerFromFile(file, "operator")] : []),
+    ...layers,
     layerFromValue("COUNTERSIGN_MODEL", "model", model),
     layerFromValue("COUNTERSIGN_IMAGE", "image", image),
   ]);
 }
 
-/** What a repository with no configuration would run with, for checks at start-up. */
-export function operatorDefaults(operator: Layer): { model?: string; image: string } {
-  const { model, image } = withDefaults(operator);
-  return { model, image };
+/** The owner's file. It stands alone: `{file:…}` reaches nothing from it. Throws a `ConfigError`. */
+export function parseOwner(file: SourceFile, { variables }: Layer): Promise<Layer> {
+  return strictLayer(file, { read: async () => undefined }, variables, "Write its text out here.");
 }
 
-async function repositoryLayers(files: Files): Promise<Layer[]> {
-  const read = await Promise.all(
-    REPOSITORY_FILES.map(async (path: string) => ({ path, bytes: await files.read(path) })),
+/** What a repository with no configuration would run with, for checks at start-up. */
+export function operatorDefaults({ settings }: Layer): { model?: string; image: string } {
+  return { model: settings.model ?? undefined, image: settings.image ?? DEFAULTS.image };
+}
+
+async function readLayers({ operator, owner, files }: LoadOptions): Promise<{ inherited: Layer; own: Layer }> {
+  const above = [operator, owner].flatMap((layer) => layer ?? []);
+  const variables = operator?.variables ?? {};
+  const parts = [
+    opencodeLayers(files, variables),
+    markdownLayer(files, ".opencode"),
+    repositoryLayer(files, variables),
+    markdownLayer(files, ".github/agent"),
+  ];
+  const failures = (await Promise.allSettled(parts)).flatMap((part) =>
+    part.status === "rejected" ? [part.reason] : [],
   );
-  const [file, rival] = read.filter((found): found is SourceFile => found.bytes !== undefined);
-  if (!file) return [];
-  if (!rival) return [layerFromFile(file, "repository")];
+  if (failures.length > 0) {
+    throw (
+      failures.find((error) => !(error instanceof ConfigError)) ??
+      new ConfigError(failures.flatMap((error) => error.problems))
+    );
+  }
+  const layers = await Promise.all(parts);
+  const [laptop, own] = [joinLayers(layers.slice(0, 2)), joinLayers(layers.slice(2))];
+  const asks = joinLayers([...above, own]).settings.opencode?.asks;
+  return { inherited: joinLayers([...above, asks === "ignore" ? withoutAsks(laptop) : laptop]), own };
+}
+
+function withoutAsks(layer: Layer): Layer {
+  const keep = <Kept extends Rule>(rules: readonly Kept[]): Kept[] => rules.filter(({ action }) => action !== "ask");
+  const agents = layer.agents.map((agent) => ({ ...agent, permission: keep(agent.permission) }));
+  return { ...layer, rules: keep(layer.rules), agents };
+}
+
+async function opencodeLayers(files: Files, variables: Layer["variables"]): Promise<Layer> {
+  const layers = (await existing(files, OPENCODE_FILES)).map(async (file) =>
+    (await import("./opencode.ts")).opencodeLayer(file, files, variables),
+  );
+  return joinLayers(await Promise.all(layers));
+}
+
+async function repositoryLayer(files: Files, variables: Layer["variables"]): Promise<Layer> {
+  const [file, rival] = await existing(files, REPOSITORY_FILES);
+  if (!file) return joinLayers([]);
+  if (!rival) return strictLayer(file, files, variables);
   const message = `${file.path} exists too. Move these settings there, and delete this file.`;
   throw new ConfigError([{ file: rival.path, line: 1, message }]);
+}
+
+async function strictLayer(
+  file: SourceFile,
+  files: Pick<Files, "read">,
+  variables: Layer["variables"],
+  fileFix?: string,
+): Promise<Layer> {
+  const written = parseYaml(file);
+  const { fixes, ...sources } = await repositorySources(file.path, written, files, variables);
+  const { root, unset } = expand(file.path, written, { ...sources, fixes: { ...fixes, file: fileFix ?? fixes.file } });
+  if (unset.length > 0) throw new ConfigError(unset);
+  return layerFromTree(file.path, root, "repository");
+}
+
+async function existing(files: Files, paths: readonly string[]): Promise<SourceFile[]> {
+  const read = await Promise.all(paths.map(async (path) => ({ path, bytes: await files.read(path) })));
+  return read.filter((found): found is SourceFile => found.bytes !== undefined);
 }

@@ -14,10 +14,11 @@ import {
 import { compilePolicy } from "../permission/policy.ts";
 import type { Rule } from "../permission/rule.ts";
 import { compileWildcard } from "../permission/wildcard.ts";
-import { layerFromFile } from "./layer.ts";
+import { layerFromTree } from "./layer.ts";
 import { REPOSITORY_FILES } from "./load.ts";
 import { type Line, linesToAppend, mayOverlap, stillInForce, wouldLiftGuard } from "./precedence.ts";
-import { PLAIN_DATA } from "./yaml.ts";
+import { referencesIn } from "./references.ts";
+import { PLAIN_DATA, parseYaml, withChildren } from "./yaml.ts";
 
 type Grant = Pick<Rule, "permission" | "pattern">;
 
@@ -98,7 +99,11 @@ function addRule(text: string, grant: Line, inherited: readonly Rule[]): string 
 }
 
 function rulesIn(text: string): readonly Rule[] {
-  return layerFromFile({ path: REPOSITORY_FILES[0], bytes: Buffer.from(text) }, "repository").rules;
+  const [path] = REPOSITORY_FILES;
+  const root = parseYaml({ path, bytes: Buffer.from(text) });
+  // A setting with a reference cannot be checked without its sources.
+  const plain = [...root.children].filter(([key, node]) => key === "permission" || referencesIn(node).length === 0);
+  return layerFromTree(path, plain.length < root.children.size ? withChildren(root, plain) : root, "repository").rules;
 }
 
 /** Writes out the aliases through which a change to one permission would change, or break, something else. */

@@ -5,14 +5,15 @@ import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
 import { type Layer, present } from "./layer.ts";
 import { DEFAULTS } from "./schema.ts";
+import { settleSwitches } from "./tool-switches.ts";
 
 const INIT: CommandConfig = { name: "init", description: "Create or improve AGENTS.md", template: initTemplate.trim() };
 
 /** The joined layers over the defaults, in the words that the rest of the program uses. */
-export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instructionsFor" | "skills"> {
+export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instructionsFor" | "skills" | "commands"> {
   const { settings, rules, ceiling, secrets } = layer;
   const { compaction, tool_output, search } = settings;
-  const agents = resolveAgents(layer.agents);
+  const agents = resolveAgents(layer.agents, rules);
   const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
   const caps: Partial<Budget> = Object.fromEntries(
     Object.entries(limits?.budget ?? {}).filter(([, cap]) => cap != null),
@@ -23,7 +24,7 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
     image: image ?? DEFAULTS.image,
     setup: setup ?? DEFAULTS.setup,
     budget: { usd: capped("usd"), steps: capped("steps"), minutes: capped("minutes"), tokens: capped("tokens") },
-    permission: rules,
+    permission: settleSwitches(rules),
     approvers: approvers ?? DEFAULTS.approvers,
     asks: {
       parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),
@@ -40,7 +41,6 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
     defaultAgent: chooseDefaultAgent(agents, settings.default_agent ?? undefined),
     subagentDepth: settings.subagent_depth ?? DEFAULTS.subagent_depth,
     smallModel: settings.small_model ?? undefined,
-    commands: new Map([INIT, ...layer.commands].map((command) => [command.name, command])),
     compaction: {
       ...DEFAULTS.compaction,
       ...present({
@@ -69,7 +69,19 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
   };
 }
 
-export function modelsOf({ models }: Layer["settings"]): Config["models"] {
+/** A skill with a one-word name is a command too, unless the word already means something. */
+export function commandsOf({ commands }: Layer, skills: Config["skills"]): Config["commands"] {
+  const fromSkills = [...skills.values()]
+    .filter(({ name }) => /^[\w-]+$/.test(name) && !/^(?:plan|review|triage)$/i.test(name))
+    .map(({ name, description, folder, body }) => ({
+      name: name.toLowerCase(),
+      description,
+      template: `${body}\n\nThe files of this skill are in ${folder}.`,
+    }));
+  return new Map([...fromSkills, INIT, ...commands].map((command) => [command.name, command]));
+}
+
+function modelsOf({ models }: Layer["settings"]): Config["models"] {
   return new Map(
     Object.entries(models ?? {}).map(([id, model]) => {
       const { like, context_window: contextWindow, max_output: maxOutput, price } = model ?? {};

@@ -5,9 +5,9 @@ import { type Problem, quote } from "./problems.ts";
 import { actionSchema } from "./schema.ts";
 import type { Located } from "./yaml.ts";
 
-const PERMISSIONS = [
+export const PERMISSIONS = [
   ...["read", "edit", "bash", "glob", "grep", "network", "external_directory", "doom_loop", "budget"],
-  ...["task", "skill", "question", "webfetch", "websearch", "todowrite", "lsp"],
+  ...["task", "skill", "question", "webfetch", "websearch", "codesearch", "todowrite", "plan_exit", "lsp"],
 ];
 
 /** Names that people reach for, and the permission that covers each. */
@@ -27,20 +27,18 @@ export interface RuleReading {
 export function readRules(file: string, written: Located | undefined): RuleReading {
   const reading: RuleReading = { rules: [], problems: [], warnings: [] };
   for (const [permission, patterns] of entries(written)) {
-    const meant = intendedPermission(permission);
-    if (meant) {
-      const message = `${quote(permission)} is not a permission. Did you mean "${meant}"?`;
-      reading.problems.push({ file, line: patterns.line, message });
-    } else if (/[\s/.]/.test(permission)) {
-      const message = `${quote(permission)} is a pattern, not a permission. Indent it under one, such as bash or edit.`;
-      reading.problems.push({ file, line: patterns.line, message });
+    const objection = misnamed(permission);
+    if (objection) {
+      reading.problems.push({ file, line: patterns.line, message: objection });
     } else if (!PERMISSIONS.includes(permission) && !/[*?]/.test(permission)) {
       const message = `${quote(permission)} is not a built-in permission, so it covers only a tool of that name.`;
       reading.warnings.push({ file, line: patterns.line, message });
     }
     for (const [pattern, { value, line }] of entries(patterns)) {
       reading.rules.push({ permission, pattern, action: actionSchema.parse(value), source: `${file}:${line}` });
-      const path = pattern.replace(/^\.\//, "").replace(/\/$/, "/**");
+      const path = cleanPath(pattern);
+      const message = unexpanded(pattern);
+      if (message) reading.problems.push({ file, line, message });
       if (FILE_PERMISSIONS.includes(permission) && path !== pattern) {
         reading.problems.push({ file, line, message: `${quote(pattern)} matches no file. Write ${quote(path)}.` });
       }
@@ -49,7 +47,23 @@ export function readRules(file: string, written: Located | undefined): RuleReadi
   return reading;
 }
 
-function entries(node: Located | undefined): Iterable<readonly [string, Located]> {
+export function cleanPath(pattern: string): string {
+  return pattern.replace(/^\.\//, "").replace(/\/$/, "/**");
+}
+
+/** Why no call could ever need a permission of this name. */
+export function misnamed(permission: string): string | undefined {
+  const meant = intendedPermission(permission);
+  if (meant) return `${quote(permission)} is not a permission. Did you mean "${meant}"?`;
+  if (!/[\s/.]/.test(permission)) return undefined;
+  return `${quote(permission)} is a pattern, not a permission. Indent it under one, such as bash or edit.`;
+}
+
+export function unexpanded(pattern: string): string | undefined {
+  return /\{(?:env|file):/.test(pattern) ? `${quote(pattern)} is not expanded in a pattern. Write it out.` : undefined;
+}
+
+export function entries(node: Located | undefined): Iterable<readonly [string, Located]> {
   return typeof node?.value === "string" ? [["*", node]] : (node?.children ?? []);
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { amount, count, duration, flag, listOf, matching, oneOf, patternMap, quantity, section } from "./fields.ts";
+import { LIMITS } from "./yaml.ts";
 
 export const DEFAULT_IMAGE = "node:24-bookworm";
 
@@ -169,12 +170,14 @@ export const settingsSchema = section(
       .record(z.string(), commandSchema.nullable(), "Write a map from names to commands.")
       .nullish()
       .describe("Custom commands, by name."),
-    instructions: listOf(word, "Write a path or a glob, or a list of them.")
+    instructions: listOf(word, "Write a path or a glob, or a list of them.", 0, LIMITS.paths)
       .nullish()
       .describe("Paths and globs of more instruction files. The lists of all layers are joined."),
     skills: section(
       {
-        paths: listOf(word, "Write a folder, or a list of them.").nullish().describe("More folders that hold skills."),
+        paths: listOf(word, "Write a folder, or a list of them.", 0, LIMITS.paths)
+          .nullish()
+          .describe("More folders that hold skills."),
       },
       "Write a map, such as { paths: [docs/skills] }.",
     ).nullish(),

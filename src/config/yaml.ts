@@ -1,7 +1,21 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseDocument, type YAMLError } from "yaml";
 import { ConfigError, quote } from "./problems.ts";
 
-export const LIMITS = { bytes: 128 * 1024, aliases: 100, depth: 20, values: 20_000 } as const;
+export const LIMITS = {
+  bytes: 128 * 1024,
+  aliases: 100,
+  depth: 20,
+  values: 20_000,
+  references: 100,
+  insertedBytes: 1024 * 1024,
+  frontMatterBytes: 16 * 1024,
+  definitions: 500,
+  tools: 200,
+  paths: 100,
+  instructionFiles: 100,
+  instructionBytes: 256 * 1024,
+  warnings: 20,
+} as const;
 
 export interface SourceFile {
   readonly path: string;
@@ -11,10 +25,23 @@ export interface SourceFile {
 /** A value, and where each part of it was written. */
 export interface Located {
   readonly value: unknown;
+  /** The text before its references were filled in, which is what a message may show. */
+  readonly written?: string;
   /** For a map's entry, the line of its key. */
   readonly line: number;
   /** Entries or items in written order, which an object would lose for keys that look like numbers. */
   readonly children: ReadonlyMap<string, Located>;
+}
+
+export function isMapping({ value }: Located): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The same map or list, with other contents. */
+export function withChildren(node: Located, entries: readonly (readonly [string, Located])[]): Located {
+  const values = entries.map(([key, { value }]) => [key, value] as const);
+  const value = Array.isArray(node.value) ? values.map(([, item]) => item) : Object.fromEntries(values);
+  return { value, line: node.line, children: new Map(entries) };
 }
 
 /** Repeated keys are looked for below, because the library's own search is quadratic. */
@@ -91,7 +118,7 @@ export function parseYaml(file: SourceFile): Located {
   return locate(document.contents, lineAt(document.contents?.range[0] ?? 0), 0);
 }
 
-function objectToKey(name: string, earlier: Located | undefined): string | undefined {
+export function objectToKey(name: string, earlier: Located | undefined): string | undefined {
   if (earlier) return `${quote(name)} is already set on line ${earlier.line}. Join the two, or remove one.`;
   if (name === "<<") return "A merge key (<<) leaves the order of rules unclear. Write the entries out.";
   if (name === "__proto__") return "__proto__ cannot be a key. Rename it.";
@@ -100,15 +127,15 @@ function objectToKey(name: string, earlier: Located | undefined): string | undef
 }
 
 /** Text pasted from a page brings characters that look right. In a pattern they would keep a deny from matching. */
-function pastingFix(text: string): string | undefined {
+export function pastingFix(text: string): string | undefined {
   if (/[\u00a0\u200b\u202f\u3000]/.test(text)) return "It has a no-break or invisible space. Type plain spaces.";
   if (/^\s*[“”‘’]/.test(text)) return "Replace the curly quotes with straight ones.";
   return text.startsWith("```") ? "Remove the Markdown fence around the settings." : undefined;
 }
 
-function decode({ path, bytes }: SourceFile): string {
+export function decode({ path, bytes }: SourceFile): string {
   if (bytes.length > LIMITS.bytes) {
-    const message = `The file is larger than ${LIMITS.bytes / 1024} KiB. Shorten it; long setup belongs in a script.`;
+    const message = `The file is larger than ${LIMITS.bytes / 1024} KiB. Shorten it, or move a part to another file.`;
     throw new ConfigError([{ file: path, line: 1, message }]);
   }
   try {

@@ -1,12 +1,14 @@
 import type { Probot } from "probot";
 import { connectGitHub } from "./client.ts";
 import { type Http, openHttp, REPEATABLE, statusOf } from "./http.ts";
+import { type OwnerFileReader, ownerFileReader } from "./owner-file.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
 
 export interface GitHubApp {
   readonly slug: string;
   /** A client whose tokens open this one repository. */
   connect(repository: RepositoryRef): GitHub;
+  readonly readOwnerFile: OwnerFileReader;
 }
 
 interface Token {
@@ -43,6 +45,7 @@ export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp
 
   return {
     slug,
+    readOwnerFile: ownerFileReader(http, apiUrl),
     connect: (repository) =>
       connectGitHub({
         repository,

@@ -2,6 +2,7 @@ import type { Config } from "../config/config.ts";
 import type { ModelConfig } from "../config/definitions.ts";
 import type { Layer } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
+import type { OwnerFileReader } from "../github/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
 import type { Model } from "../model/model.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
@@ -17,6 +18,8 @@ export interface Workshop {
   readonly github: GitHub;
   readonly engine: Engine;
   readonly operator: Layer;
+  /** Absent where the credentials reach only this repository. */
+  readonly readOwnerFile?: OwnerFileReader;
   /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
   readonly data: string;
   readonly redactor: Redactor;

@@ -1,22 +1,32 @@
+import { indexedFiles } from "../config/indexed.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository, Thread } from "../github/types.ts";
 import type { Start } from "../session/events.ts";
 import { homeBranch, tipOf } from "./branches.ts";
 import type { Assignment, Job } from "./job.ts";
+import { ownerLayer } from "./owner-layer.ts";
 
 /** Fetches the repository, settles which commit the run works on, and reads its configuration. */
 export async function prepare(assignment: Assignment): Promise<Job> {
   const { github, run, request } = assignment;
+  // Read beside the fetch. A failure is thrown below, so that no git process is left running.
+  const reading = ownerLayer(assignment, run.start);
+  reading.catch(() => {});
   const [repository, thread] = await Promise.all([github.repository(), github.thread(request.thread)]);
   const mirror = await assignment.openMirror(repository);
 
   const chosen = run.start ?? (await chooseStart(assignment, repository, thread, mirror));
-  const start = { ...chosen, commit: run.inheritedFrom ?? chosen.commit };
+  const { layer: owner, version } = await reading;
+  const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
   await mirror.ensure([start.policy, start.commit]);
 
   // A pull request's author controls its head, and could loosen the policy there.
-  const { config, warnings } = await loadConfig({ operator: assignment.operator, files: mirror.files(start.policy) });
+  const { config, warnings } = await loadConfig({
+    operator: assignment.operator,
+    owner,
+    files: indexedFiles(mirror.files(start.policy)),
+  });
   for (const text of warnings) await notice(assignment, text);
   return { ...assignment, repository, thread, mirror, start, config };
 }

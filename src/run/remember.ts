@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { ConfigError, loadConfig, REPOSITORY_FILES } from "../config/load.ts";
+import { indexedFiles } from "../config/indexed.ts";
+import { ConfigError, inheritedRules, REPOSITORY_FILES } from "../config/load.ts";
 import { addRules, renderRules } from "../config/remember.ts";
 import type { Mirror } from "../git/types.ts";
 import { isRefusal } from "../github/refusal.ts";
@@ -10,6 +11,7 @@ import type { Request } from "../session/request.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
 import type { Desk } from "./job.ts";
+import { ownerLayer } from "./owner-layer.ts";
 
 const MAX_DIFF_BYTES = 1024 * 1024;
 
@@ -42,9 +44,10 @@ export async function remember(desk: Desk, request: Request): Promise<string> {
   let text = before;
   const added: Grant[] = [];
   try {
-    await loadConfig({ files: mirror.files(parent) });
+    const { layer: owner } = await ownerLayer(desk);
+    const inherited = await inheritedRules({ operator, owner, files: indexedFiles(mirror.files(parent)) });
     for (const grant of grants) {
-      const longer = addRules(text, [grant], operator.rules);
+      const longer = addRules(text, [grant], inherited);
       if (longer !== text) added.push(grant);
       text = longer;
     }

@@ -69,6 +69,7 @@ async function handlers(
         {
           ...worker,
           github,
+          readOwnerFile: app.readOwnerFile,
           data,
           redactor,
           log: probot.log.child({ session: lease.session }),

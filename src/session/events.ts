@@ -185,6 +185,8 @@ export interface Pushed {
 export interface Start {
   /** The default branch's commit, which configuration and instructions are read from. */
   readonly policy: string;
+  /** The version of the file in the owner's `.github` repository, if there was one. */
+  readonly owner?: { readonly path: string; readonly blob: string };
   /** The commit that the agent works on. */
   readonly commit: string;
   /** The branch that `commit` was the tip of, or `undefined` for a fork's or a closed pull request's head. */

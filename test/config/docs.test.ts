@@ -41,7 +41,10 @@ test("every guard is listed", () => {
 });
 
 test("the limits are the real ones", () => {
-  for (const limit of [`${LIMITS.bytes / 1024} KiB`, LIMITS.aliases, LIMITS.depth, LIMITS.values]) {
+  const { warnings: _, ...limits } = LIMITS;
+  for (const limit of Object.entries(limits).map(([name, most]) =>
+    /bytes$/i.test(name) ? `${most / 1024} KiB` : most,
+  )) {
     expect(section("Errors and limits")).toContain(`| ${limit} |`);
   }
   expect(section("Instructions")).toContain(`${MAX_INSTRUCTION_BYTES / 1024} KiB`);

@@ -4,7 +4,7 @@ import { ConfigError, DEFAULT_IMAGE, loadConfig, operatorDefaults, parseOperator
 const FILE = ".github/agent.yml";
 const files = (contents) => ({
   read: async (path) => (path in contents ? Buffer.from(contents[path]) : undefined),
-  list: async () => Object.keys(contents),
+  list: async (folder) => Object.keys(contents).filter((path) => path.startsWith(`${folder}/`)),
 });
 const load = (text, options = {}) => loadConfig({ files: files({ [FILE]: text }), ...options });
 const operatorFile = (text) => ({ path: "operator.yml", bytes: Buffer.from(text) });
@@ -40,6 +40,7 @@ describe("layers", () => {
           secrets: [],
         },
         warnings: [],
+        notes: [],
       });
     },
   );

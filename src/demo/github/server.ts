@@ -12,6 +12,7 @@ import { APP_PERMISSIONS, createRepository, type RepositoryOptions } from "./rep
 import { serveRoutes } from "./rest.ts";
 import { accountRoutes } from "./routes/accounts.ts";
 import { appRoutes } from "./routes/app.ts";
+import { contentRoutes } from "./routes/contents.ts";
 import { issueRoutes } from "./routes/issues.ts";
 import { pullRoutes } from "./routes/pulls.ts";
 import { reactionRoutes } from "./routes/reactions.ts";
@@ -22,7 +23,16 @@ import { issueToken } from "./tokens.ts";
 import { type Exchange, type FaultOptions, Traffic } from "./traffic.ts";
 import { Webhooks } from "./webhooks.ts";
 
-const ROUTES = [searchRoutes, appRoutes, accountRoutes, issueRoutes, reactionRoutes, pullRoutes, reviewRoutes];
+const ROUTES = [
+  searchRoutes,
+  appRoutes,
+  accountRoutes,
+  contentRoutes,
+  issueRoutes,
+  reactionRoutes,
+  pullRoutes,
+  reviewRoutes,
+];
 const APP = { id: 4242, slug: "countersign" };
 
 /** A GitHub on loopback that keeps state, serves real git repositories and refuses what the real one refuses. */

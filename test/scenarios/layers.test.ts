@@ -1,0 +1,91 @@
+import { expect } from "vitest";
+import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { scenario } from "../support/scenario.ts";
+
+const config = { asks: { park_after: 0 } };
+const RULES = 'permission:\n  bash:\n    "touch *": ask\n    "touch secret*": deny\n';
+const ownersFile = ({ github }, owner, text, path = ".github/agent.yml") =>
+  github.createRepository({ owner, name: ".github", files: { [path]: text } });
+
+async function say({ issue, settle }, words) {
+  issue.comment(`/agent ${words}`);
+  await settle();
+  return issue.replies().join("\n");
+}
+
+scenario(
+  "the owner's rules apply, and a resumed run keeps those it began with",
+  { config, owner: "first" },
+  async (scene) => {
+    const { github, repo, model } = scene;
+    const shared = ownersFile(scene, "first", RULES);
+    model.script(runs("touch a.txt"));
+    expect(await say(scene, "fix this")).toContain("first/.github/.github/agent.yml:3");
+    expect(github.requests.map(({ body }) => body)).toContainEqual({
+      repositories: [".github"],
+      permissions: { contents: "read" },
+    });
+
+    shared.push({ ".github/agent.yml": "permission: allow\n" });
+    model.script(runs("touch secret.txt"), says("Add a file"));
+    await say(scene, "approve");
+    expect(repo.paths("agent/issue-1")).toEqual(["README.md", "a.txt"]);
+  },
+);
+
+scenario(
+  "a resumed run that cannot find the owner's rules may do nothing",
+  { config, owner: "second" },
+  async (scene) => {
+    const { github, repo, model } = scene;
+    ownersFile(scene, "second", RULES);
+    model.script(runs("touch a.txt"));
+    await say(scene, "fix this");
+    github.failNext("GET /repos/{owner}/{repo}/git/blobs/{file_sha}", 404, { times: 2 });
+    model.script(says("I was refused."));
+    expect(await say(scene, "approve")).toContain("everything is denied");
+    expect(repo.pullRequests()).toEqual([]);
+  },
+);
+
+scenario("an owner's file that is broken or unreadable stops the run", { config, owner: "third" }, async (scene) => {
+  ownersFile(scene, "third", "permission: {bash: never}", "agent.yml");
+  expect(await say(scene, "fix this")).toContain("third/.github/agent.yml:1");
+  scene.github.failNext("GET /repos/{owner}/{repo}/contents/{path}", 503, { times: 16 });
+  expect(await say(scene, "fix this")).toContain("third/.github could not be read");
+});
+
+const laptop = {
+  "opencode.json": '{"theme": "dark", "instructions": ["docs/*.md"], "permission": {"edit": {"*.lock": "deny"}},}',
+  "docs/style.md": "Always rhyme.",
+};
+
+scenario("a repository with only opencode.json works unchanged", { config, files: laptop }, async (scene) => {
+  const { repo, model } = scene;
+  let sent = "";
+  const first = (request) => {
+    sent = JSON.stringify(request);
+    return writes("a.lock", "");
+  };
+  model.script(first, writes("a.txt", ""), says("Add a file"));
+  expect(await say(scene, "fix this")).not.toContain("theme");
+  expect(sent).toContain("Always rhyme.");
+  expect(repo.paths("agent/issue-1")).toEqual(["a.txt", "docs/style.md", "opencode.json"]);
+});
+
+const denies = { "notes.md": "", "opencode.json": '{"permission": {"bash": {"touch private*": "deny"}}}' };
+
+scenario(
+  "remember repeats the denies of every earlier layer",
+  { config, owner: "fourth", files: denies },
+  async (scene) => {
+    ownersFile(scene, "fourth", RULES);
+    scene.model.script(runs("touch notes.md"), says("Nothing changed."));
+    await say(scene, "fix this");
+    await say(scene, "always");
+    await say(scene, "remember");
+    expect(scene.repo.file(".github/agent.yml", "agent/remember-1")).toBe(
+      'permission:\n  bash:\n    "touch *": allow\n    "touch secret*": deny\n    "touch private*": deny\n',
+    );
+  },
+);
