@@ -4,9 +4,9 @@ import { ConfigError, loadConfig } from "../config/load.ts";
 import { describeProblem } from "../config/problems.ts";
 import { modelSecrets } from "../model/providers.ts";
 import { createRedactor } from "../transcript/redact.ts";
+import { checkoutFolder } from "./checkout.ts";
 import { EXIT } from "./exit.ts";
 import { readOperator } from "./operator.ts";
-import { checkoutFolder } from "./run.ts";
 import { printable } from "./terminal.ts";
 
 const HIDDEN = "[hidden]";
