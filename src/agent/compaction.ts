@@ -92,7 +92,10 @@ async function replaceWithSummary(agent: Agent, room: number): Promise<string | 
   const { messages } = history;
   const requests = requestsIn(agent);
   const free = room - requests.reduce((sum, { least }) => sum + least, tokensIn(history.todos ?? ""));
-  if (free < SUMMARY_TOKENS.least) return `${TOO_LARGE}: the instructions and the request alone fill it. ${ADVICE}`;
+  if (free < SUMMARY_TOKENS.least) {
+    const reserve = agent.config.compaction.reserved ? " Or lower `compaction.reserved`." : "";
+    return `${TOO_LARGE}: the instructions and the request alone fill it. ${ADVICE}${reserve}`;
+  }
 
   const before = chooseTail(agent, free);
   let spare = free / 6;

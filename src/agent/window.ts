@@ -23,11 +23,13 @@ export function roomIn(agent: Agent, prompt: Prompt): number {
 }
 
 /** The tokens that a prompt may take. Infinite while neither the price list nor a refusal has said. */
-export function usableWindow({ config, run }: Agent, model: Model): number {
+export function usableWindow({ config, run, model: own }: Agent, model: Model): number {
   const learned = run.windows.get(model.id) ?? Number.POSITIVE_INFINITY;
   const { contextWindow } = model;
   if (!contextWindow) return learned;
-  const reserved = config.compaction.reserved ?? Math.min(model.maxOutput, contextWindow / 2);
+  // `compaction.reserved` was chosen for the working model, and could leave a smaller summariser nothing.
+  const chosen = model.id === own.id ? config.compaction.reserved : undefined;
+  const reserved = chosen ?? Math.min(model.maxOutput, contextWindow / 2);
   return Math.min(learned, contextWindow - reserved);
 }
 

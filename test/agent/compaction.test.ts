@@ -83,7 +83,7 @@ test.each([
 test("a summariser with a small window of its own works in passes", async () => {
   const { model, play, run } = await smallWindow({
     config: {
-      compaction: { prune: false },
+      compaction: { prune: false, reserved: 3_900 },
       agent: { compaction: { model: "openai-compatible/small" } },
       model: "openai-compatible/scripted",
       models: {
@@ -139,6 +139,24 @@ test("a request that fills the window fails before any call", async () => {
   const { model, run } = await smallWindow({ window: 12_000 });
   expect((await run("word ".repeat(10_000))).outcome).toEqual(failure(/request alone fill it/));
   expect(model.requests).toEqual([]);
+});
+
+test("a reserve that leaves no room is named", async () => {
+  const { run } = await smallWindow({ window: 12_000, config: { compaction: { reserved: 12_000 } } });
+  expect((await run()).outcome).toEqual(failure(/compaction\.reserved/));
+});
+
+test("a subagent's history is summarised apart from its parent's", async () => {
+  const { model, play, run } = await smallWindow(summarising());
+  const task = calls("task", { description: "Read", prompt: "Skim the log for me.", subagent_type: "general" });
+  play([task, ...pages(30), says("Skimmed.")]);
+  const { outcome, all } = await run();
+
+  model.verify();
+  expect(outcome).toEqual(FINISHED);
+  expect(all("history.summarised").map(({ child }) => child)).toEqual([all("task.given")[0].to]);
+  expect(afterSummary(model).messages[0].text).toContain("Skim the log for me.");
+  expect(model.requests.at(-1).text).not.toContain("Summary number");
 });
 
 test.each([

@@ -6,7 +6,7 @@ import { countersign, localSetting } from "./cli.ts";
 export const REQUEST = "Read log.txt to its end,  twenty lines at a time.\nChange nothing: «naïve» <b> & all.";
 
 const line = (number: number) => `entry ${number} of the log, with some words to give it length`;
-const LOG = Array.from({ length: 6_100 }, (_, index) => `${line(index + 1)}\n`).join("");
+export const LOG = Array.from({ length: 6_100 }, (_, index) => `${line(index + 1)}\n`).join("");
 
 /** About 350 tokens, and different at each step. */
 export const readsPage = (page: number) => calls("read", { filePath: "log.txt", offset: page * 20 + 1, limit: 20 });
