@@ -1,25 +1,19 @@
-import { type Model, ModelError, type Prompt } from "../model/model.ts";
-import { textOf } from "../session/history.ts";
 import type { Message, Part } from "../session/messages.ts";
 import { defuse } from "../session/recap.ts";
 import { attachmentsOf, CHARS_PER_TOKEN, clip, tokensIn } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
-import { OutOfTime, withinBudget, withinTime } from "./budget.ts";
+import { withinBudget } from "./budget.ts";
+import { type Consulted, consult } from "./consult.ts";
 import instructions from "./prompts/compaction.md?raw";
-import { pause, planRetry } from "./step.ts";
 import { usableWindow } from "./window.ts";
 
-export type Summarised =
-  | { readonly kind: "written"; readonly summary: string }
-  | { readonly kind: "out-of-budget" }
-  | { readonly kind: "failed"; readonly reason: string };
+export type Summarised = Exclude<Consulted, { kind: "overflow" }>;
 
 const LONGEST_QUOTE_CHARS = 2_000;
 const SHORTEST_PASS_CHARS = 1_000;
 /** Code and logs take more tokens than their length suggests. */
 const SHARE_OF_WINDOW = 0.75;
 const CHARS_PER_WORD = 10;
-const EMPTY_REPLIES = 2;
 
 /** Merges `messages` into the previous summary, in as many passes as the summariser's window needs. */
 export async function summarise(agent: Agent, messages: readonly Message[], tokens: number): Promise<Summarised> {
@@ -36,7 +30,7 @@ export async function summarise(agent: Agent, messages: readonly Message[], toke
   do {
     const part = firstPart(rest, passChars);
     const text = passText(summary, part, longest);
-    const result = await write(agent, model, {
+    const result = await consult(agent, model, {
       system: [system],
       messages: [{ role: "user", text }],
       tools: [],
@@ -53,31 +47,6 @@ export async function summarise(agent: Agent, messages: readonly Message[], toke
     if (rest && (await isSpent(agent))) return { kind: "out-of-budget" };
   } while (rest);
   return { kind: "written", summary };
-}
-
-/** One pass, retried like a step. */
-async function write(agent: Agent, model: Model, prompt: Prompt): Promise<Summarised | { kind: "overflow" }> {
-  const { conversation } = agent;
-  for (let attempt = 0, empty = 0; empty < EMPTY_REPLIES; attempt++) {
-    const began = Date.now();
-    try {
-      const { parts, usage, cost } = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta() {} }));
-      await conversation.record({ type: "summariser.replied", model: model.id, ms: Date.now() - began, usage, cost });
-      const summary = textOf(parts);
-      if (summary) return { kind: "written", summary };
-      empty += 1;
-    } catch (error) {
-      if (error instanceof OutOfTime) return { kind: "out-of-budget" };
-      if (!(error instanceof ModelError)) throw error;
-
-      const { message, retryInMs } = planRetry(error, attempt);
-      await conversation.record({ type: "step.failed", error: message, retryInMs });
-      if (error.kind === "overflow") return { kind: "overflow" };
-      if (retryInMs === undefined) return failed(message);
-      if (!(await pause(agent, retryInMs))) return { kind: "out-of-budget" };
-    }
-  }
-  return failed(`${model.id} keeps replying with nothing.`);
 }
 
 async function isSpent(agent: Agent): Promise<boolean> {

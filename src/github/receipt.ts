@@ -52,6 +52,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     headline(run, outcome, delivery.repository),
     outcome.kind === "finished" && report(outcome.summary),
     outcome.kind === "failed" && failure(run, outcome.reason),
+    outcome.kind !== "finished" && report(run.all("run.described").at(-1)?.summary ?? ""),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
     list("Left undone", checklist(run).filter(isOpen), todoText),

@@ -1,29 +1,14 @@
-import type { Edit, Stage } from "../git/types.ts";
-import { type AskState, isApproval, type Shown } from "../session/ask.ts";
-
-type Diff = Extract<Shown, { form: "diff" }>;
+import type { Edit } from "../git/types.ts";
+import { type AskState, isApproval, type ShownFile } from "../session/ask.ts";
 
 /** The edits that no approval among `asks` covers. */
-export async function unapproved(stage: Stage, edits: readonly Edit[], asks: readonly AskState[]): Promise<Edit[]> {
-  const approved = new Map<string, { blobs: Set<string | undefined>; diffs: Set<string>[] }>();
+export function unapproved(edits: readonly Edit[], asks: readonly AskState[]): Edit[] {
+  const approved = new Map<string, ShownFile[]>();
   for (const { ask, answer } of asks) {
     if (!isApproval(answer) || ask.shown.form !== "diff") continue;
-    const lines = signedLines(ask.shown);
-    for (const { path, blob } of ask.shown.files) {
-      const known = approved.get(path) ?? { blobs: new Set(), diffs: [] };
-      known.blobs.add(blob);
-      known.diffs.push(lines);
-      approved.set(path, known);
-    }
+    for (const file of ask.shown.files) approved.set(file.path, [...(approved.get(file.path) ?? []), file]);
   }
-
-  const left: Edit[] = [];
-  for (const edit of edits) {
-    const known = approved.get(edit.path);
-    const arrived = known?.blobs.has(edit.after?.id) && changesOnlyContent(edit);
-    if (!known || !arrived || !(await wasAllShown(stage, edit, known.diffs))) left.push(edit);
-  }
-  return left;
+  return edits.filter((edit) => !changesOnlyContent(edit) || !wasAllShown(edit, approved.get(edit.path) ?? []));
 }
 
 /** A blob says nothing of a file's mode, or of its being a link. */
@@ -32,22 +17,10 @@ function changesOnlyContent({ before, after }: Edit): boolean {
   return (after.kind === "file" || after.kind === "executable") && after.kind === (before?.kind ?? "file");
 }
 
-/** A command may have changed the file before the approved edit did, and its lines are then in the blob unseen. */
-async function wasAllShown(stage: Stage, { before, after }: Edit, diffs: readonly Set<string>[]): Promise<boolean> {
-  if (!after) return true;
-  const [now, then] = await stage.read(before ? [after, before] : [after]);
-  const gained = new Map<string, number>();
-  for (const line of linesOf(now)) gained.set(line, (gained.get(line) ?? 0) + 1);
-  for (const line of linesOf(then)) gained.set(line, (gained.get(line) ?? 0) - 1);
-  return [...gained].every(
-    ([line, count]) => !line || count === 0 || diffs.some((diff) => diff.has((count > 0 ? "+" : "-") + line)),
-  );
-}
-
-function signedLines({ text }: Diff): Set<string> {
-  return new Set(text.split("\n").map((line) => line.charAt(0) + line.slice(1).trim()));
-}
-
-function linesOf(content: Buffer | undefined): string[] {
-  return (content?.toString() ?? "").split("\n").map((line) => line.trim());
+/** A command may change a file before an approved edit or after it, so the diffs must lead all the way, without a gap. */
+function wasAllShown({ before, after }: Edit, shown: readonly ShownFile[]): boolean {
+  if (!after) return shown.some(({ blob }) => !blob);
+  const reached = new Set([before?.id]);
+  for (const { from, blob } of shown) if (reached.has(from)) reached.add(blob);
+  return reached.has(after.id);
 }

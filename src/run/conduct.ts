@@ -2,6 +2,8 @@ import { join } from "node:path";
 import type { Agent } from "../agent/agent.ts";
 import { type Asker, Parked } from "../agent/ask.ts";
 import { remainingMs } from "../agent/budget.ts";
+import { describeRun } from "../agent/describe.ts";
+import { hire } from "../agent/hire.ts";
 import { chooseAgent, lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
 import { operatorDefaults } from "../config/load.ts";
@@ -63,9 +65,11 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
     await runSetup(crew, start);
     await crew.checkpoints?.restore();
     await recover(session, run);
-    return await lead({ ...crew, listen }, async (agent) => {
+    const outcome = await lead({ ...crew, listen }, async (agent) => {
       if (!run.briefed) await brief(job, agent, job.request);
     });
+    await describeRun(await hire(crew, { name: chosen.agent, model: chosen.model }), outcome);
+    return outcome;
   } finally {
     await crew.close();
   }

@@ -22,7 +22,8 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const changes = await stage.changes(change.from, change.to);
   if (changes.length === 0) return undefined;
   const summary = ended.outcome.kind === "finished" ? ended.outcome.summary : "";
-  const description = describeChange(job.redactor.text(summary), job.thread.title);
+  const title = run.all("run.described").at(-1)?.title?.split("\n")[0];
+  const description = describeChange(job.redactor.text(title ? `${title}\n\n${summary}` : summary), job.thread.title);
 
   if (!run.pushed && !run.patch) {
     const message = commitMessage(description, {

@@ -54,7 +54,7 @@ async function withhold(job: Job, gate: Gate, change: Trees): Promise<Withheld[]
   withholdDisplacing(edits, reasons);
 
   const guarded = remaining().filter(({ path }) => asking.has(path));
-  const open = await unapproved(stage, guarded, earlierAsks(job, gate));
+  const open = unapproved(guarded, earlierAsks(job, gate));
   if (open.length > 0) {
     const answer = await gate.ask?.(open.map(needOf), await show(stage, change, open));
     if (!isApproval(answer)) for (const { path } of open) reasons.set(path, refusal(answer));
@@ -131,7 +131,7 @@ async function show(stage: Stage, change: Trees, edits: readonly Edit[]): Promis
     const version = edit?.after ?? edit?.before;
     return version && additions === undefined ? [`Binary file ${JSON.stringify(path)}: ${version.bytes} bytes\n`] : [];
   });
-  const files = edits.map(({ path, after }) => ({ path, ...(after && { blob: after.id }) }));
+  const files = edits.map(({ path, before, after }) => ({ path, from: before?.id, blob: after?.id }));
   return { form: "diff", text: diff + binaries.join(""), files };
 }
 

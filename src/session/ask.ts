@@ -47,6 +47,8 @@ export type Shown =
 
 export interface ShownFile {
   readonly path: string;
+  /** The git blob hash of the content that the diff starts from. Absent for a new file. */
+  readonly from?: string;
   /** The git blob hash of the content that the diff leads to. Absent for a deletion. */
   readonly blob?: string;
   /** The first line that changes, counted in the file as it is now. */

@@ -85,7 +85,7 @@ export type CompactionEvent =
       readonly kept: readonly { readonly index: number; readonly whole: boolean }[];
       readonly summary: string;
     }
-  /** One call of the summariser. It is paid for like a step, and is not one. */
+  /** One call of a hidden agent, such as the summariser. It is paid for like a step, and is not one. */
   | ({ readonly type: "summariser.replied"; readonly model: string; readonly ms: number } & Charge)
   /** The provider refused a prompt as too long, so the rest of the run keeps within `tokens`. */
   | { readonly type: "window.learned"; readonly model: string; readonly tokens: number };
@@ -144,6 +144,8 @@ export type RunEvent =
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
   /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */
   | { readonly type: "change.gated"; readonly withheld: readonly Withheld[] }
+  /** What the `title` or the `summary` agent wrote. */
+  | { readonly type: "run.described"; readonly title?: string; readonly summary?: string }
   /** The agent has stopped working. Delivery and the receipt follow. */
   | { readonly type: "run.ended"; readonly outcome: Outcome; readonly request?: Request }
   /** Written before the push, so that a worker that takes over can look for it. */

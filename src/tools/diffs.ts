@@ -55,7 +55,8 @@ function showChange({ original, after: content }: Change): { text: string; file:
     original.kind === "opaque" ? `The old file is binary or too large to show. This ${fate} all of it.\n` : "";
   const blob = content && blobOf(Buffer.from(after, content.encoding));
   const line = before ? firstChangedLine(before, after) : undefined;
-  return { text: note + diff, file: { path: original.path, blob, line } };
+  const from = original.kind === "text" ? blobOf(Buffer.from(before, original.encoding)) : undefined;
+  return { text: note + diff, file: { path: original.path, from, blob, line } };
 }
 
 function blobOf(bytes: Buffer): string {

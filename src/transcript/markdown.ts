@@ -138,6 +138,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
       default:
         entry.type satisfies
           | "summariser.replied"
+          | "run.described"
           | "window.learned"
           | "run.prepared"
           | "run.setback"

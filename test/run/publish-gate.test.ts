@@ -61,9 +61,9 @@ async function changed(script, publish = { maxBytes: 10_000, maxFiles: 20 }) {
   };
 }
 
-function diffTo(content, text) {
-  const blob = content && execFileSync("git", ["hash-object", "--stdin"], { input: content }).toString().trim();
-  return { form: "diff", text, files: [{ path: "ask/x", blob }] };
+function diffTo(content, text, before = files["ask/x"]) {
+  const hash = (input) => input && execFileSync("git", ["hash-object", "--stdin"], { input }).toString().trim();
+  return { form: "diff", text, files: [{ path: "ask/x", from: hash(before), blob: hash(content) }] };
 }
 
 test.for([
@@ -126,7 +126,20 @@ test.for([
   ["a later deletion", "rm ask/x", "approve", shownEdit, false],
   ["a later mode", `${edit}; chmod +x ask/x`, "approve", shownEdit, false],
   ["a link with the same blob", "ln -sf a ask/x", "approve", diffTo("a", "-one\n-two\n+a\n"), false],
-  ["an earlier, unseen line", `${edit}; echo 3 >> ask/x`, "approve", diffTo("one\nTWO\n3\n", "-two\n+TWO\n"), false],
+  [
+    "an earlier, unseen line",
+    `${edit}; echo 3 >> ask/x`,
+    "approve",
+    diffTo("one\nTWO\n3\n", "-two\n+TWO\n", "one\ntwo\n3\n"),
+    false,
+  ],
+  [
+    "an earlier, unseen reordering",
+    "printf 'TWO\\none\\n' > ask/x",
+    "approve",
+    diffTo("TWO\none\n", "-two\n+TWO\n", "two\none\n"),
+    false,
+  ],
 ])("an earlier answer and %s", async ([, script, verdict, shown, covers]) => {
   const run = await changed(script);
   await run.answered(verdict, shown);

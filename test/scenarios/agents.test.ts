@@ -169,3 +169,23 @@ function readOnlyScenario(env) {
 readOnlyScenario({});
 for (const { name, present } of ENGINES)
   describeWith(name, present, `in ${name}`, () => readOnlyScenario(engineSettings(name)));
+
+const small = { small_model: "openai-compatible/small", budget: { steps: 2 }, permission: { budget: "deny" } };
+
+scenario(
+  "with a small model, title names the commit and summary describes unfinished work",
+  policy(small),
+  async (scene) => {
+    const { repo, issue, model, settle } = scene;
+    model.script(writes("a.txt", ""), says("Done."), says("Add an empty file"));
+    issue.comment("/agent add a file");
+    await settle();
+    expect(model.requests[2]).toMatchObject({ toolNames: [], body: { model: "small" } });
+    expect(repo.pullRequests()[0].title).toBe("Add an empty file");
+
+    model.script(runs("echo one"), runs("echo two"), says("It counted to two."));
+    issue.comment("/agent count");
+    await settle();
+    expect(issue.replies()[1]).toMatch(/Out of budget[\s\S]*It counted to two\./);
+  },
+);

@@ -60,12 +60,13 @@ test("the preview has every file's blob, and holds only while no file changes", 
   await expect(tool.run(input, context)).rejects.toThrow("changed by something else");
   expect(text("a")).toContain("x");
   put("b", "gone\n");
-  await tool.run(input, context);
   const blob = (path) =>
     execFileSync("git", ["hash-object", "--stdin"], { input: bytes(path), encoding: "utf8" }).trim();
+  const [oldA, oldB] = [blob("a"), blob("b")];
+  await tool.run(input, context);
   expect(shown.files).toEqual([
-    { path: "a", blob: blob("a"), line: 2 },
-    { path: "b", line: 1 },
+    { path: "a", from: oldA, blob: blob("a"), line: 2 },
+    { path: "b", from: oldB, line: 1 },
     { path: "c", blob: blob("c") },
   ]);
 });

@@ -23,8 +23,9 @@ test.each([
   const { shown, run } = await previewed(space, name, args);
   if (before !== undefined) expect(space.text("a")).toBe(before);
   await run();
-  const blob = execFileSync("git", ["hash-object", "--stdin"], { input: space.bytes("a"), encoding: "utf8" }).trim();
-  expect(shown.files).toEqual([{ path: "a", blob, line }]);
+  const hash = (input) => input && execFileSync("git", ["hash-object", "--stdin"], { input, encoding: "utf8" }).trim();
+  const [from, blob] = [before, space.bytes("a")].map(hash);
+  expect(shown.files).toEqual([{ path: "a", from, blob, line }]);
   expect(applyPatch(before ?? "", shown.text)).toBe(space.text("a"));
 });
 
