@@ -7,7 +7,19 @@ import type { Located } from "./yaml.ts";
 
 export const PERMISSIONS = [
   ...["read", "edit", "bash", "glob", "grep", "network", "external_directory", "doom_loop", "budget"],
-  ...["task", "skill", "question", "webfetch", "websearch", "codesearch", "github", "batch", "todowrite", "plan_exit", "lsp"],
+  ...[
+    "task",
+    "skill",
+    "question",
+    "webfetch",
+    "websearch",
+    "codesearch",
+    "github",
+    "batch",
+    "todowrite",
+    "plan_exit",
+    "lsp",
+  ],
 ];
 
 /** Names that people reach for, and the permission that covers each. */
