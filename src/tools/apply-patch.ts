@@ -45,7 +45,7 @@ async function plan(call: Input, load: Load): Promise<Plan> {
 
   async function open(file: Named): Promise<Draft> {
     const fresh = await load(file);
-    loaded += fresh.kind === "text" ? fresh.text.length : 0;
+    loaded += fresh.size ?? 0;
     if (loaded > MAX_TOTAL_MIB * 2 ** 20)
       throw new ToolError(`The files exceed ${MAX_TOTAL_MIB} MiB. Split the patch.`);
     const draft = drafts.get(fresh.path);
@@ -89,8 +89,8 @@ function perform(operation: Operation, source: Draft, destination: Draft): Chang
     throw new ToolError(`${operation.file.filePath} is a symbolic link. Move or delete it with bash.`);
   }
   if (operation.kind === "delete") {
-    // A file too large to load has no mode here, and could not be put back if the patch failed.
-    if (!current && (!source.exists || original.mode === undefined)) throw new ToolError(problem);
+    // A file too large to load could not be put back if the patch failed.
+    if (!current && (!source.exists || original.size === undefined)) throw new ToolError(problem);
     return [{ original }];
   }
 

@@ -26,6 +26,8 @@ interface Loaded {
   /** Whether the call named it through a symbolic link. */
   readonly link?: boolean;
   readonly mode?: number;
+  /** In bytes. Absent unless its content could be loaded. */
+  readonly size?: number;
 }
 
 export type TextFile = Loaded & Content & { readonly kind: "text" };
@@ -132,8 +134,8 @@ async function loadOriginal(named: Named, context: ToolContext): Promise<Origina
   if (file.kind === "too-large") {
     return { ...loaded, kind: "opaque", problem: `${path} is larger than ${MAX_FILE_MIB} MiB. Change it with bash.` };
   }
-  const present = { ...loaded, link: file.link, mode: file.mode };
   const bytes = Buffer.from(file.base64, "base64");
+  const present = { ...loaded, link: file.link, mode: file.mode, size: bytes.length };
   const encoding = isUtf8(bytes) ? "utf8" : "latin1";
   if (encoding === "latin1" && bytes.includes(0)) {
     return { ...present, kind: "opaque", problem: `${path} is binary, or text such as UTF-16. Change it with bash.` };

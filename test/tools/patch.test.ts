@@ -41,6 +41,28 @@ test("modes survive a move, an update and a rollback", async () => {
   expect(["b", "c"].map((name) => statSync(join(root, name)).mode & 0o777)).toEqual([0o755, 0o755]);
 });
 
+test("a patch deletes binary files, but no more than it could put back", async () => {
+  const names = ["a", "b", "c", "d", "e"];
+  const { call, output } = workspace(
+    Object.fromEntries(names.map((name) => [name, Buffer.alloc(7e6, "\xFF\0", "latin1")])),
+  );
+  const deleting = (some) => ({ patchText: wrap(some.map((name) => `*** Delete File: ${name}`).join("\n")) });
+  await expect(call("apply_patch", deleting(names))).rejects.toThrow("exceed 32 MiB");
+  await call("apply_patch", deleting(["a"]));
+  expect(await output("read", { filePath: "." })).toBe("b\nc\nd\ne");
+}, 30_000);
+
+test("a checkpoint of the paths that a patch wrote misses nothing", async () => {
+  const { call, context, root } = workspace({ a: "x\n", b: "x\n" });
+  execFileSync("git", ["init", "-q"], { cwd: root });
+  const take = async (params) => (await context.sandbox.call("snapshot.take", params)).tree;
+  const before = await take({});
+  const patchText = wrap("*** Delete File: a\n*** Update File: b\n*** Move to: c/d");
+  const after = await take({ paths: (await call("apply_patch", { patchText })).metadata.written });
+  expect(after).not.toBe(before);
+  expect(after).toBe(await take({}));
+});
+
 test("deleting a link does not delete its target", async () => {
   const { call, link, text } = workspace({ a: "x\n" });
   link("b", "a");
