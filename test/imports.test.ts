@@ -30,7 +30,7 @@ const TYPES_ONLY = {
 };
 
 /** The protocol's constants, which load no library into the tool host. */
-const SHARED = { host: ["src/sandbox/protocol/wire.ts", "src/sandbox/protocol/patch-limits.ts"] };
+const SHARED = { host: ["src/sandbox/protocol/wire.ts", "src/sandbox/protocol/constants.ts"] };
 
 const RELATIVE_IMPORT =
   /^(?:import|export)\s+(type\s)?[\w\s{},*$]*?["'](\.[^"']*)["']|\b(?:import|require)\(\s*["'](\.[^"']*)["']/gm;

@@ -1,4 +1,4 @@
-import { PATCH_LIMITS } from "../sandbox/protocol/patch-limits.ts";
+import { PATCH_LIMITS } from "../sandbox/protocol/constants.ts";
 import type { SnapshotPatch } from "../sandbox/protocol/snapshots.ts";
 import { type Git, OutputTooLarge, readable } from "./snapshot-git.ts";
 

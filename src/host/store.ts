@@ -11,7 +11,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { ABSENT, MAX_FILE_BYTES, type Stored } from "../sandbox/protocol/files.ts";
+import { ABSENT, MAX_FILE_BYTES } from "../sandbox/protocol/constants.ts";
+import type { Stored } from "../sandbox/protocol/files.ts";
 import { type Location, locate, requireRegular } from "./paths.ts";
 
 const SAMPLE_BYTES = 2 ** 20;

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { ABSENT, MAX_FILE_BYTES } from "../sandbox/protocol/files.ts";
+import { ABSENT, MAX_FILE_BYTES } from "../sandbox/protocol/constants.ts";
 import { briefDiffs, wholeDiff } from "./diffs.ts";
 import { callHost, fileNeeds, judgedFile, targetOf } from "./host.ts";
 import { withLocks } from "./locks.ts";

@@ -1,11 +1,5 @@
 import { z } from "zod";
 
-/** The largest file that can be edited, and whose version covers every byte. */
-export const MAX_FILE_BYTES = 8 * 2 ** 20;
-
-/** The version of a file that does not exist. */
-export const ABSENT = "missing";
-
 export interface Target {
   path: string;
   /** What `file.resolve` gave for it. The call is refused if the path now leads elsewhere. */

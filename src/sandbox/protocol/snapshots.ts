@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PATCH_LIMITS } from "./patch-limits.ts";
+import { PATCH_LIMITS } from "./constants.ts";
 
 const tree = z.string().regex(/^[0-9a-f]{40}$/);
 

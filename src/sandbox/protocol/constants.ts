@@ -1,0 +1,8 @@
+/** A patch is journalled after every step, so it is kept small. The diffs are measured in characters. */
+export const PATCH_LIMITS = { files: 100, diff: 8_000, allDiffs: 48_000 };
+
+/** The largest file that can be edited, and whose version covers every byte. */
+export const MAX_FILE_BYTES = 8 * 2 ** 20;
+
+/** The version of a file that does not exist. */
+export const ABSENT = "missing";
