@@ -1,3 +1,5 @@
+import type { Json } from "./messages.ts";
+
 /** What someone asked for, as it waits in a session's inbox and stands in its journal. */
 export interface Request {
   /** The same for every delivery of one comment or event, so that it is handled once. */
@@ -13,11 +15,26 @@ export interface Request {
   readonly at?: string;
   /** On a `stop` that nobody typed: the thread was closed, or merged. */
   readonly closure?: "closed" | "merged";
+  /** Set when a workflow's `prompt` made the request, rather than a person. */
+  readonly step?: WorkflowStep;
   /** The id that a verdict names. */
   readonly ask?: string;
   /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */
   readonly bare?: true;
 }
+
+export interface WorkflowStep {
+  /** The commit to work on. Absent where the thread decides, as it does for a comment. */
+  readonly commit?: string;
+  /** The branch of this repository that `commit` is on, which is the base of the pull request. */
+  readonly branch?: string;
+  readonly agent?: string;
+  /** The JSON Schema that the run's result must fit. */
+  readonly schema?: { readonly [key: string]: Json | undefined };
+}
+
+/** The `thread` of a workflow step whose event has no issue or pull request. */
+export const NO_THREAD = 0;
 
 export type WorkIntent = "task" | "plan" | "review" | "triage";
 export type VerdictIntent = "approve" | "always" | "deny";
