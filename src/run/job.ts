@@ -20,6 +20,8 @@ export interface Workshop {
   readonly operator: Layer;
   /** Absent where the credentials reach only this repository. */
   readonly readOwnerFile?: OwnerFileReader;
+  /** Set where the journal is kept within reach of people who may not approve, so that its approvals prove nothing. */
+  readonly distrustsJournal?: boolean;
   /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
   readonly data: string;
   readonly redactor: Redactor;
