@@ -2,6 +2,7 @@ import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
+import { ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
 import { isApprover, readRole } from "./roles.ts";
@@ -56,6 +57,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),
     editComment: (comment, content) => editComment(connection, comment, content),
+    ensureIssue: (issue) => ensureIssue(connection, issue),
     findPullRequest: (branch) => findPullRequest(connection, branch),
     ensurePullRequest: (pull) => ensurePullRequest(connection, pull),
   };

@@ -1,5 +1,6 @@
 import type { Answer } from "../session/ask.ts";
 import type { EventOf, FileChange, Outcome } from "../session/events.ts";
+import { NO_THREAD } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { isOpen, type Todo, todosOf } from "../session/todos.ts";
 import { code, fenced, plain, prose } from "./markdown.ts";
@@ -53,6 +54,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     outcome.kind === "finished" && report(outcome.summary),
     outcome.kind === "failed" && failure(run, outcome.reason),
     outcome.kind !== "finished" && report(run.all("run.described").at(-1)?.summary ?? ""),
+    delivery.repository && compareLink(run, delivery.repository),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
     list("Left undone", checklist(run).filter(isOpen), todoText),
@@ -69,10 +71,13 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
 
 export function pullRequestBody(run: Run, thread: Thread, transcript: string | undefined): string {
   const outcome = run.ended?.outcome;
+  // A step was not asked to settle the issue that it ran on, only the one that holds its asks.
+  const closes = !thread.pull && (!run.task?.step || run.task.thread === NO_THREAD);
+  const link = `${closes ? "Closes" : "Follows"} #${thread.number}. `;
   const requests = run.requests.map(({ author, origin }) => `[${plain(author.login)}](${origin.url})`);
   return blocks(
     outcome?.kind === "finished" && report(outcome.summary),
-    `${thread.pull ? "Follows" : "Closes"} #${thread.number}. Requested by ${requests.join(", ")}.`,
+    `${thread.number === NO_THREAD ? "" : link}Requested by ${requests.join(", ")}.`,
     list(
       "Left out of this pull request",
       run.gated?.withheld ?? [],
@@ -100,6 +105,12 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
       return `✅ **Done.** Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
     }
   }
+}
+
+function compareLink({ pushed, pull }: Run, { url }: Repository): string | false {
+  if (!pushed?.base || pull) return false;
+  const [base, head] = [pushed.base, pushed.branch].map((name) => encodeURIComponent(name).replaceAll("%2F", "/"));
+  return `I could not open a pull request. [Open it yourself](<${url}/compare/${base}...${head}?expand=1>).`;
 }
 
 function report(summary: string): string {

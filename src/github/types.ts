@@ -42,6 +42,8 @@ export interface GitHub {
   ensureAskComment(thread: Thread, comment: NewAskComment): Promise<AskComment>;
   /** A comment that was deleted stays deleted. */
   editComment(comment: AskComment, content: { key: string; body: string }): Promise<void>;
+  /** Opens an issue, unless we have just opened one with this key. Resolves to its number. */
+  ensureIssue(issue: NewIssue): Promise<number>;
   /** The open pull request from a branch of this repository. */
   findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
   /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */
@@ -104,6 +106,12 @@ export interface NewAskComment {
   readonly near?: { readonly path: string; readonly line?: number };
   /** Keeps it off the diff. */
   readonly asConversation?: boolean;
+}
+
+export interface NewIssue {
+  readonly key: string;
+  readonly title: string;
+  readonly body: string;
 }
 
 export interface NewPullRequest {

@@ -56,7 +56,12 @@ async function advance(assignment: Assignment): Promise<Date | undefined> {
 function assign(desk: Desk, run: Run): Assignment {
   const [request] = run.requests;
   if (!request) throw new Error(`Run ${run.id} was not started from GitHub.`);
-  return { ...desk, run, request, folder: join(desk.data, "runs", `${run.id}-${randomUUID()}`) };
+  return {
+    ...desk,
+    run,
+    request: { ...request, thread: run.thread ?? request.thread },
+    folder: join(desk.data, "runs", `${run.id}-${randomUUID()}`),
+  };
 }
 
 /** Acts on a request that finds the session idle. Resolves to the answer, unless it has begun a run. */

@@ -3,7 +3,7 @@ import { compose, findCommand } from "../agent/compose.ts";
 import { visible } from "../github/markdown.ts";
 import type { Remark } from "../github/types.ts";
 import { element } from "../session/element.ts";
-import type { Request } from "../session/request.ts";
+import { NO_THREAD, type Request } from "../session/request.ts";
 import type { Job } from "./job.ts";
 import { named, newest, quoteRemark, quoteThread, remarkName, writersAmong } from "./quotes.ts";
 
@@ -16,9 +16,12 @@ export async function brief(job: Job, agent: Agent, request: Request): Promise<v
   const [discussion, diff] = await Promise.all([github.discussion(thread), diffOf(job)]);
 
   const { remarks, omitted } = newest(discussion.filter((remark) => !remark.ours && !isOriginOf(asked, remark)));
-  const writers = await writersAmong(github, [thread.author, ...remarks.toReversed().map(({ author }) => author)]);
+  const writers = await writersAmong(
+    github,
+    [thread.author, ...remarks.toReversed().map(({ author }) => author)].filter(Boolean),
+  );
   const quotes = [
-    quoteThread(thread, writers),
+    ...(thread.number === NO_THREAD ? [] : [quoteThread(thread, writers)]),
     ...(omitted > 0 ? [named(`(${omitted} earlier comments are left out.)`)] : []),
     ...remarks.map((remark) => quoteRemark(remark, writers)),
     ...(diff ? [named(element("diff", { trust: job.start.fork && "untrusted" }, diff))] : []),

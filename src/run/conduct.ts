@@ -8,6 +8,7 @@ import { chooseAgent, lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { Outcome } from "../session/events.ts";
+import { structuredOutput } from "../tools/structured-output.ts";
 import { assemble } from "./assemble.ts";
 import { brief } from "./briefing.ts";
 import { githubTools } from "./github-tools.ts";
@@ -31,7 +32,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const fallback = operatorDefaults(job.operator).model;
   const openModel = modelOpener({ config, fallback, open: job.openModel, notice: (text) => notice(job, text) });
   const task = run.task ?? job.request;
-  const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : undefined);
+  const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : task.step?.agent);
   const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
   await session.record(...(run.chosen ? [] : [chosen]), {
     type: "run.prepared",
@@ -40,9 +41,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
     start,
   });
 
-  const { answer } = session.history;
-  const done = answer && run.briefed && run.unsaved.length === 0 && chosen.agent !== "plan";
-  if (done) return { kind: "finished", summary: answer };
+  if (run.worked) return run.worked;
 
   // Once the sandbox has this folder, the worker does not touch it.
   const workspace = join(job.folder, "workspace");
@@ -50,7 +49,8 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
   const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };
-  const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, githubTools(job.github));
+  const tools = [...githubTools(job.github), ...(task.step?.schema ? [structuredOutput(task.step.schema)] : [])];
+  const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, tools);
 
   async function listen(agent: Agent): Promise<void> {
     for (const request of await inbox.joining()) {
@@ -69,6 +69,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
       if (!run.briefed) await brief(job, agent, job.request);
     });
     await describeRun(await hire(crew, { name: chosen.agent, model: chosen.model }), outcome);
+    if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });
     return outcome;
   } finally {
     await crew.close();

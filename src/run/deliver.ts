@@ -11,6 +11,9 @@ import { releasedPart, stageChange } from "./staged-change.ts";
 import { publicRun } from "./status-comment.ts";
 import { transcriptUrl } from "./transcripts.ts";
 
+const NO_CI =
+  "This was pushed with GITHUB_TOKEN, so your workflows did not start by themselves. Approve or start them, or give the Action an App token.";
+
 /** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const { run, session } = job;
@@ -38,6 +41,7 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   }
   if (run.patch) return stage.patch(change.from, change.to);
   await openPullRequest(job, description);
+  if (job.cannotStartCi) await notice(job, NO_CI);
   return undefined;
 }
 
@@ -49,7 +53,7 @@ function reasonNotToPush({ run, start }: Job): string | undefined {
 }
 
 async function openPullRequest(job: Job, { subject }: Description): Promise<void> {
-  const { run, github, lease, session, repository, thread } = job;
+  const { run, github, lease, session, thread } = job;
   if (!run.pushed?.base || run.pull) return;
   const { branch: head, base } = run.pushed;
   const body = pullRequestBody(publicRun(job), thread, transcriptUrl(job));
@@ -59,7 +63,6 @@ async function openPullRequest(job: Job, { subject }: Description): Promise<void
     await session.record({ type: "pull.opened", ...pull });
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    const compare = `${repository.url}/compare/${encodeURIComponent(base)}...${encodeURIComponent(head)}`;
-    await notice(job, `GitHub refused the pull request (${(error as Error).message}). Open it at ${compare}`);
+    await notice(job, `GitHub refused the pull request: ${(error as Error).message}`);
   }
 }

@@ -21,13 +21,10 @@ export async function waiting({ lease, session }: Desk): Promise<Request[]> {
 }
 
 /** The request that stops the run. Closing its thread does; merging only when it waits, as its work may still land. */
-export async function findStop(
-  { lease, run, request }: Assignment,
-  inbox: readonly Request[],
-): Promise<Request | undefined> {
+export async function findStop({ lease, run }: Assignment, inbox: readonly Request[]): Promise<Request | undefined> {
   for (const stop of inbox.filter(({ intent }) => intent === "stop")) {
     if (!stop.closure) return stop;
-    if (stop.thread === request.thread && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
+    if (stop.thread === run.thread && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
     await lease.inbox.settle(stop.key);
   }
   return undefined;
@@ -72,11 +69,11 @@ export class InboxWatch {
   async joining(): Promise<Request[]> {
     await this.#looking;
     this.signal.throwIfAborted();
-    const { session, request } = this.#assignment;
+    const { session, run } = this.#assignment;
     const open = this.seen.filter(
       ({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop",
     );
-    const barrier = open.findIndex(({ intent, thread }) => intent !== "task" || thread !== request.thread);
+    const barrier = open.findIndex(({ intent, thread, step }) => intent !== "task" || thread !== run.thread || step);
     return barrier < 0 ? open : open.slice(0, barrier);
   }
 

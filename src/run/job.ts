@@ -26,6 +26,8 @@ export interface Workshop {
   readonly data: string;
   readonly redactor: Redactor;
   readonly log: Log;
+  /** Set when what the token pushes starts no workflow. */
+  readonly cannotStartCi?: true;
   openMirror(repository: Repository): Promise<Mirror>;
   openModel(id: string, settings: ModelConfig | undefined): Promise<Model>;
 }

@@ -37,7 +37,7 @@ export async function notice({ run, session }: Assignment, text: string): Promis
 }
 
 async function chooseStart(
-  { github, session }: Assignment,
+  { github, session, run }: Assignment,
   { defaultBranch }: Repository,
   thread: Thread,
   mirror: Mirror,
@@ -50,6 +50,9 @@ async function chooseStart(
   };
   const onDefault: Start = { policy, commit: policy, branch: defaultBranch };
   const { pull } = thread;
+
+  const step = run.task?.step;
+  if (step?.commit) return { policy, commit: step.commit, branch: step.branch ?? defaultBranch };
 
   if (!pull) {
     const branch = session.branch ?? homeBranch(thread);

@@ -1,5 +1,6 @@
 import type { Author, Mirror, Stage } from "../git/types.ts";
 import type { FileChange, Pushed } from "../session/events.ts";
+import { NO_THREAD } from "../session/request.ts";
 import { freeBranch, homeBranch, tipOf } from "./branches.ts";
 import type { Desk, Job } from "./job.ts";
 import { notice } from "./prepare.ts";
@@ -113,7 +114,16 @@ async function hasLanded({ mirror, stage, attempts, landed }: Shipment): Promise
 }
 
 /** The branch that the run started on, as long as its pull request is open. The default branch is never pushed to. */
-async function ownRoute({ start: { branch }, repository, thread, github, mirror }: Job): Promise<Route | undefined> {
+async function ownRoute({
+  start: { branch },
+  repository,
+  thread,
+  github,
+  mirror,
+  run,
+}: Job): Promise<Route | undefined> {
+  // Nobody asked a workflow step to write to their branch.
+  if (run.task?.step) return undefined;
   if (!branch || branch === repository.defaultBranch) return undefined;
   if (thread.pull && branch !== thread.pull.head.branch) return undefined;
   const parent = (await github.findPullRequest(branch)) && (await tipOf(mirror, branch));
@@ -122,12 +132,14 @@ async function ownRoute({ start: { branch }, repository, thread, github, mirror 
 
 /** A new branch, whose pull request goes to where the work was meant to end up. */
 async function sideRoute(job: Job, stage: Stage, change: Change): Promise<Route> {
-  const { start, mirror, github, repository } = job;
+  const { start, mirror, github, repository, run } = job;
   const thread = await github.thread(job.thread.number);
-  const branch = await freeBranch(mirror, homeBranch(thread));
+  const branch = await freeBranch(mirror, thread.number === NO_THREAD ? `agent/run-${run.id}` : homeBranch(thread));
   const onStart = { branch, parent: start.commit };
   if (start.branch === repository.defaultBranch) return { ...onStart, base: start.branch };
-  if (start.branch && (await github.findPullRequest(start.branch))) return { ...onStart, base: start.branch };
+  const stillThere = (name: string): Promise<unknown> =>
+    run.task?.step?.commit ? tipOf(mirror, name) : github.findPullRequest(name);
+  if (start.branch && (await stillThere(start.branch))) return { ...onStart, base: start.branch };
 
   // The pull request that the run started from has been closed. If it was merged, only our change is new.
   const wanted = thread.pull?.base.branch ?? repository.defaultBranch;

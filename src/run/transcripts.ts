@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { KeptTranscript } from "../github/receipt.ts";
+import { NO_THREAD } from "../session/request.ts";
 import { renderJsonLines } from "../transcript/json-lines.ts";
 import { renderMarkdown } from "../transcript/markdown.ts";
 import { TRANSCRIPT_BRANCH, tipOf } from "./branches.ts";
@@ -43,7 +44,7 @@ export async function keepTranscript(
 }
 
 function stem({ request, run }: Assignment): string {
-  return `${request.thread}/${run.id}`;
+  return `${request.thread === NO_THREAD ? "workflow" : request.thread}/${run.id}`;
 }
 
 function filesOf(assignment: Assignment, patch: Uint8Array | undefined): Map<string, Uint8Array | string> {

@@ -144,6 +144,8 @@ export type RunEvent =
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
   /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */
   | { readonly type: "change.gated"; readonly withheld: readonly Withheld[] }
+  /** The agent has finished, and all of its work is in a checkpoint. The publish gate comes next. */
+  | { readonly type: "work.finished"; readonly outcome: Outcome }
   /** What the `title` or the `summary` agent wrote. */
   | { readonly type: "run.described"; readonly title?: string; readonly summary?: string }
   /** The agent has stopped working. Delivery and the receipt follow. */

@@ -1,7 +1,7 @@
 import type { AskState } from "./ask.ts";
 import type { Charge, Entry, EventOf, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
-import type { Request } from "./request.ts";
+import { NO_THREAD, type Request } from "./request.ts";
 
 export interface Totals {
   steps: number;
@@ -48,6 +48,8 @@ export class Run {
   parked = false;
   /** How often it has been prepared, and how often set back, since it last got anywhere. */
   stalls = { starts: 0, setbacks: 0 };
+  /** How the agent finished, until it is given more to do. */
+  worked: Outcome | undefined;
   gated: EventOf<"change.gated"> | undefined;
   prepared: EventOf<"run.prepared"> | undefined;
   /** Whether the model has been given the request. */
@@ -67,6 +69,12 @@ export class Run {
     this.inheritedFrom = started.inherits ? (previous?.start?.commit ?? previous?.inheritedFrom) : undefined;
     this.#lastAt = Date.parse(started.at);
     if (started.request) this.requests.push(started.request);
+  }
+
+  /** Where it is answered: its request's thread or, for a workflow step without one, the issue that holds its asks. */
+  get thread(): number | undefined {
+    const asked = this.requests[0]?.thread;
+    return asked === NO_THREAD ? (this.all("ask.posted")[0]?.comment.thread ?? asked) : asked;
   }
 
   get start(): Start | undefined {
@@ -138,7 +146,11 @@ export class Run {
       case "change.gated":
         this.gated = entry;
         return;
+      case "work.finished":
+        this.worked = entry.outcome;
+        return;
       case "message":
+        this.worked = undefined;
         this.briefed ||= !entry.synthetic && !entry.child;
         if (entry.request && entry.request.key !== this.requests[0]?.key) this.requests.push(entry.request);
         return;

@@ -139,6 +139,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         entry.type satisfies
           | "summariser.replied"
           | "run.described"
+          | "work.finished"
           | "window.learned"
           | "run.prepared"
           | "run.setback"
