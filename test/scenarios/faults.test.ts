@@ -205,3 +205,14 @@ scenario("a delivery that cannot succeed is given up in a receipt, and retry has
   await settle();
   expect(repo.pullRequests()[0].file("a.txt")).toBe("fixed\n");
 });
+
+scenario("where it may not open a pull request, the receipt has a link that does", async (scene) => {
+  const message = "GitHub Actions is not permitted to create or approve pull requests.";
+  scene.github.failNext("POST /repos/{owner}/{repo}/pulls", 403, { message });
+  scene.model.script(...fix);
+  scene.issue.comment("/agent fix this");
+  await scene.settle();
+  expect(scene.issue.replies()[0]).toContain(`${scene.repo.fullName}/compare/main...agent/issue-1?expand=1>`);
+  expect(scene.issue.replies()[0]).toContain("not permitted to create");
+  expect(scene.repo.file("a.txt", "agent/issue-1")).toBe("fixed\n");
+});
