@@ -7,6 +7,11 @@ export async function explainEvent(name: string, payloadPath: string): Promise<{
   // Where it happened has no bearing on what it means, so a payload may leave that out.
   const located = typeof payload === "object" ? { repository: { full_name: "owner/name" }, ...payload } : payload;
   const trigger = parseEvent(name, located, { slug: "countersign" });
+  const condition = trigger.kind === "request" && trigger.request.condition;
+  if (condition) {
+    const reason = `${trigger.reason} That gives a task only if triggers.${condition.kind} names it, and by default it names none.`;
+    return { intent: "ignore", reason };
+  }
   return { intent: trigger.kind === "request" ? trigger.request.intent : "ignore", reason: trigger.reason };
 }
 

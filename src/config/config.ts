@@ -20,6 +20,8 @@ export interface Config {
   /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, in lower case. Never empty. */
   readonly approvers: readonly string[];
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
+  /** The labels and the logins that hand a thread to the agent, in lower case. */
+  readonly triggers: { readonly label: readonly string[]; readonly assignee: readonly string[] };
   /** The largest change that a run may push. */
   readonly publish: { readonly maxBytes: number; readonly maxFiles: number };
   /** The operator's. Host names in lower case, addresses and CIDR ranges that may be reached although private. */

@@ -100,6 +100,7 @@ export function joinLayers(layers: readonly Layer[]): Layer {
       ...overlay(settings),
       budget: overlay(settings.map(({ budget }) => budget ?? {})),
       asks: overlay(settings.map(({ asks }) => asks ?? {})),
+      triggers: overlay(settings.map(({ triggers }) => triggers ?? {})),
       publish: overlay(settings.map(({ publish }) => publish ?? {})),
       compaction: overlay(settings.map(({ compaction }) => compaction ?? {})),
       tool_output: overlay(settings.map(({ tool_output }) => tool_output ?? {})),

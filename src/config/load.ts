@@ -143,7 +143,8 @@ async function opencodeLayers(files: Files, variables: Layer["variables"]): Prom
   return joinLayers(await Promise.all(layers));
 }
 
-async function repositoryLayer(files: Files, variables: Layer["variables"]): Promise<Layer> {
+/** `.github/agent.yml` alone. Throws a `ConfigError`. */
+export async function repositoryLayer(files: Pick<Files, "read">, variables: Layer["variables"]): Promise<Layer> {
   const [file, rival] = await existing(files, REPOSITORY_FILES);
   if (!file) return joinLayers([]);
   if (!rival) return strictLayer(file, files, variables);
@@ -164,7 +165,7 @@ async function strictLayer(
   return layerFromTree(file.path, root, "repository");
 }
 
-async function existing(files: Files, paths: readonly string[]): Promise<SourceFile[]> {
+async function existing(files: Pick<Files, "read">, paths: readonly string[]): Promise<SourceFile[]> {
   const read = await Promise.all(paths.map(async (path) => ({ path, bytes: await files.read(path) })));
   return read.filter((found): found is SourceFile => found.bytes !== undefined);
 }

@@ -30,6 +30,7 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),
       expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
     },
+    triggers: triggersOf(layer),
     publish: {
       maxBytes: Math.ceil((publish?.max_mb ?? DEFAULTS.publish.max_mb) * 1024 * 1024),
       maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
@@ -66,6 +67,13 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
         }
       : undefined,
     secrets,
+  };
+}
+
+export function triggersOf({ settings: { triggers } }: Layer): Config["triggers"] {
+  return {
+    label: (triggers?.label ?? []).map((name) => name.toLowerCase()),
+    assignee: (triggers?.assignee ?? []).map((login) => login.replace(/^@/, "").toLowerCase()),
   };
 }
 

@@ -37,6 +37,9 @@ const command = matching(/\S/, "Write a command, in quotes if it contains a colo
 const APPROVER_FIX = 'Write a role (write, maintain or admin), "@user" or "@org/team", or a list of them.';
 const approver = matching(/^(?:write|maintain|admin|@[\w-]+(?:\/[\w.-]+)?)$/i, APPROVER_FIX).toLowerCase();
 
+const LABEL_FIX = "Write a label's name, in quotes if it is a number, or a list of them.";
+const LOGIN_FIX = "Write a GitHub login, or a list of them.";
+
 const DESTINATION_FIX =
   "Write a host name, an address or a range such as 10.0.0.0/8, with no scheme, port or wildcard.";
 // A name's last label starts with a letter, so a mistyped address is not taken for one.
@@ -134,6 +137,17 @@ export const settingsSchema = section(
         expire_after: duration("1ms", "365d").nullish().describe("How long an ask waits before it counts as denied."),
       },
       "Write a map, such as { park_after: 2m, expire_after: 7d }.",
+    ).nullish(),
+    triggers: section(
+      {
+        label: listOf(matching(/\S/, LABEL_FIX), LABEL_FIX)
+          .nullish()
+          .describe("A label, or a list of them, that hands an issue or a pull request to the agent."),
+        assignee: listOf(matching(/^@?[\w-]+(?:\[bot\])?$/i, LOGIN_FIX), LOGIN_FIX)
+          .nullish()
+          .describe("A login, or a list of them. Assigning one hands the issue or pull request to the agent."),
+      },
+      "Write a map, such as { label: bot-task }.",
     ).nullish(),
     publish: section(
       {

@@ -1,9 +1,11 @@
 import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
+import { readHandovers } from "./handovers.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
 import { ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
+import { readDefaultFile, readOriginal } from "./originals.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
 import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
@@ -51,6 +53,9 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),
     discussion: (thread) => readDiscussion(connection, thread),
+    handovers: (thread) => readHandovers(connection, thread),
+    original: (thread, origin) => readOriginal(connection, thread, origin),
+    readFile: (path) => readDefaultFile(connection, path),
     searchThreads: (query) => searchThreads(connection, query),
     fileDiffs: (pull) => readFileDiffs(connection, pull),
     react: (thread, origin) => react(connection, thread, origin),

@@ -1,4 +1,5 @@
 import type { ControlIntent, Intent, Request, VerdictIntent, WorkIntent } from "../session/request.ts";
+import { endsInKey } from "./comments.ts";
 import { citations, quotedEmail } from "./quotation.ts";
 import { comments, MARKDOWN_LIMITS, normalise, parseMarkdown, rewrite, withoutInvisibles } from "./syntax.ts";
 
@@ -34,6 +35,8 @@ export function parseCommand(markdown: string, { slug, reply = false }: { slug: 
   const mentioned = new RegExp(name, "i").test(markdown);
   const none = ignore(`No line begins with /agent or @${slug}, outside quotations, code and HTML comments.`);
   if (!mentioned && !(reply && /approve|always|deny/i.test(markdown))) return none;
+  // With a personal token we write as someone who has write access, and what we write repeats the model's words.
+  if (endsInKey(markdown)) return ignore("The text ends in the hidden key of the agent's own comments.");
 
   const lines = readLines(normalise(markdown));
   if (!lines) return ignore(`The text is past the limits for a command: ${MARKDOWN_LIMITS}.`);

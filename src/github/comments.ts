@@ -62,6 +62,13 @@ export function markerOf(key: string): string {
   return `<!-- countersign:${encodeURIComponent(key)} -->`;
 }
 
+/** Whether a text ends in a key. A quote-reply copies one too, but inside its quotation. */
+export function endsInKey(body: string): boolean {
+  const text = body.trimEnd();
+  const line = text.slice(text.lastIndexOf("\n") + 1).trimStart();
+  return !line.startsWith(">") && /^<!-- countersign:\S* -->$/.test(line.slice(line.lastIndexOf("<!--")));
+}
+
 /** Anyone can copy a key, and outside text that we repeat may hold one. Only we write the end of our own comments. */
 export async function findKeyed(
   pages: AsyncIterable<{ data: Comment[] }>,

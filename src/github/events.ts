@@ -1,7 +1,8 @@
 import type { EmitterWebhookEventName } from "@octokit/webhooks";
 import { z } from "zod";
-import type { Origin } from "../session/request.ts";
+import type { Condition, Origin } from "../session/request.ts";
 import { type Command, isVerdict, parseCommand } from "./command.ts";
+import { handoverRequest } from "./handovers.ts";
 import { GHOST } from "./threads.ts";
 import type { Trigger } from "./types.ts";
 
@@ -29,6 +30,15 @@ const reviewComment = writing.extend({
   diff_hunk: text,
 });
 const closed = thread.extend({ html_url: text, closed_at: time, merged: z.boolean().nullish() });
+const changed = thread.extend({ html_url: text, updated_at: time });
+const onIssue = z.object({ issue: changed }).transform(({ issue }) => ({ thread: issue }));
+const onPull = z.object({ pull_request: changed }).transform(({ pull_request }) => ({ thread: pull_request }));
+const labelled = z
+  .object({ label: z.object({ name: z.string() }) })
+  .transform(({ label }) => ({ condition: { kind: "label" as const, name: label.name } }));
+const assigned = z
+  .object({ assignee: account })
+  .transform(({ assignee }) => ({ condition: { kind: "assignee" as const, name: assignee.login } }));
 
 const envelope = z
   .object({
@@ -49,6 +59,11 @@ const envelope = z
   }));
 
 type Closed = z.infer<typeof closed>;
+
+interface Handed {
+  readonly thread: z.infer<typeof changed>;
+  readonly condition: Condition;
+}
 
 /** Something that a person has just written, wherever that was. */
 interface Post {
@@ -100,6 +115,13 @@ const CLOSINGS: ReadonlyMap<string, z.ZodType<Closed>> = new Map<EmitterWebhookE
   ["pull_request.closed", z.object({ pull_request: closed }).transform(({ pull_request }) => pull_request)],
 ]);
 
+const HANDOVERS: ReadonlyMap<string, z.ZodType<Handed>> = new Map<EmitterWebhookEventName, z.ZodType<Handed>>([
+  ["issues.labeled", onIssue.and(labelled)],
+  ["issues.assigned", onIssue.and(assigned)],
+  ["pull_request.labeled", onPull.and(labelled)],
+  ["pull_request.assigned", onPull.and(assigned)],
+]);
+
 /** What a webhook asks of us. It never throws and calls nobody. `name` is the `X-GitHub-Event` header. */
 export function parseEvent(name: string, payload: unknown, { slug }: { slug: string }): Trigger {
   const kind = z.object({ action: z.string().optional() }).safeParse(payload);
@@ -107,6 +129,8 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   const event = kind.data.action ? `${name}.${kind.data.action}` : name;
   const closing = CLOSINGS.get(event);
   if (closing) return parseClosing(closing, payload);
+  const handover = HANDOVERS.get(event);
+  if (handover) return parseHandover(handover, payload, slug);
   const schema = POSTS.get(event);
   if (!schema) return ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
 
@@ -165,6 +189,29 @@ function parseClosing(schema: z.ZodType<Closed>, payload: unknown): Trigger {
       ...(at && { at }),
     },
     reason: `${author.login} ${closure} #${thread}.`,
+  };
+}
+
+/** The request is the sender's, whoever wrote the thread. */
+function parseHandover(schema: z.ZodType<Handed>, payload: unknown, slug: string): Trigger {
+  const subject = schema.safeParse(payload);
+  if (!subject.success) return malformed(subject.error);
+  const context = envelope.safeParse(payload);
+  if (!context.success) return malformed(context.error);
+  const { thread, condition } = subject.data;
+  const { number, html_url: url, updated_at: at } = thread;
+  const { repository, sender } = context.data;
+  if (!sender) return ignore("The payload names no sender.");
+  if (isBot(sender, slug)) return ignore(`${sender.login} is a bot, and bots cannot hand a thread over.`);
+
+  // It stands until the request is admitted, which exchanges it for the key of GitHub's own record of the event.
+  const key = `${condition.kind}-${repository.id}-${number}-${at ? Date.parse(at) : 0}-${encodeURIComponent(condition.name)}`;
+  const deed = condition.kind === "label" ? `labelled #${number}` : `assigned #${number} to`;
+  return {
+    kind: "request",
+    repository,
+    request: handoverRequest({ key, thread: { number, url }, by: sender, condition, at: at ?? undefined }),
+    reason: `${sender.login} ${deed} ${JSON.stringify(condition.name)}.`,
   };
 }
 

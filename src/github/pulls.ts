@@ -1,9 +1,12 @@
+import { markerOf } from "./comments.ts";
 import { type Connection, MAX_BODY } from "./connection.ts";
 import { statusOf } from "./http.ts";
 import { truncate } from "./markdown.ts";
 import type { NewPullRequest, PullRequestLink } from "./types.ts";
 
 const MAX_TITLE = 256;
+/** Keeps a description from being read as a command where we write as a person. */
+const KEY = `\n\n${markerOf("pull")}`;
 
 export async function findPullRequest(
   { octokit, at }: Connection,
@@ -22,7 +25,7 @@ export async function ensurePullRequest(connection: Connection, pull: NewPullReq
       ...connection.at,
       ...pull,
       title: shorten(pull.title),
-      body: truncate(pull.body, MAX_BODY),
+      body: `${truncate(pull.body, MAX_BODY - KEY.length)}${KEY}`,
     });
     return { number: data.number, url: data.html_url };
   };

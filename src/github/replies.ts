@@ -1,5 +1,5 @@
 import type { AskState } from "../session/ask.ts";
-import { code } from "./markdown.ts";
+import { code, fenced } from "./markdown.ts";
 
 const HELP = `Begin a line with \`/agent\`. You need write access to this repository.
 
@@ -39,6 +39,8 @@ export const replies = {
   help: (): string => HELP,
   needsWriteAccess: (login: string): string =>
     `Only people with write access to this repository can give me commands, and ${code(login)} does not have it.`,
+  unreadableTriggers: (problems: string): string =>
+    `I cannot tell whether this thread is meant for me, because the configuration cannot be read. Fix it, then label or assign again.\n\n${fenced(problems, "text")}`,
   noRuns: (): string => "I have not worked on this thread yet. Give me a task with `/agent <what to do>`.",
   nothingToStop: (): string => "Nothing is running here.",
   nothingToRetry: (): string => "There is no earlier request to retry. Give me one with `/agent <what to do>`.",

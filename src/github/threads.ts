@@ -63,7 +63,7 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
   ].sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
 }
 
-async function readPages<T>(
+export async function readPages<T>(
   read: (page: { page: number; per_page: number }) => Promise<{ data: T[]; headers: { link?: string } }>,
 ): Promise<T[]> {
   const items: T[] = [];

@@ -1,5 +1,5 @@
 import type { AskComment } from "../session/ask.ts";
-import type { Origin, Request } from "../session/request.ts";
+import type { Origin, Person, Request } from "../session/request.ts";
 import type { FileDiff, Found } from "./lookup.ts";
 
 /** Enough to build a client for a repository, at any later time. */
@@ -30,6 +30,12 @@ export interface GitHub {
   thread(number: number): Promise<Thread>;
   /** Comments, reviews and review comments, oldest first. */
   discussion(thread: Thread): Promise<Remark[]>;
+  /** The tasks that a thread's labellings and assignments would give, oldest first. Each has a `condition`. */
+  handovers(thread: Pick<Thread, "number" | "url">): Promise<Request[]>;
+  /** The comment or review that a request came from, as it is now, unless this thread no longer has it. */
+  original(thread: number, origin: Origin): Promise<Original | undefined>;
+  /** A file on the default branch. */
+  readFile(path: string): Promise<Uint8Array | undefined>;
   /** The best matches in this repository. A query that names another scope is a `QueryError`. */
   searchThreads(query: string): Promise<Found[]>;
   /** A pull request's first hundred files, and whether there are more. */
@@ -91,6 +97,18 @@ export interface Remark {
   readonly root?: number;
   readonly path?: string;
   readonly line?: number;
+}
+
+export interface Original {
+  /** Absent when the account was deleted. */
+  readonly author?: Person;
+  readonly body: string;
+  /** ISO 8601. */
+  readonly createdAt: string;
+  /** Never set for a review, of which REST does not say. */
+  readonly edited: boolean;
+  /** For a reply in a review thread: that thread's first comment. */
+  readonly root?: number;
 }
 
 /** A thread's conversation or, with `replyTo`, the review thread that this comment began. */

@@ -4,16 +4,24 @@ import { replies } from "../github/replies.ts";
 import type { RepositoryRef } from "../github/types.ts";
 import type { Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
-import type { Workshop } from "./job.ts";
 import type { Sessions } from "./ports.ts";
 import { reply } from "./reply.ts";
+import { ifWanted, type Reception } from "./triggers.ts";
 
 /** The quick part of a request: checks who made it, then answers it or hands it to its session. */
 export async function admit(
-  { github, redactor }: Pick<Workshop, "github" | "redactor">,
+  reception: Reception,
   sessions: Sessions,
   { repository, request }: { repository: RepositoryRef; request: Request },
 ): Promise<void> {
+  const { github, redactor } = reception;
+  const accept = async (accepted: Request): Promise<void> => {
+    await Promise.all([sessions.post(repository, accepted), github.react(accepted.thread, accepted.origin)]);
+  };
+  if (request.condition) {
+    const wanted = await ifWanted(reception, repository, request, request.condition);
+    return wanted && accept(wanted);
+  }
   if (request.closure || request.bare) {
     // Neither is addressed to us. They matter only to work that is queued or under way, whose worker judges them.
     if (await sessions.has(repository, request.thread)) await sessions.post(repository, request);
@@ -32,6 +40,6 @@ export async function admit(
       return reply(github, request, run ? renderStatus(run, await github.repository()) : replies.noRuns());
     }
     default:
-      await Promise.all([sessions.post(repository, request), github.react(request.thread, request.origin)]);
+      return accept(request);
   }
 }

@@ -10,6 +10,8 @@ import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
 import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
+import { notice } from "./prepare.ts";
+import { recheck } from "./recheck.ts";
 import { remember } from "./remember.ts";
 import { reply } from "./reply.ts";
 import { reverse } from "./undo.ts";
@@ -20,6 +22,8 @@ const MAX_SETBACKS = 11;
 /** Works until the session's inbox is empty and its run is closed, or until the run parks. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
   const desk: Desk = { ...workshop, lease, session: await Session.open(lease.journal) };
+  const objection = desk.distrustsJournal && (await recheck(desk));
+  if (objection && desk.session.run) await abandon(assign(desk, desk.session.run), objection);
   for (;;) {
     lease.signal.throwIfAborted();
     const { run } = desk.session;
@@ -41,6 +45,7 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
 async function advance(assignment: Assignment): Promise<Date | undefined> {
   const { run, lease, session } = assignment;
   try {
+    for (const { reason } of session.revoked) await notice(assignment, reason);
     if (run.parked) return await tendParked(assignment);
     await carryOut(assignment);
   } catch (error) {

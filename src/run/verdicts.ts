@@ -16,7 +16,7 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
     const objection = await hearVerdict(job, request, request.intent);
     if (objection) await reply(github, request, objection);
     await lease.inbox.settle(request.key);
-  } else if (request.intent === "task") {
+  } else if (request.intent === "task" && !request.condition) {
     // A session spans an issue and its pull request. A task on the other one is a task.
     const question = run.pendingAsks.find(
       ({ ask, comment }) => ask.kind === "question" && comment?.thread === request.thread && follows(request, comment),

@@ -60,7 +60,11 @@ async function handlers(
 
   return {
     parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
-    admit: (trigger, sessions) => admit({ github: app.connect(trigger.repository), redactor }, sessions, trigger),
+    admit(trigger, sessions) {
+      if (!worker) throw new Error("The web role admits no requests.");
+      const github = app.connect(trigger.repository);
+      return admit({ ...worker, github, readOwnerFile: app.readOwnerFile, redactor }, sessions, trigger);
+    },
     attend(lease) {
       if (!worker) throw new Error("The web role attends no sessions.");
       const github = app.connect(lease.repository);

@@ -23,6 +23,8 @@ export type AskEvent =
   | { readonly type: "ask.opened"; readonly ask: Ask }
   | { readonly type: "ask.posted"; readonly ask: string; readonly comment: AskComment }
   | ({ readonly type: "ask.answered"; readonly ask: string } & Answer)
+  /** GitHub no longer bears out the approval of this ask, which may be an earlier run's. It counts as withdrawn. */
+  | { readonly type: "ask.revoked"; readonly ask: string; readonly reason: string }
   /** Its comment now shows the answer. */
   | { readonly type: "ask.closed"; readonly ask: string }
   /** One of the budget's limits was raised by its configured amount. */

@@ -17,10 +17,18 @@ export interface Request {
   readonly closure?: "closed" | "merged";
   /** Set when a workflow's `prompt` made the request, rather than a person. */
   readonly step?: WorkflowStep;
+  /** Set when nobody typed it. It counts only where the configuration asks for it. */
+  readonly condition?: Condition;
   /** The id that a verdict names. */
   readonly ask?: string;
   /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */
   readonly bare?: true;
+}
+
+/** What happened to a thread: it was given this label, or assigned to this login. */
+export interface Condition {
+  readonly kind: "label" | "assignee";
+  readonly name: string;
 }
 
 export interface WorkflowStep {

@@ -134,6 +134,10 @@ export class Run {
         this.#updateAsk(entry.ask, { answer: entry });
         this.parked = false;
         return;
+      case "ask.revoked":
+        // What the publish gate let through may have rested on it.
+        if (!this.pushed && !this.closed) this.gated = undefined;
+        return;
       case "ask.closed":
         this.#updateAsk(entry.ask, { closed: true });
         return;

@@ -1,5 +1,5 @@
-import { type Grant, grantsOf } from "./ask.ts";
-import type { Entry } from "./events.ts";
+import { type AskState, type Grant, grantsOf } from "./ask.ts";
+import type { Entry, EventOf } from "./events.ts";
 import { History } from "./history.ts";
 import { Reversals } from "./reversals.ts";
 import { Run } from "./run.ts";
@@ -24,6 +24,10 @@ export class SessionView {
   readonly handled = new Set<string>();
   /** What `always` has allowed so far. */
   grants: Grant[] = [];
+  /** The asks that those grants come from, by id. */
+  readonly granting = new Map<string, AskState>();
+  /** The revocations that no receipt has told of yet. */
+  revoked: EventOf<"ask.revoked">[] = [];
   /** The review comments that show asks, those of earlier runs included. */
   readonly askThreads = new Set<number>();
   /** The branch that this session last made. */
@@ -48,6 +52,9 @@ export class SessionView {
     if (entry.type === "run.started") [this.previous, this.run] = [this.run, new Run(entry, this.run)];
     if (entry.type === "history.reset") [this.previous, this.run, this.grants] = [undefined, undefined, []];
     if (entry.type === "history.reset") this.children.clear();
+    if (entry.type === "history.reset") this.granting.clear();
+    if (entry.type === "history.reset" || entry.type === "run.closed") this.revoked = [];
+    if (entry.type === "ask.revoked") this.#revoke(entry);
     if (entry.type === "task.given" && !this.children.has(entry.to)) {
       this.children.set(entry.to, { agent: entry.agent, parent: entry.child, history: new History() });
     }
@@ -56,8 +63,17 @@ export class SessionView {
     if (entry.type === "ask.posted" && entry.comment.kind === "review-comment") this.askThreads.add(entry.comment.id);
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
     if (answered) this.grants.push(...grantsOf(answered));
+    if (answered && answered.answer?.verdict === "always") this.granting.set(answered.ask.id, answered);
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
     if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
     this.reversals.apply(entry);
+  }
+
+  #revoke(event: EventOf<"ask.revoked">): void {
+    const state = this.run?.asks.get(event.ask) ?? this.previous?.asks.get(event.ask);
+    if (state) Object.assign(state, { answer: { verdict: "withdrawn", text: event.reason }, closed: undefined });
+    this.granting.delete(event.ask);
+    this.grants = [...this.granting.values()].flatMap(grantsOf);
+    this.revoked.push(event);
   }
 }

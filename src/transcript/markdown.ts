@@ -104,6 +104,9 @@ export function renderMarkdown(entries: readonly Entry[]): string {
       case "ask.answered":
         blocks.push(renderAnswer(entry, asks.get(entry.ask)));
         break;
+      case "ask.revoked":
+        blocks.push(inline(entry.reason));
+        break;
       case "run.parked":
         blocks.push("_The run was parked, without a sandbox, to wait for an answer._");
         break;

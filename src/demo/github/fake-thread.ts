@@ -1,5 +1,5 @@
 import type { Commit, Files } from "./bare-repository.ts";
-import { addComment, deleteComment, editComment, updateThread } from "./issues.ts";
+import { addComment, deleteComment, editComment, mark, updateThread } from "./issues.ts";
 import { threadUrl } from "./json/issues.ts";
 import { branchMoved, mergePull } from "./pulls.ts";
 import { deleteReviewComment, editReviewComment, type NewReview, reply, submitReview } from "./reviews.ts";
@@ -88,6 +88,18 @@ export class FakeThread<State extends Thread = Thread> {
   deleteComment(comment: { id: number }, options: By = {}): void {
     const post = found(this.state.comments.find(({ id }) => id === comment.id));
     deleteComment(this.hub, this.state, post, person(this.hub, options));
+  }
+
+  label(label: string, options: By = {}): void {
+    mark(this.hub, this.state, person(this.hub, options), { action: "labeled", label });
+  }
+
+  unlabel(label: string, options: By = {}): void {
+    mark(this.hub, this.state, person(this.hub, options), { action: "unlabeled", label });
+  }
+
+  assign(login: string, options: By = {}): void {
+    mark(this.hub, this.state, person(this.hub, options), { action: "assigned", assignee: account(this.hub, login) });
   }
 
   close(options: By = {}): void {

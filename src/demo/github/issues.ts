@@ -1,5 +1,6 @@
 import { announce } from "./announce.ts";
-import { commentJson, issueJson } from "./json/issues.ts";
+import { userJson } from "./json/accounts.ts";
+import { commentJson, issueJson, labelJson } from "./json/issues.ts";
 import { pullJson } from "./json/pulls.ts";
 import {
   type Account,
@@ -7,6 +8,7 @@ import {
   invalid,
   isPull,
   type Json,
+  type Marking,
   type Post,
   type Pull,
   type Reaction,
@@ -49,7 +51,17 @@ export function addThread<P extends Pull | undefined>(
   { title, body = "", labels = [], pull }: NewThread & { pull: P },
 ): Thread & { pull: P } {
   const number = repository.threads.length + 1;
-  const thread = { ...newPost(hub, by, body), repository, number, title, labels: [...labels], comments: [], pull };
+  const thread = {
+    ...newPost(hub, by, body),
+    repository,
+    number,
+    title,
+    labels: [...labels],
+    assignees: [],
+    events: [],
+    comments: [],
+    pull,
+  };
   repository.threads.push(thread);
   return thread;
 }
@@ -80,6 +92,26 @@ export function updateThread(
     thread.closedAt = state === "closed" ? thread.updatedAt : undefined;
     announceThread(hub, thread, by, state === "closed" ? "closed" : "reopened");
   }
+}
+
+/** Adding what is there already, or removing what is not, changes nothing. */
+export function mark(hub: Hub, thread: Thread, by: Account, marking: Marking): void {
+  if (marking.action === "assigned") {
+    if (thread.assignees.includes(marking.assignee)) return;
+    thread.assignees.push(marking.assignee);
+  } else {
+    const index = thread.labels.indexOf(marking.label);
+    if (index >= 0 === (marking.action === "labeled")) return;
+    if (index < 0) thread.labels.push(marking.label);
+    else thread.labels.splice(index, 1);
+  }
+  thread.updatedAt = timestamp(hub.now());
+  thread.events.push({ ...marking, id: hub.nextId(), by, createdAt: thread.updatedAt });
+  const subject =
+    marking.action === "assigned"
+      ? { assignee: userJson(hub, marking.assignee) }
+      : { label: labelJson(hub, thread, marking.label) };
+  announceThread(hub, thread, by, marking.action, subject);
 }
 
 export function announceThread(hub: Hub, thread: Thread, by: Account, action: string, more: Json = {}): void {

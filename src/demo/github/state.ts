@@ -83,10 +83,18 @@ export interface Thread extends Post {
   readonly number: number;
   readonly comments: Post[];
   readonly labels: string[];
+  readonly assignees: Account[];
+  readonly events: ThreadEvent[];
   readonly pull?: Pull;
   title: string;
   closedAt?: string;
 }
+
+export type ThreadEvent = { readonly id: number; readonly by: Account; readonly createdAt: string } & Marking;
+
+export type Marking =
+  | { readonly action: "labeled" | "unlabeled"; readonly label: string }
+  | { readonly action: "assigned"; readonly assignee: Account };
 
 export interface PullThread extends Thread {
   readonly pull: Pull;

@@ -1,4 +1,4 @@
-import { appAccount, type Hub, type Json, type Post, type Reaction, type Thread } from "../state.ts";
+import { appAccount, type Hub, type Json, type Post, type Reaction, type Thread, type ThreadEvent } from "../state.ts";
 import { apiUrl, appJson, fields, links, nodeId, userJson, webUrl } from "./accounts.ts";
 
 export const REACTIONS = ["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"] as const;
@@ -44,17 +44,9 @@ export function threadJson(hub: Hub, thread: Thread): Json {
     state: thread.closedAt ? "closed" : "open",
     closed_at: thread.closedAt ?? null,
     html_url: threadUrl(hub, thread),
-    labels: thread.labels.map((name, index) => ({
-      id: index + 1,
-      node_id: `L_${name}`,
-      url: `${apiUrl(hub, thread.repository)}/labels/${encodeURIComponent(name)}`,
-      name,
-      color: "ededed",
-      default: false,
-      ...fields("description archived_at archived_by", null),
-    })),
+    labels: thread.labels.map((name) => labelJson(hub, thread, name)),
     locked: false,
-    assignees: [],
+    assignees: thread.assignees.map((assignee) => userJson(hub, assignee)),
     ...fields("assignee milestone active_lock_reason", null),
   };
 }
@@ -89,5 +81,34 @@ export function commentJson(hub: Hub, thread: Thread, comment: Post): Json {
     issue_url: issueApiUrl(hub, thread),
     performed_via_github_app: comment.author === appAccount(hub) ? appJson(hub) : null,
     reactions: reactionsJson(comment, url),
+  };
+}
+
+export function labelJson(hub: Hub, thread: Thread, name: string): Json {
+  return {
+    id: thread.labels.indexOf(name) + 1,
+    node_id: `L_${name}`,
+    url: `${apiUrl(hub, thread.repository)}/labels/${encodeURIComponent(name)}`,
+    name,
+    color: "ededed",
+    default: false,
+    ...fields("description archived_at archived_by", null),
+  };
+}
+
+export function eventJson(hub: Hub, thread: Thread, event: ThreadEvent): Json {
+  const by = userJson(hub, event.by);
+  const assignee = event.action === "assigned" && userJson(hub, event.assignee);
+  return {
+    id: event.id,
+    node_id: nodeId(event),
+    url: `${apiUrl(hub, thread.repository)}/issues/events/${event.id}`,
+    event: event.action,
+    created_at: event.createdAt,
+    ...fields("commit_id commit_url performed_via_github_app", null),
+    // As on GitHub, the actor of an assignment is the assignee.
+    ...(event.action === "assigned"
+      ? { actor: assignee, assignee, assigner: by }
+      : { actor: by, label: { name: event.label, color: "ededed" } }),
   };
 }

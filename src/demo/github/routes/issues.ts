@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { addComment, editComment, openIssue, updateThread } from "../issues.ts";
-import { commentJson, issueJson } from "../json/issues.ts";
+import { commentJson, eventJson, issueJson } from "../json/issues.ts";
 import { inRepository, page, type Routes, updatedSince } from "../rest.ts";
 import { commentOf, issueOf } from "./find.ts";
 
@@ -35,6 +35,11 @@ export const issueRoutes: Routes = {
     const thread = issueOf(call);
     updateThread(call.hub, thread, call.token.account, call.body(threadUpdate));
     return { json: issueJson(call.hub, thread) };
+  }),
+
+  "GET /repos/{owner}/{repo}/issues/{issue_number}/events": inRepository((call) => {
+    const thread = issueOf(call);
+    return page(call, thread.events, (event) => eventJson(call.hub, thread, event));
   }),
 
   "GET /repos/{owner}/{repo}/issues/{issue_number}/comments": inRepository((call) => {

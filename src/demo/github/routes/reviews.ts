@@ -28,6 +28,12 @@ export const reviewRoutes: Routes = {
     return page(call, thread.pull.reviews, (review) => reviewJson(call.hub, thread, review));
   }),
 
+  "GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews/{review_id}": inRepository((call) => {
+    const thread = pullOf(call);
+    const review = found(thread.pull.reviews.find(({ id }) => id === Number(call.params.review_id)));
+    return { json: reviewJson(call.hub, thread, review) };
+  }),
+
   "GET /repos/{owner}/{repo}/pulls/{pull_number}/comments": inRepository((call) => {
     const thread = pullOf(call);
     return page(call, updatedSince(call, thread.pull.comments), (each) => reviewCommentJson(call.hub, thread, each));

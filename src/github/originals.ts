@@ -1,0 +1,42 @@
+// What GitHub holds at this moment, for decisions that cannot wait for a clone or rest on a stored copy.
+import type { Origin } from "../session/request.ts";
+import type { Connection } from "./connection.ts";
+import { unlessMissing } from "./http.ts";
+import type { Original } from "./types.ts";
+
+export async function readOriginal(
+  { octokit, at }: Connection,
+  thread: number,
+  origin: Origin,
+): Promise<Original | undefined> {
+  const { issues, pulls } = octokit.rest;
+  if (origin.kind === "thread") return undefined;
+  if (origin.kind === "review") {
+    const review = await pulls.getReview({ ...at, pull_number: thread, review_id: origin.id }).catch(unlessMissing);
+    if (!review?.data.submitted_at) return undefined;
+    const { user, body, submitted_at: createdAt } = review.data;
+    return { author: user ?? undefined, body: body ?? "", createdAt, edited: false };
+  }
+
+  const which = { ...at, comment_id: origin.id };
+  const reading = origin.kind === "comment" ? issues.getComment(which) : pulls.getReviewComment(which);
+  const comment = (await reading.catch(unlessMissing))?.data;
+  if (!comment) return undefined;
+  const home = "issue_url" in comment ? comment.issue_url : comment.pull_request_url;
+  if (!home.endsWith(`/${thread}`)) return undefined;
+  return {
+    author: comment.user ?? undefined,
+    body: comment.body ?? "",
+    createdAt: comment.created_at,
+    edited: comment.updated_at !== comment.created_at,
+    root: ("in_reply_to_id" in comment && comment.in_reply_to_id) || undefined,
+  };
+}
+
+export async function readDefaultFile({ octokit, at }: Connection, path: string): Promise<Uint8Array | undefined> {
+  const file = (await octokit.rest.repos.getContent({ ...at, path }).catch(unlessMissing))?.data;
+  if (!file || Array.isArray(file) || file.type !== "file") return undefined;
+  // GitHub leaves the content of a file over 1 MB out, which must not pass for an empty file.
+  const blob = file.encoding === "base64" ? file : (await octokit.rest.git.getBlob({ ...at, file_sha: file.sha })).data;
+  return Buffer.from(blob.content, "base64");
+}
