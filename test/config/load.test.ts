@@ -26,6 +26,7 @@ describe("layers", () => {
           egress: { private: [] },
           limits: { permission: [], budget: {} },
           transcript: "branch",
+          triggers: { label: [], assignee: [] },
           instructions: [],
           instructionsFor: expect.any(Function),
           agents: expect.any(Map),
