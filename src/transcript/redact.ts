@@ -56,6 +56,11 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   }
 
   function redactField(key: string, value: unknown): unknown {
+    if (value && typeof value === "object" && !Array.isArray(value)) {
+      // A key can be outside text too, such as a path. The journal's own are single words.
+      const masked = (name: string): string => (/^[a-z]{1,16}$/i.test(name) ? name : text(name));
+      return Object.fromEntries(Object.entries(value).map(([name, field]) => [masked(name), field]));
+    }
     if (typeof value !== "string") return value;
     return STRUCTURAL_KEYS.has(key) && /^[a-z.-]{1,16}$/.test(value) ? value : text(value);
   }

@@ -60,3 +60,8 @@ test("redacts entries at any depth, and keeps their structure", () => {
   ]);
   expect(entry.output).toBe("finished");
 });
+
+test("redacts a key that is outside text", () => {
+  const [entry] = createRedactor(["dummy-key"]).entries([{ metadata: { seen: { "dummy-key.txt": "1" } } }]);
+  expect(entry).toEqual({ metadata: { seen: { "[redacted].txt": "1" } } });
+});
