@@ -1,4 +1,4 @@
-// Whoever holds the state's key can write any journal, so an approval in one counts only while GitHub bears it out.
+// A journal that is kept in the repository proves no approval: one counts only while GitHub bears it out.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { indexedFiles } from "../config/indexed.ts";
@@ -7,7 +7,7 @@ import type { Mirror } from "../git/types.ts";
 import { parseCommand } from "../github/command.ts";
 import type { Original } from "../github/types.ts";
 import { covers } from "../permission/grants.ts";
-import { type AskState, grantsOf, isApproval } from "../session/ask.ts";
+import { type AskState, isApproval } from "../session/ask.ts";
 import type { Session } from "../session/session.ts";
 import { tipOf } from "./branches.ts";
 import { removeFolder } from "./folder.ts";
@@ -75,9 +75,8 @@ function givesAnswer({ body, root, createdAt }: Original, { ask, answer, comment
   return inItsThread || (!said.bare && comment !== undefined && Date.parse(createdAt) >= Date.parse(comment.createdAt));
 }
 
-function isReleased({ granting }: Session, { ask, answer }: AskState): boolean {
+function isReleased({ granting, grants }: Session, { ask, answer }: AskState): boolean {
   if (answer?.verdict !== "approve" || !granting.has(answer.releasedBy ?? "")) return false;
-  const grants = [...granting.values()].flatMap(grantsOf);
   return ask.items.length > 0 && ask.items.every((item) => grants.some((grant) => covers(grant, item)));
 }
 

@@ -22,9 +22,7 @@ export class SessionView {
   previous: Run | undefined;
   /** The keys of the requests that the journal has taken in. */
   readonly handled = new Set<string>();
-  /** What `always` has allowed so far. */
-  grants: Grant[] = [];
-  /** The asks that those grants come from, by id. */
+  /** The asks that were answered with `always`, by id. */
   readonly granting = new Map<string, AskState>();
   /** The revocations that no receipt has told of yet. */
   revoked: EventOf<"ask.revoked">[] = [];
@@ -40,6 +38,11 @@ export class SessionView {
     for (const entry of entries) this.apply(entry);
   }
 
+  /** What `always` has allowed so far. */
+  get grants(): Grant[] {
+    return [...this.granting.values()].flatMap(grantsOf);
+  }
+
   historyOf(child: string | undefined): History {
     const history = child === undefined ? this.history : this.children.get(child)?.history;
     if (!history) throw new Error(`The journal names a child session, ${child}, that it never started.`);
@@ -50,7 +53,7 @@ export class SessionView {
     this.position = entry.position;
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
     if (entry.type === "run.started") [this.previous, this.run] = [this.run, new Run(entry, this.run)];
-    if (entry.type === "history.reset") [this.previous, this.run, this.grants] = [undefined, undefined, []];
+    if (entry.type === "history.reset") [this.previous, this.run] = [undefined, undefined];
     if (entry.type === "history.reset") this.children.clear();
     if (entry.type === "history.reset") this.granting.clear();
     if (entry.type === "history.reset" || entry.type === "run.closed") this.revoked = [];
@@ -62,7 +65,6 @@ export class SessionView {
     this.run?.apply(entry);
     if (entry.type === "ask.posted" && entry.comment.kind === "review-comment") this.askThreads.add(entry.comment.id);
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
-    if (answered) this.grants.push(...grantsOf(answered));
     if (answered && answered.answer?.verdict === "always") this.granting.set(answered.ask.id, answered);
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
     if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
@@ -70,10 +72,11 @@ export class SessionView {
   }
 
   #revoke(event: EventOf<"ask.revoked">): void {
-    const state = this.run?.asks.get(event.ask) ?? this.previous?.asks.get(event.ask);
-    if (state) Object.assign(state, { answer: { verdict: "withdrawn", text: event.reason }, closed: undefined });
+    for (const state of [this.run, this.previous].flatMap((run) => run?.asks.get(event.ask) ?? [])) {
+      state.answer = { verdict: "withdrawn", text: event.reason };
+      state.closed = undefined;
+    }
     this.granting.delete(event.ask);
-    this.grants = [...this.granting.values()].flatMap(grantsOf);
     this.revoked.push(event);
   }
 }

@@ -116,3 +116,23 @@ describe("explain event", () => {
     await expect(explainEvent("issues", `${path}.gone`)).rejects.toThrow(/Cannot read .*ENOENT/);
   });
 });
+
+const handed = (action, field, more) => ({ action, [field]: written("", { number: 1, user: null }), ...more });
+
+test.each([
+  ["issues", handed("labeled", "issue", { label: { name: "Go" } }), { kind: "label", name: "Go" }],
+  ["pull_request", handed("labeled", "pull_request", { label: { name: "Go" } }), { kind: "label", name: "Go" }],
+  ["issues", handed("assigned", "issue", { assignee: { login: "other" } }), { kind: "assignee", name: "other" }],
+])("%s %j is the sender's task, on a condition that is unmet by default", async (name, payload, condition) => {
+  expect(parse(name, payload).request).toMatchObject({ intent: "task", author: { login: "maintainer" }, condition });
+  expect(parse(name, { ...payload, sender: { login: "labeler[bot]" } }).kind).toBe("ignore");
+  expect(parse(name, { ...payload, label: null, assignee: null }).reason).toContain("malformed");
+
+  const folder = await mkdtemp(join(tmpdir(), "countersign-event-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  await writeFile(join(folder, "event.json"), JSON.stringify({ ...payload, sender: user }));
+  expect(await explainEvent(name, join(folder, "event.json"))).toEqual({
+    intent: "ignore",
+    reason: expect.stringContaining(`triggers.${condition.kind}`),
+  });
+});
