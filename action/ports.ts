@@ -3,6 +3,7 @@ import type { GitHub, RepositoryRef } from "../src/github/types.ts";
 import type { Attended, Lease, Log, Sessions } from "../src/run/ports.ts";
 import type { Entry } from "../src/session/events.ts";
 import type { Request } from "../src/session/request.ts";
+import type { Pace } from "./session/pace.ts";
 
 /** What one job brings to its thread's session. */
 export interface Visit {
@@ -20,6 +21,8 @@ export interface Visit {
   /** Aborts when the runner cancels the job. */
   readonly signal: AbortSignal;
   readonly log: Log;
+  /** Intervals other than the usual ones. */
+  readonly pace?: Partial<Pace>;
   /** Checks a request and answers it, or posts it. */
   admit(request: Request, sessions: Sessions): Promise<void>;
   attend(lease: Lease): Promise<Attended>;

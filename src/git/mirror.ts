@@ -6,6 +6,7 @@ import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
 import { commitFiles } from "./files.ts";
 import { fetchInto, type Remote } from "./remote.ts";
+import { createShelf } from "./shelf.ts";
 import { createStage } from "./stage.ts";
 import type { Mirror } from "./types.ts";
 
@@ -41,6 +42,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     files: (commit) => commitFiles(mirror, commit),
     diff: (base, head, maxBytes) => boundedDiff(mirror, base, head, maxBytes),
     stage: async (folder) => createStage(await borrowing(folder, "--bare"), remote),
+    shelf: async (folder) => createShelf(await init(resolve(folder), env, ["--bare"]), remote),
 
     async checkout(commit, folder) {
       const inFolder = ["-C", resolve(folder)];

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { hash, type Repository } from "./command.ts";
-import type { Push } from "./types.ts";
+import type { Move, Push } from "./types.ts";
 
 export interface Remote {
   readonly url: string;
@@ -15,7 +15,7 @@ export async function fetchInto(repository: Repository, remote: Remote, refspecs
 }
 
 /** Git's words for losing a race, whether the client or the server noticed. */
-const lostRace = /^\[rejected\] \((fetch first|non-fast-forward)\)|incorrect old value provided/;
+const lostRace = /^\[rejected\] \((fetch first|non-fast-forward|stale info)\)|incorrect old value provided/;
 const lostLock = /cannot lock ref \S+ (is at \w+ but expected|reference already exists)/;
 /** The server turned the request away before it looked at the commit. */
 const turnedAway = /returned error: 40[134]|could not read Username|Authentication failed|repository \S+ not found/;
@@ -26,18 +26,36 @@ export async function push(repository: Repository, remote: Remote, commit: strin
     throw new Error(`${JSON.stringify(branch)} is not a valid branch name.`);
   }
   const args = ["push", "--porcelain", "--", remote.url, `${hash(commit)}:${ref}`];
-  const { exitCode, output, errors } = await talk(repository, remote, args);
+  const result = judge(await talk(repository, remote, args));
+  if (typeof result !== "string") return result;
+  throw new Error(`The push to ${branch} may or may not have arrived. Fetch the branch to find out. ${result}`);
+}
+
+export async function swap(repository: Repository, remote: Remote, moves: readonly Move[]): Promise<Push> {
+  const leases = moves.map(({ ref, from }) => `--force-with-lease=${ref}:${from ? hash(from) : ""}`);
+  const refspecs = moves.map(({ ref, to }) => `${to ? hash(to) : ""}:${ref}`);
+  const args = ["push", "--porcelain", "--atomic", ...leases, "--", remote.url, ...refspecs];
+  // What the remote has is known from the refs themselves, which saves a round trip.
+  const result = judge(await talk(repository, remote, args, { negotiate: false }));
+  if (typeof result !== "string") return result;
+  throw new Error(`The push to ${moves.map(({ ref }) => ref).join(", ")} may or may not have arrived. ${result}`);
+}
+
+/** Gives git's own words when they leave the result uncertain. */
+function judge({ exitCode, output, errors }: Exchange): Push | string {
   if (exitCode === 0) return { kind: "pushed" };
 
-  const verdict = /^!\t[^\t]+\t(.*)$/m.exec(output)?.[1] ?? "";
-  if (lostRace.test(verdict) || lostLock.test(`${verdict}\n${errors}`)) return { kind: "moved" };
+  const verdicts = [...output.matchAll(/^!\t[^\t]+\t(.*)$/gm)].map(([, words = ""]) => words);
+  const [verdict = ""] = verdicts;
+  if (verdicts.some((words) => lostRace.test(words)) || lostLock.test(`${verdict}\n${errors}`))
+    return { kind: "moved" };
   const said = [...errors.matchAll(/^remote: (.*)$/gm)].map(([, line = ""]) => line.trim()).filter(Boolean);
   const rejection = /^\[(?:remote )?rejected\] \((.*)\)$/.exec(verdict)?.[1];
   if (rejection) return { kind: "refused", reason: [...said, rejection].join("\n") };
   if (!verdict && turnedAway.test(errors)) {
     return { kind: "refused", reason: [...new Set(said)].join("\n") || errors };
   }
-  throw new Error(`The push to ${branch} may or may not have arrived. Fetch the branch to find out. ${errors}`);
+  return errors;
 }
 
 interface Exchange {
@@ -47,7 +65,12 @@ interface Exchange {
 }
 
 /** The only place that sees a token. It travels in git's environment, and is blanked in whatever comes back. */
-async function talk(repository: Repository, remote: Remote, args: string[]): Promise<Exchange> {
+async function talk(
+  repository: Repository,
+  remote: Remote,
+  args: string[],
+  { negotiate = true } = {},
+): Promise<Exchange> {
   const [{ simpleGit }, token] = await Promise.all([import("simple-git"), remote.token()]);
   const credentials = Buffer.from(`x-access-token:${token}`).toString("base64");
   const settings = Object.entries({
@@ -57,7 +80,7 @@ async function talk(repository: Repository, remote: Remote, args: string[]): Pro
     "http.lowSpeedLimit": "1",
     "http.lowSpeedTime": "120",
     // Otherwise a push sends the whole history when every branch has moved since the last fetch.
-    "push.negotiate": "true",
+    "push.negotiate": String(negotiate),
   });
   const env: Record<string, string | undefined> = { ...repository.env, GIT_CONFIG_COUNT: String(settings.length) };
   for (const [index, [key, value]] of settings.entries()) {

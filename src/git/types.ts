@@ -13,6 +13,32 @@ export interface Mirror {
   checkout(commit: string, folder: string): Promise<void>;
   /** Makes a run's own repository in `folder`, so that nothing from a sandbox enters the mirror. */
   stage(folder: string): Promise<Stage>;
+  /** Makes a repository in `folder` for data that the remote keeps beside its branches. */
+  shelf(folder: string): Promise<Shelf>;
+}
+
+/**
+ * Parcels of bytes under refs outside `refs/heads`. A parcel is a commit with one file, and keeps the parcels that it
+ * holds as its parents. So a push or a fetch carries only the new ones, and one that nothing holds is gone.
+ */
+export interface Shelf {
+  /** The parcel that a full ref names on the remote, if the ref is there. */
+  fetch(ref: string): Promise<string | undefined>;
+  /** Makes a parcel here. Calls must not overlap. */
+  put(bytes: Uint8Array, holds: readonly string[]): Promise<string>;
+  /** The bytes of each, in order, or `undefined` for what is missing or is no parcel. */
+  read(parcels: readonly string[]): Promise<(Buffer | undefined)[]>;
+  /** The parcel and all that it holds at any depth, innermost first. Empty when it is missing. */
+  chain(parcel: string): Promise<string[]>;
+  /** Makes all of the moves or none. A ref that is not at its `from` has `moved`. Rejects when the result is uncertain. */
+  swap(moves: readonly Move[]): Promise<Push>;
+}
+
+/** Without `from` the ref must not exist. Without `to` it is deleted. */
+export interface Move {
+  readonly ref: string;
+  readonly from: string | undefined;
+  readonly to: string | undefined;
 }
 
 export interface CommitFiles {

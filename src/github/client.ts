@@ -1,6 +1,7 @@
 import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
+import { openFeed } from "./feed.ts";
 import { readHandovers } from "./handovers.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
 import { ensureIssue } from "./issues.ts";
@@ -56,6 +57,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     handovers: (thread) => readHandovers(connection, thread),
     original: (thread, origin) => readOriginal(connection, thread, origin),
     readFile: (path) => readDefaultFile(connection, path),
+    feed: (thread, slug) => openFeed(connection, { repository, thread, slug }),
     searchThreads: (query) => searchThreads(connection, query),
     fileDiffs: (pull) => readFileDiffs(connection, pull),
     react: (thread, origin) => react(connection, thread, origin),

@@ -36,6 +36,8 @@ export interface GitHub {
   original(thread: number, origin: Origin): Promise<Original | undefined>;
   /** A file on the default branch. */
   readFile(path: string): Promise<Uint8Array | undefined>;
+  /** Follows what is asked of us in a thread, where no webhook will say. `slug` is the name after `@`. */
+  feed(thread: number, slug: string): Feed;
   /** The best matches in this repository. A query that names another scope is a `QueryError`. */
   searchThreads(query: string): Promise<Found[]>;
   /** A pull request's first hundred files, and whether there are more. */
@@ -54,6 +56,23 @@ export interface GitHub {
   findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
   /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */
   ensurePullRequest(pull: NewPullRequest): Promise<PullRequestLink>;
+}
+
+/** Each call looks again. One that finds nothing changed does not count against the rate limit. */
+export type Feed = () => Promise<{
+  /** Every command in the thread, oldest first. */
+  readonly postings: readonly Posting[];
+  /** Present while the thread is closed, or gone. */
+  readonly closure: Request | undefined;
+}>;
+
+/** A command as it reads now, which is not always what its author wrote. */
+export interface Posting {
+  readonly request: Request;
+  /** Whether it is newer than everything that we wrote in the thread. */
+  readonly unanswered: boolean;
+  /** False as well when GitHub will not say. */
+  isUnedited(): Promise<boolean>;
 }
 
 export interface Repository {

@@ -1,0 +1,153 @@
+import type { Request } from "../session/request.ts";
+import { parseCommand } from "./command.ts";
+import { type Connection, isBy } from "./connection.ts";
+import { parseEvent } from "./events.ts";
+import { REPEATABLE, statusOf } from "./http.ts";
+import { isRefusal } from "./refusal.ts";
+import type { Feed, RepositoryRef } from "./types.ts";
+
+/** What a description, a comment, a review and a review comment have in common. */
+interface Writing {
+  readonly id: number;
+  readonly node_id: string;
+  readonly user: { readonly login: string } | null;
+  readonly body?: string | null;
+  readonly created_at?: string;
+  readonly updated_at?: string;
+  readonly submitted_at?: string;
+}
+
+interface Issue extends Writing {
+  readonly state: string;
+  readonly closed_by?: object | null;
+  readonly pull_request?: { readonly merged_at?: string | null };
+}
+
+interface Page {
+  readonly etag: string | undefined;
+  readonly data: unknown;
+  readonly more: boolean;
+}
+
+const PAGE_SIZE = 100;
+const OUR_MARKER = /<!-- countersign:[^\s<>]* -->$/;
+const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
+
+/** Reads a thread as the webhooks that it would have sent, so that both give the same requests under the same keys. */
+export function openFeed(
+  connection: Connection,
+  { repository, thread, slug }: { repository: RepositoryRef; thread: number; slug: string },
+): Feed {
+  const get = conditionalReader(connection);
+  const found = new Map<string, { request: Request; writing: Writing }>();
+  const subject = { number: thread };
+  let ours: Writing | undefined;
+  /** Set once, because an ETag holds for one address only. */
+  let since: string | undefined;
+
+  function parse(event: string, action: string, payload: object): Request | undefined {
+    const { id, owner, name } = repository;
+    const home = { id, name, owner: { login: owner } };
+    const trigger = parseEvent(event, { ...payload, action, repository: home }, { slug });
+    return trigger.kind === "request" ? trigger.request : undefined;
+  }
+
+  async function list(path: string, query: object = {}): Promise<Writing[]> {
+    const writings: Writing[] = [];
+    for (let page = 1; ; page++) {
+      const { data, more } = await get(path, { ...query, per_page: PAGE_SIZE, page });
+      writings.push(...(data as Writing[]));
+      // A full page keeps its ETag when another begins after it.
+      if (!more && (data as Writing[]).length < PAGE_SIZE) return writings;
+    }
+  }
+
+  async function readWritings(issue: Issue): Promise<void> {
+    const [self, comments, reviews, reviewComments] = await Promise.all([
+      connection.login(),
+      list(`issues/${thread}/comments`, { since }),
+      issue.pull_request ? list(`pulls/${thread}/reviews`) : [],
+      issue.pull_request ? list(`pulls/${thread}/comments`, { since }) : [],
+    ]);
+    since ??= comments.at(-1)?.created_at;
+
+    const note = (writing: Writing, event: string, action: string, payload: object): void => {
+      // With a person's token, or one that other workflows share, the login alone does not make a comment ours.
+      if (isBy(writing.user, self) && OUR_MARKER.test(writing.body?.trimEnd().slice(-500) ?? "")) {
+        if (!ours || byAge(ours, writing) < 0) ours = writing;
+        return;
+      }
+      const request = parse(event, action, payload);
+      if (request) found.set(request.key, { request, writing });
+    };
+    if (parseCommand(issue.body ?? "", { slug, reply: false }).intent !== "ignore")
+      note(issue, "issues", "opened", { issue });
+    for (const comment of comments) note(comment, "issue_comment", "created", { issue: subject, comment });
+    for (const review of reviews.filter(({ submitted_at }) => submitted_at))
+      note(review, "pull_request_review", "submitted", { pull_request: subject, review });
+    for (const comment of reviewComments)
+      note(comment, "pull_request_review_comment", "created", { pull_request: subject, comment });
+  }
+
+  return async () => {
+    const issue = (await get(`issues/${thread}`).catch(unlessGone))?.data as Issue | undefined;
+    if (!issue) return { postings: [], closure: parse("issues", "closed", { issue: subject }) };
+    await readWritings(issue);
+
+    const postings = [...found.values()]
+      .sort((a, b) => byAge(a.writing, b.writing))
+      .map(({ request, writing }) => ({
+        request,
+        unanswered: !ours || byAge(ours, writing) < 0,
+        isUnedited: () => isUnedited(connection, request, writing),
+      }));
+    const closing = { issue: { ...issue, merged: Boolean(issue.pull_request?.merged_at) }, sender: issue.closed_by };
+    return { postings, closure: issue.state === "closed" ? parse("issues", "closed", closing) : undefined };
+  };
+}
+
+function conditionalReader({ octokit, at }: Connection): (path: string, query?: object) => Promise<Page> {
+  const pages = new Map<string, Page>();
+  return async (path, query = {}) => {
+    const address = `${path} ${JSON.stringify(query)}`;
+    const known = pages.get(address);
+    try {
+      const conditions = known?.etag ? { "if-none-match": known.etag } : {};
+      const route = `GET /repos/{owner}/{repo}/${path}`;
+      const { data, headers } = await octokit.request(route, { ...at, ...query, headers: conditions });
+      const page = { data, etag: headers.etag, more: headers.link?.includes('rel="next"') ?? false };
+      pages.set(address, page);
+      return page;
+    } catch (error) {
+      if (known && statusOf(error) === 304) return known;
+      throw error;
+    }
+  };
+}
+
+/**
+ * Others can edit what someone wrote, and it would still carry the author's name. REST shows an edit of a comment in
+ * the conversation. A review has no time of change, and that of the others also moves without an edit.
+ */
+async function isUnedited({ octokit }: Connection, { origin }: Request, writing: Writing): Promise<boolean> {
+  const untouched = writing.updated_at !== undefined && writing.updated_at === writing.created_at;
+  if (untouched || origin.kind === "comment") return untouched;
+  type Answer = { node: { lastEditedAt?: string | null } | null };
+  try {
+    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE })).node?.lastEditedAt === null;
+  } catch (error) {
+    if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
+    throw error;
+  }
+}
+
+/** Times are in whole seconds, but the ids of one kind of comment only grow. */
+function byAge(a: Writing, b: Writing): number {
+  const time = ({ submitted_at, created_at }: Writing): number => Date.parse(submitted_at ?? created_at ?? "");
+  return time(a) - time(b) || a.id - b.id;
+}
+
+function unlessGone(error: unknown): undefined {
+  if (statusOf(error) !== 404 && statusOf(error) !== 410) throw error;
+  return undefined;
+}
