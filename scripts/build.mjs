@@ -1,4 +1,4 @@
-// Bundles the command and the tool host into dist/.
+// Bundles the command, the Action and the tool host into dist/.
 import { chmod, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
@@ -29,7 +29,7 @@ await Promise.all([
   build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
   build({
     ...shared,
-    entryPoints: { cli: "src/cli/main.ts" },
+    entryPoints: { cli: "src/cli/main.ts", action: "action/main.ts" },
     outdir: "dist",
     format: "esm",
     splitting: true,

@@ -84,7 +84,7 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
 }
 
 /** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */
-export function layerFromValue(source: string, key: "model" | "image", value = ""): Layer {
+export function layerFromValue(source: string, key: "model" | "image" | "default_agent", value = ""): Layer {
   const parsed = settingsSchema.safeParse(value.trim() ? { [key]: value } : {});
   if (parsed.success) return { ...EMPTY_LAYER, settings: parsed.data };
   throw new ConfigError(

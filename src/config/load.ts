@@ -27,7 +27,7 @@ export interface LoadOptions {
   readonly owner?: Layer;
   /** The default branch, or a local checkout. Never the change under work, whose author could loosen the rules. */
   readonly files: Files;
-  readonly overrides?: { readonly model?: string; readonly image?: string };
+  readonly overrides?: { readonly model?: string; readonly image?: string; readonly agent?: string };
 }
 
 export interface Loaded {
@@ -46,6 +46,7 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     own,
     layerFromValue("The model option", "model", overrides?.model),
     layerFromValue("The image option", "image", overrides?.image),
+    layerFromValue("The agent option", "default_agent", overrides?.agent),
   ]);
   const [{ instructions, ...ofInstructions }, { skills, ...ofSkills }] = await Promise.all([
     loadInstructions(files, layer.settings.instructions ?? []),

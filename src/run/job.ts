@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { ModelConfig } from "../config/definitions.ts";
-import type { Layer } from "../config/load.ts";
+import type { Layer, LoadOptions } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { OwnerFileReader } from "../github/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
@@ -18,6 +18,8 @@ export interface Workshop {
   readonly github: GitHub;
   readonly engine: Engine;
   readonly operator: Layer;
+  /** A workflow's inputs, which win over the repository's configuration. */
+  readonly overrides?: LoadOptions["overrides"];
   /** Absent where the credentials reach only this repository. */
   readonly readOwnerFile?: OwnerFileReader;
   /** Set where the journal is kept within reach of people who may not approve, so that its approvals prove nothing. */

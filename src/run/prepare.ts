@@ -24,6 +24,7 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   // A pull request's author controls its head, and could loosen the policy there.
   const { config, warnings } = await loadConfig({
     operator: assignment.operator,
+    overrides: assignment.overrides,
     owner,
     files: indexedFiles(mirror.files(start.policy)),
   });

@@ -8,6 +8,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { FakeRepository } from "./fake-repository.ts";
 import { serveGit } from "./git-http.ts";
+import { serveGraphql } from "./graphql.ts";
 import { APP_PERMISSIONS, createRepository, type RepositoryOptions } from "./repositories.ts";
 import { serveRoutes } from "./rest.ts";
 import { accountRoutes } from "./routes/accounts.ts";
@@ -137,6 +138,7 @@ function createApp(hub: Hub, traffic: Traffic): Hono {
   const app = new Hono();
   for (const routes of ROUTES) serveRoutes(app, hub, traffic, routes);
   serveGit(app, hub, traffic);
+  serveGraphql(app, hub, traffic);
   app.notFound((context) => {
     traffic.complain(`Unknown route: ${context.req.method} ${context.req.path}`);
     return context.json({ message: "Not Found" }, 404);

@@ -1,0 +1,44 @@
+import { modelSecrets } from "../src/model/settings.ts";
+import { readEvent, readTrigger } from "./event.ts";
+import { readInputs, stateSecret } from "./inputs.ts";
+import { JobLog } from "./log.ts";
+import { failure, publish, type Result, skipped } from "./result.ts";
+
+export interface ActionOptions {
+  /** Aborts when the runner cancels the job. */
+  readonly signal: AbortSignal;
+  /** The step's standard output, which the runner reads for commands. */
+  write(text: string): void;
+}
+
+/** One step of a workflow, from the runner's environment to its exit code. */
+export async function runAction(env: NodeJS.ProcessEnv, { signal, write }: ActionOptions): Promise<number> {
+  const log = new JobLog(write);
+  const result = await step(env, log, signal).catch((error) => failure(log.redactor.text(error.message), signal));
+  if (result.problem) log.annotate("error", result.problem);
+  else log.print(result.outputs.outcome === "skipped" ? `Skipped. ${result.outputs.summary}` : describe(result));
+  await publish(result, env);
+  return result.problem ? 1 : 0;
+}
+
+async function step(env: NodeJS.ProcessEnv, log: JobLog, signal: AbortSignal): Promise<Result> {
+  const inputs = readInputs(env);
+  log.mask([inputs.token, inputs.stateKey, ...modelSecrets(env)]);
+  const event = await readEvent(env);
+  const trigger = await readTrigger(event, inputs, env);
+  if (trigger.kind === "ignore") return skipped(trigger.reason);
+
+  if (!stateSecret(inputs, env)) {
+    if (event.unprivileged) return skipped(event.unprivileged);
+    if (trigger.request.closure) return skipped("There is no key for stored state, so the thread has none to remove.");
+  }
+  log.print(trigger.reason);
+  // Most events ask nothing, and never load the agent.
+  const { work } = await import("./work.ts");
+  return work({ ...trigger, env, inputs, event, log, signal });
+}
+
+function describe({ outputs }: Result): string {
+  const set = (["outcome", "commit", "pull-request", "transcript", "cost"] as const).filter((name) => outputs[name]);
+  return set.map((name) => `${name}: ${outputs[name]}`).join("\n");
+}

@@ -1,0 +1,72 @@
+import { UsageError } from "../src/cli/exit.ts";
+import { setting } from "../src/model/settings.ts";
+import { ENGINE_NAMES, type EngineName } from "../src/sandbox/sandbox.ts";
+import type { WorkflowStep } from "../src/session/request.ts";
+
+/** An input that is blank is absent. */
+export interface Inputs {
+  readonly token?: string;
+  readonly model?: string;
+  readonly prompt?: string;
+  readonly agent?: string;
+  readonly sandbox: EngineName | "auto";
+  readonly config?: string;
+  readonly stateKey?: string;
+  readonly schema?: string;
+}
+
+/** Credentials that an OIDC step leaves differ in every job, so they are not here. */
+const STABLE_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"];
+
+/** Anyone who can read the repository can fetch the state and try keys on it. */
+const MIN_KEY_LENGTH = 16;
+
+export function readInputs(env: NodeJS.ProcessEnv): Inputs {
+  const input = (name: string): string | undefined =>
+    setting(env, `INPUT_${name.replaceAll("-", "_")}`) ?? setting(env, `INPUT_${name}`);
+  const choices = ["auto", ...ENGINE_NAMES] as const;
+  const wanted = (input("SANDBOX") ?? setting(env, "COUNTERSIGN_SANDBOX") ?? "auto").toLowerCase();
+  const sandbox = choices.find((name) => name === wanted);
+  if (!sandbox) throw new UsageError(`Set the input \`sandbox\` to one of ${choices.join(", ")}.`);
+  return {
+    token: input("GITHUB-TOKEN"),
+    model: input("MODEL"),
+    prompt: input("PROMPT"),
+    agent: input("AGENT"),
+    sandbox,
+    // Trimming would move the first line of indented YAML out of step with the rest.
+    config: input("CONFIG") && env.INPUT_CONFIG,
+    stateKey: input("STATE-KEY"),
+    schema: input("SCHEMA"),
+  };
+}
+
+/** What the stored state is encrypted under. A placeholder for a local model server, such as `none`, is no secret. */
+export function stateSecret({ stateKey }: Inputs, env: NodeJS.ProcessEnv): string | undefined {
+  return stateKey ?? STABLE_KEYS.map((name) => setting(env, name) ?? "").find((key) => key.length >= MIN_KEY_LENGTH);
+}
+
+export function missingStateSecret(): never {
+  throw new UsageError(
+    [
+      "There is no key to encrypt this thread's state with, so nothing was started.",
+      `If the model has an API key, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
+      "Otherwise make a key with `openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY`,",
+      `and give the step the input \`state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}\`.`,
+    ].join(" "),
+  );
+}
+
+export async function parseSchema(text: string): Promise<WorkflowStep["schema"]> {
+  const { structuredOutput } = await import("../src/tools/structured-output.ts");
+  try {
+    const schema = JSON.parse(text);
+    if (typeof schema !== "object" || schema === null || Array.isArray(schema)) throw new Error("It is not an object");
+    structuredOutput(schema);
+    return schema;
+  } catch (cause) {
+    const example = '{"type": "object", "properties": {"ok": {"type": "boolean"}}}';
+    const advice = `Write a JSON Schema in JSON, such as ${example}.`;
+    throw new UsageError(`The input \`schema\` cannot be used: ${(cause as Error).message}. ${advice}`, { cause });
+  }
+}

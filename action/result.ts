@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { appendFile } from "node:fs/promises";
+import { fenced, plain, truncate } from "../src/github/markdown.ts";
+import type { Outcome } from "../src/session/events.ts";
+
+export const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json"] as const;
+
+export type Outputs = Partial<Record<(typeof OUTPUTS)[number], string>> & {
+  readonly outcome: Outcome["kind"] | "parked" | "skipped";
+  readonly summary: string;
+};
+
+/** What a step leaves behind, with secrets already masked. */
+export interface Result {
+  readonly outputs: Outputs;
+  /** The job summary, in Markdown. */
+  readonly page: string;
+  /** Why the step fails. */
+  readonly problem?: string;
+}
+
+/** GitHub drops a summary over 1 MiB, and a character takes at most three bytes. */
+const MAX_PAGE_CHARS = 340_000;
+
+export function skipped(reason: string): Result {
+  return { outputs: { outcome: "skipped", summary: reason }, page: `**Skipped.** ${plain(reason)}` };
+}
+
+/** For a job that ended before its work did. */
+export function failure(reason: string, signal: AbortSignal): Result {
+  const problem = signal.aborted ? "The job was cancelled. The thread's next job takes up what is left." : reason;
+  return {
+    outputs: { outcome: signal.aborted ? "cancelled" : "failed", summary: problem },
+    page: signal.aborted ? `⏹️ ${problem}` : `❌ **Failed.**\n\n${fenced(problem, "text")}`,
+    problem,
+  };
+}
+
+export async function publish({ outputs, page }: Result, env: NodeJS.ProcessEnv): Promise<void> {
+  // A value ends at a line equal to its delimiter, so one that the model could guess would let it set other outputs.
+  const end = randomUUID();
+  const assignments = OUTPUTS.map((name) => `${name}<<${end}\n${outputs[name] ?? ""}\n${end}\n`);
+  if (env.GITHUB_OUTPUT) await appendFile(env.GITHUB_OUTPUT, assignments.join(""));
+  if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, `${truncate(page, MAX_PAGE_CHARS)}\n`);
+}

@@ -1,0 +1,160 @@
+import { existsSync } from "node:fs";
+import { cp, mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { UsageError } from "../src/cli/exit.ts";
+import { type Layer, operatorDefaults } from "../src/config/load.ts";
+import { checkGit } from "../src/git/check.ts";
+import { openMirror } from "../src/git/mirror.ts";
+import { canWrite, connectGitHub } from "../src/github/client.ts";
+import { openHttp } from "../src/github/http.ts";
+import { fenced, prose } from "../src/github/markdown.ts";
+import type { GitHub, Repository, RepositoryRef } from "../src/github/types.ts";
+import { openModel } from "../src/model/providers.ts";
+import { addressSetting, setting } from "../src/model/settings.ts";
+import { admit } from "../src/run/admit.ts";
+import { attend } from "../src/run/attend.ts";
+import { removeFolder } from "../src/run/folder.ts";
+import { reply } from "../src/run/reply.ts";
+import { selectEngine } from "../src/sandbox/engines.ts";
+import type { Engine } from "../src/sandbox/sandbox.ts";
+import { NO_THREAD, type Request } from "../src/session/request.ts";
+import { SLUG, type WorkflowEvent } from "./event.ts";
+import { type Inputs, missingStateSecret, stateSecret } from "./inputs.ts";
+import type { JobLog } from "./log.ts";
+import { narrated } from "./narrate.ts";
+import { readWorkflowOperator } from "./operator.ts";
+import { resultOf } from "./outcome.ts";
+import { StateError, type Visited } from "./ports.ts";
+import { type Result, skipped } from "./result.ts";
+import { visit } from "./session/visit.ts";
+import { withoutThread } from "./threadless.ts";
+import { identify, missingPermissions, permissionAdvice, WORKFLOW_BOT } from "./token.ts";
+
+/** A job whose event or prompt asks for something. */
+export interface Order {
+  readonly env: NodeJS.ProcessEnv;
+  readonly inputs: Inputs;
+  readonly event: WorkflowEvent;
+  readonly repository: RepositoryRef;
+  readonly request: Request;
+  readonly log: JobLog;
+  readonly signal: AbortSignal;
+}
+
+interface Access {
+  readonly github: GitHub;
+  readonly login: string;
+  readonly details: Repository;
+}
+
+/** Checks what would fail any run, then builds the parts and connects the thread's session to `src/run`. */
+export async function work(order: Order): Promise<Result> {
+  const { env, inputs, event, repository, log } = order;
+  const { token: value } = inputs;
+  if (!value) throw new UsageError("The input `github-token` is empty. Leave it out to use the workflow's own token.");
+  const apiUrl = addressSetting(env, "GITHUB_API_URL") ?? "https://api.github.com";
+  const token = async (): Promise<string> => value;
+  const http = openHttp(apiUrl, token);
+  const login = await identify(http);
+  const github = connectGitHub({ repository, apiUrl, token, self: async () => ({ login }) });
+  const details = await github.repository();
+
+  try {
+    const secret = stateSecret(inputs, env) ?? missingStateSecret();
+    const [missing] = await Promise.all([missingPermissions(http, value, { ...repository, ...details }), checkGit()]);
+    if (missing.length === 0) return await inOwnFolder(order, { github, login, details }, secret);
+    if (event.unprivileged) return skipped(event.unprivileged);
+    throw new UsageError(permissionAdvice(missing, login));
+  } catch (error) {
+    await tellThread(order, github, error as Error).catch((err) => log.warn({ err }, "Could not tell the thread"));
+    throw error;
+  }
+}
+
+/** The checkout holds a token and may be anyone's code, so nothing of the work happens there. */
+async function inOwnFolder(order: Order, access: Access, secret: string): Promise<Result> {
+  const { env, repository, request, log, signal } = order;
+  const temp = setting(env, "RUNNER_TEMP") ?? tmpdir();
+  const folder = await mkdtemp(join(temp, "countersign-"));
+  const kept = join(temp, "countersign", "transcripts");
+  try {
+    const { entries, before } = await visitThread(order, access, folder, secret);
+    signal.throwIfAborted();
+    if (existsSync(join(folder, "transcripts"))) await cp(join(folder, "transcripts"), kept, { recursive: true });
+    return resultOf(
+      { entries: log.redactor.entries(entries), before },
+      {
+        repository: access.details,
+        trigger: request,
+        keptTranscript({ id, requests }) {
+          const file = join(kept, repository.owner, repository.name, `${requests[0]?.thread}`, `${id}.md`);
+          return existsSync(file) ? file : undefined;
+        },
+      },
+    );
+  } finally {
+    await removeFolder({ folder, log });
+  }
+}
+
+async function visitThread(order: Order, access: Access, folder: string, secret: string): Promise<Visited> {
+  const { env, inputs, event, repository, request: trigger, log, signal } = order;
+  const { github, login, details } = access;
+  const token = (): Promise<string> => github.gitToken();
+  const mirror = await openMirror({ folder: join(folder, "mirror.git"), url: details.cloneUrl, token, env });
+  const operator = await readWorkflowOperator({ ...details, ...event, config: inputs.config, env, mirror });
+  log.mask(operator.secrets);
+  const { redactor } = log;
+  let engine: Engine | undefined;
+
+  return visit({
+    github,
+    repository,
+    mirror,
+    folder,
+    secret,
+    slug: SLUG,
+    trigger,
+    signal,
+    log,
+    // Whoever may change the workflow is the operator, so its prompt needs no one's access.
+    admit: (request, sessions) =>
+      request.step ? sessions.post(repository, request) : admit({ github, redactor }, sessions, { repository, request }),
+    async attend(lease) {
+      engine ??= await chooseEngine(inputs.sandbox, operator, { ...env, COUNTERSIGN_DATA: folder });
+      return attend(
+        {
+          github: withoutThread(github, (issue) => lease.follow(issue)),
+          engine,
+          operator,
+          overrides: { model: inputs.model, agent: inputs.agent },
+          data: folder,
+          redactor,
+          log,
+          distrustsJournal: true,
+          ...(login === WORKFLOW_BOT && { cannotStartCi: true }),
+          openMirror: async () => mirror,
+          openModel: (id, settings) => openModel(id, { env, settings }),
+        },
+        narrated(lease, log),
+      );
+    },
+  });
+}
+
+/** Docker is known to work on a hosted runner, where trying it would pull an image that the repository may not use. */
+function chooseEngine(choice: Inputs["sandbox"], operator: Layer, env: NodeJS.ProcessEnv): Promise<Engine> {
+  const hosted = env.RUNNER_ENVIRONMENT === "github-hosted" && env.RUNNER_OS === "Linux";
+  return selectEngine(choice === "auto" && hosted ? "docker" : choice, { image: operatorDefaults(operator).image, env });
+}
+
+/** Whoever wrote a command watches the thread, not the workflow's log. */
+async function tellThread({ request, event, log, signal }: Order, github: GitHub, error: Error): Promise<void> {
+  const ofState = error instanceof StateError;
+  if (signal.aborted || request.thread === NO_THREAD || request.closure || (request.bare && !ofState)) return;
+  if (!request.step && !canWrite(await github.role(request.author.login))) return;
+  const message = log.redactor.text(error.message);
+  const said = ofState || error instanceof UsageError ? prose(message) : fenced(message, "text");
+  await reply(github, request, `❌ **[The job](${event.url}) failed.**\n\n${said}`, `failed-${request.key}`);
+}
