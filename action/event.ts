@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { UsageError } from "../src/cli/exit.ts";
+import { endsInKey } from "../src/github/comments.ts";
 import { parseEvent } from "../src/github/events.ts";
 import type { RepositoryRef, Trigger } from "../src/github/types.ts";
 import { setting } from "../src/model/settings.ts";
@@ -14,6 +15,7 @@ export const SLUG = "countersign";
 const named = z.object({ full_name: z.string().optional() }).nullish();
 const written = z.object({ body: z.string().nullish() });
 const facts = z.object({
+  action: z.string().optional(),
   repository: z.object({ id: z.number().optional(), full_name: z.string().optional() }).nullish(),
   sender: z.object({ login: z.string().optional(), id: z.number().optional() }).nullish(),
   comment: written.nullish(),
@@ -36,9 +38,6 @@ export interface WorkflowEvent {
   /** Why GitHub may have withheld secrets and write access from this job. */
   readonly unprivileged?: string;
 }
-
-/** The key that ends everything we write. A reply that quotes it has `>` before it. */
-const OUR_ENDING = /^<!-- countersign:\S+ -->$/;
 
 export async function readEvent(env: NodeJS.ProcessEnv): Promise<WorkflowEvent> {
   const [name, path] = [required(env, "GITHUB_EVENT_NAME"), required(env, "GITHUB_EVENT_PATH")];
@@ -76,10 +75,10 @@ async function readPayload(path: string): Promise<{ payload: unknown; known: Wor
 
 /** What the job is asked to do: by its `prompt`, or else by its event. */
 export async function readTrigger(event: WorkflowEvent, inputs: Inputs, env: NodeJS.ProcessEnv): Promise<Trigger> {
-  // With a personal access token our own comments come from a person's account, and they start workflows.
-  const body = (event.facts.comment ?? event.facts.review)?.body?.trimEnd() ?? "";
-  if (OUR_ENDING.test(body.slice(body.lastIndexOf("\n") + 1))) {
-    return { kind: "ignore", reason: "The agent wrote this comment itself." };
+  // With a personal access token what we write comes from a person's account, and would start the next prompt.
+  const { comment, review, issue, pull_request, action } = event.facts;
+  if (endsInKey((comment ?? review ?? (action === "opened" ? (issue ?? pull_request) : undefined))?.body ?? "")) {
+    return { kind: "ignore", reason: "The agent wrote this itself." };
   }
   if (inputs.prompt) return promptTrigger(event, inputs.prompt, inputs, env);
   const name = event.name === "pull_request_target" ? "pull_request" : event.name;

@@ -54,7 +54,9 @@ async function operatorFile(source: OperatorSource): Promise<SourceFile | undefi
   const problem = distrusted
     ? `is not on ${defaultBranch}. The checkout is not read here, since a pull request's author may have written it`
     : "does not exist";
-  throw new UsageError(`The input \`config\` names ${path}, which ${problem}. Commit the file, or give the YAML itself.`);
+  throw new UsageError(
+    `The input \`config\` names ${path}, which ${problem}. Commit the file, or give the YAML itself.`,
+  );
 }
 
 /** The path from the workspace's root, unless it leads elsewhere. */

@@ -3,7 +3,7 @@ import { appendFile } from "node:fs/promises";
 import { fenced, plain, truncate } from "../src/github/markdown.ts";
 import type { Outcome } from "../src/session/events.ts";
 
-export const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json"] as const;
+const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json"] as const;
 
 export type Outputs = Partial<Record<(typeof OUTPUTS)[number], string>> & {
   readonly outcome: Outcome["kind"] | "parked" | "skipped";

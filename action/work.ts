@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { cp, mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { UsageError } from "../src/cli/exit.ts";
 import { type Layer, operatorDefaults } from "../src/config/load.ts";
 import { checkGit } from "../src/git/check.ts";
 import { openMirror } from "../src/git/mirror.ts";
+import type { Mirror } from "../src/git/types.ts";
 import { canWrite, connectGitHub } from "../src/github/client.ts";
 import { openHttp } from "../src/github/http.ts";
 import { fenced, prose } from "../src/github/markdown.ts";
@@ -16,6 +17,7 @@ import { admit } from "../src/run/admit.ts";
 import { attend } from "../src/run/attend.ts";
 import { removeFolder } from "../src/run/folder.ts";
 import { reply } from "../src/run/reply.ts";
+import { ifWanted } from "../src/run/triggers.ts";
 import { selectEngine } from "../src/sandbox/engines.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
 import { NO_THREAD, type Request } from "../src/session/request.ts";
@@ -42,16 +44,20 @@ export interface Order {
   readonly signal: AbortSignal;
 }
 
-interface Access {
+/** What a job has built by the time it looks at the thread's session. */
+interface Parts {
   readonly github: GitHub;
   readonly login: string;
   readonly details: Repository;
+  readonly mirror: Mirror;
+  readonly operator: Layer;
+  readonly folder: string;
 }
 
-/** Checks what would fail any run, then builds the parts and connects the thread's session to `src/run`. */
+/** Builds the parts, checks what would fail any run, and connects the thread's session to `src/run`. */
 export async function work(order: Order): Promise<Result> {
-  const { env, inputs, event, repository, log } = order;
-  const { token: value } = inputs;
+  const { env, inputs, event, repository, request, log } = order;
+  const { token: value, config } = inputs;
   if (!value) throw new UsageError("The input `github-token` is empty. Leave it out to use the workflow's own token.");
   const apiUrl = addressSetting(env, "GITHUB_API_URL") ?? "https://api.github.com";
   const token = async (): Promise<string> => value;
@@ -60,51 +66,35 @@ export async function work(order: Order): Promise<Result> {
   const github = connectGitHub({ repository, apiUrl, token, self: async () => ({ login }) });
   const details = await github.repository();
 
+  // The checkout holds a token and may be anyone's code, so nothing of the work happens there.
+  const folder = await mkdtemp(join(setting(env, "RUNNER_TEMP") ?? tmpdir(), "countersign-"));
   try {
+    await checkGit();
+    const mirror = await openMirror({ folder: join(folder, "mirror.git"), url: details.cloneUrl, token, env });
+    const operator = await readWorkflowOperator({ ...details, ...event, config, env, mirror });
+    log.mask(operator.secrets);
+    const reception = { github, operator, redactor: log.redactor };
+    if (request.condition && !(await ifWanted(reception, repository, request, request.condition))) {
+      return skipped("`triggers` in the configuration does not ask for this, or its sender has no write access.");
+    }
+
     const secret = stateSecret(inputs, env) ?? missingStateSecret();
-    const [missing] = await Promise.all([missingPermissions(http, value, { ...repository, ...details }), checkGit()]);
-    if (missing.length === 0) return await inOwnFolder(order, { github, login, details }, secret);
-    if (event.unprivileged) return skipped(event.unprivileged);
-    throw new UsageError(permissionAdvice(missing, login));
+    const missing = await missingPermissions(http, value, { ...repository, ...details });
+    if (missing.length > 0 && event.unprivileged) return skipped(event.unprivileged);
+    if (missing.length > 0) throw new UsageError(permissionAdvice(missing, login));
+    const parts = { github, login, details, mirror, operator, folder };
+    return await conclude(order, parts, await visitThread(order, parts, secret));
   } catch (error) {
     await tellThread(order, github, error as Error).catch((err) => log.warn({ err }, "Could not tell the thread"));
     throw error;
-  }
-}
-
-/** The checkout holds a token and may be anyone's code, so nothing of the work happens there. */
-async function inOwnFolder(order: Order, access: Access, secret: string): Promise<Result> {
-  const { env, repository, request, log, signal } = order;
-  const temp = setting(env, "RUNNER_TEMP") ?? tmpdir();
-  const folder = await mkdtemp(join(temp, "countersign-"));
-  const kept = join(temp, "countersign", "transcripts");
-  try {
-    const { entries, before } = await visitThread(order, access, folder, secret);
-    signal.throwIfAborted();
-    if (existsSync(join(folder, "transcripts"))) await cp(join(folder, "transcripts"), kept, { recursive: true });
-    return resultOf(
-      { entries: log.redactor.entries(entries), before },
-      {
-        repository: access.details,
-        trigger: request,
-        keptTranscript({ id, requests }) {
-          const file = join(kept, repository.owner, repository.name, `${requests[0]?.thread}`, `${id}.md`);
-          return existsSync(file) ? file : undefined;
-        },
-      },
-    );
   } finally {
     await removeFolder({ folder, log });
   }
 }
 
-async function visitThread(order: Order, access: Access, folder: string, secret: string): Promise<Visited> {
-  const { env, inputs, event, repository, request: trigger, log, signal } = order;
-  const { github, login, details } = access;
-  const token = (): Promise<string> => github.gitToken();
-  const mirror = await openMirror({ folder: join(folder, "mirror.git"), url: details.cloneUrl, token, env });
-  const operator = await readWorkflowOperator({ ...details, ...event, config: inputs.config, env, mirror });
-  log.mask(operator.secrets);
+function visitThread(order: Order, parts: Parts, secret: string): Promise<Visited> {
+  const { env, inputs, repository, request: trigger, log, signal } = order;
+  const { github, login, mirror, operator, folder } = parts;
   const { redactor } = log;
   let engine: Engine | undefined;
 
@@ -120,12 +110,14 @@ async function visitThread(order: Order, access: Access, folder: string, secret:
     log,
     // Whoever may change the workflow is the operator, so its prompt needs no one's access.
     admit: (request, sessions) =>
-      request.step ? sessions.post(repository, request) : admit({ github, redactor }, sessions, { repository, request }),
+      request.step
+        ? sessions.post(repository, request)
+        : admit({ github, operator, redactor }, sessions, { repository, request }),
     async attend(lease) {
       engine ??= await chooseEngine(inputs.sandbox, operator, { ...env, COUNTERSIGN_DATA: folder });
       return attend(
         {
-          github: withoutThread(github, (issue) => lease.follow(issue)),
+          github: withoutThread(github, (issue) => lease.follow(issue), trigger),
           engine,
           operator,
           overrides: { model: inputs.model, agent: inputs.agent },
@@ -143,10 +135,32 @@ async function visitThread(order: Order, access: Access, folder: string, secret:
   });
 }
 
+/** Transcripts that are on no branch outlast the job's folder, so that a later step can upload them. */
+async function conclude(order: Order, { folder, details }: Parts, { entries, before }: Visited): Promise<Result> {
+  const { repository, request, log, signal } = order;
+  signal.throwIfAborted();
+  const [written, kept] = [join(folder, "transcripts"), join(dirname(folder), "countersign", "transcripts")];
+  if (existsSync(written)) await cp(written, kept, { recursive: true });
+  return resultOf(
+    { entries: log.redactor.entries(entries), before },
+    {
+      repository: details,
+      trigger: request,
+      keptTranscript({ id, thread }) {
+        const file = join(kept, repository.owner, repository.name, `${thread}`, `${id}.md`);
+        return existsSync(file) ? file : undefined;
+      },
+    },
+  );
+}
+
 /** Docker is known to work on a hosted runner, where trying it would pull an image that the repository may not use. */
 function chooseEngine(choice: Inputs["sandbox"], operator: Layer, env: NodeJS.ProcessEnv): Promise<Engine> {
   const hosted = env.RUNNER_ENVIRONMENT === "github-hosted" && env.RUNNER_OS === "Linux";
-  return selectEngine(choice === "auto" && hosted ? "docker" : choice, { image: operatorDefaults(operator).image, env });
+  return selectEngine(choice === "auto" && hosted ? "docker" : choice, {
+    image: operatorDefaults(operator).image,
+    env,
+  });
 }
 
 /** Whoever wrote a command watches the thread, not the workflow's log. */

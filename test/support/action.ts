@@ -67,7 +67,7 @@ export async function runJob(options: JobOptions) {
       GITHUB_RUN_ATTEMPT: "1",
       GITHUB_RUN_ID: String(++lastRun),
       // Looking it up takes a git process, and only a prompt reads it.
-      GITHUB_SHA: options.inputs?.prompt ? repo.commits()[0].hash : undefined,
+      GITHUB_SHA: options.inputs?.prompt ? repo.commits()[0].sha : undefined,
       GITHUB_STEP_SUMMARY: summaryFile,
       GITHUB_WORKSPACE: workspace,
       RUNNER_TEMP: temp,
