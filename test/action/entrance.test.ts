@@ -34,7 +34,9 @@ test("a prompt works on the event's commit, and answers in JSON with its cost", 
   const { repo, model, job } = workflow();
   const commit = repo.push({ "version.txt": "one\n" }, { branch: "release" });
   repo.push({ "version.txt": "two\n" }, { branch: "release" });
-  model.script(runs("cat version.txt"), ({ lastMessage }) => calls("StructuredOutput", { seen: lastMessage.trim() }));
+  model.script(runs("cat version.txt"), ({ lastMessage }) =>
+    calls("StructuredOutput", { seen: lastMessage.split("\n")[0] }),
+  );
   const schema = JSON.stringify({ type: "object", properties: { seen: { type: "string" } }, required: ["seen"] });
   const config = "  models:\n    openai-compatible/scripted:\n      price: { input: 1000, output: 1000 }\n  image: x\n";
   const env = { GITHUB_SHA: commit, GITHUB_REF: "refs/heads/release", GITHUB_ACTOR: "reader" };
