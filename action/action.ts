@@ -2,6 +2,7 @@ import { modelSecrets } from "../src/model/settings.ts";
 import { readEvent, readTrigger } from "./event.ts";
 import { readInputs, stateSecret } from "./inputs.ts";
 import { JobLog } from "./log.ts";
+import type { Visit } from "./ports.ts";
 import { failure, publish, type Result, skipped } from "./result.ts";
 
 export interface ActionOptions {
@@ -9,19 +10,22 @@ export interface ActionOptions {
   readonly signal: AbortSignal;
   /** The step's standard output, which the runner reads for commands. */
   write(text: string): void;
+  readonly pace?: Visit["pace"];
 }
 
 /** One step of a workflow, from the runner's environment to its exit code. */
-export async function runAction(env: NodeJS.ProcessEnv, { signal, write }: ActionOptions): Promise<number> {
-  const log = new JobLog(write);
-  const result = await step(env, log, signal).catch((error) => failure(log.redactor.text(error.message), signal));
+export async function runAction(env: NodeJS.ProcessEnv, options: ActionOptions): Promise<number> {
+  const log = new JobLog(options.write);
+  const result = await step(env, log, options).catch((error) =>
+    failure(log.redactor.text(error.message), options.signal),
+  );
   if (result.problem) log.annotate("error", result.problem);
   else log.print(result.outputs.outcome === "skipped" ? `Skipped. ${result.outputs.summary}` : describe(result));
   await publish(result, env);
   return result.problem ? 1 : 0;
 }
 
-async function step(env: NodeJS.ProcessEnv, log: JobLog, signal: AbortSignal): Promise<Result> {
+async function step(env: NodeJS.ProcessEnv, log: JobLog, { signal, pace }: ActionOptions): Promise<Result> {
   const inputs = readInputs(env);
   log.mask([inputs.token, inputs.stateKey, ...modelSecrets(env)]);
   const event = await readEvent(env);
@@ -35,7 +39,7 @@ async function step(env: NodeJS.ProcessEnv, log: JobLog, signal: AbortSignal): P
   log.print(trigger.reason);
   // Most events ask nothing, and never load the agent.
   const { work } = await import("./work.ts");
-  return work({ ...trigger, env, inputs, event, log, signal });
+  return work({ ...trigger, env, inputs, event, log, signal, pace });
 }
 
 function describe({ outputs }: Result): string {

@@ -27,7 +27,7 @@ import type { JobLog } from "./log.ts";
 import { narrated } from "./narrate.ts";
 import { readWorkflowOperator } from "./operator.ts";
 import { resultOf } from "./outcome.ts";
-import { StateError, type Visited } from "./ports.ts";
+import { StateError, type Visit, type Visited } from "./ports.ts";
 import { type Result, skipped } from "./result.ts";
 import { visit } from "./session/visit.ts";
 import { withoutThread } from "./threadless.ts";
@@ -42,6 +42,7 @@ export interface Order {
   readonly request: Request;
   readonly log: JobLog;
   readonly signal: AbortSignal;
+  readonly pace: Visit["pace"];
 }
 
 /** What a job has built by the time it looks at the thread's session. */
@@ -92,11 +93,14 @@ export async function work(order: Order): Promise<Result> {
   }
 }
 
-function visitThread(order: Order, parts: Parts, secret: string): Promise<Visited> {
-  const { env, inputs, repository, request: trigger, log, signal } = order;
+async function visitThread(order: Order, parts: Parts, secret: string): Promise<Visited> {
+  const { env, inputs, repository, request: trigger, log, signal, pace } = order;
   const { github, login, mirror, operator, folder } = parts;
   const { redactor } = log;
-  let engine: Engine | undefined;
+  const findEngine = (): Promise<Engine> =>
+    chooseEngine(inputs.sandbox, operator, { ...env, COUNTERSIGN_DATA: folder });
+  // A task fails for want of an engine before it is taken in. `stop` and `status` do not wait for one to be tried.
+  let engine = trigger.intent === "task" || trigger.intent === "plan" ? await findEngine() : undefined;
 
   return visit({
     github,
@@ -107,6 +111,7 @@ function visitThread(order: Order, parts: Parts, secret: string): Promise<Visite
     slug: SLUG,
     trigger,
     signal,
+    pace,
     log,
     // Whoever may change the workflow is the operator, so its prompt needs no one's access.
     admit: (request, sessions) =>
@@ -114,7 +119,7 @@ function visitThread(order: Order, parts: Parts, secret: string): Promise<Visite
         ? sessions.post(repository, request)
         : admit({ github, operator, redactor }, sessions, { repository, request }),
     async attend(lease) {
-      engine ??= await chooseEngine(inputs.sandbox, operator, { ...env, COUNTERSIGN_DATA: folder });
+      engine ??= await findEngine();
       return attend(
         {
           github: withoutThread(github, (issue) => lease.follow(issue), trigger),

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
-import { runAction } from "../../action/action.ts";
+import { type ActionOptions, runAction } from "../../action/action.ts";
 import type { FakeRepository } from "../../src/demo/github/fake-repository.ts";
 import type { FakeGitHub } from "../../src/demo/github/server.ts";
 
@@ -23,6 +23,8 @@ export interface JobOptions {
   readonly env?: NodeJS.ProcessEnv;
   /** Cancels the job, as SIGTERM does. */
   readonly signal?: AbortSignal;
+  /** Shortens the waits of a job in this process. */
+  readonly pace?: ActionOptions["pace"];
   /** Runs dist/action.js in a process of its own. */
   readonly built?: boolean;
   /** The steps before ours. */
@@ -75,7 +77,7 @@ export async function runJob(options: JobOptions) {
       ...options.env,
     };
     await options.before?.({ workspace, temp });
-    const { exitCode, printed } = await (options.built ? inOwnProcess : inThisProcess)(env, signal);
+    const { exitCode, printed } = await (options.built ? inOwnProcess : inThisProcess)(env, signal, options.pace);
     const outputs = readOutputs(readFileSync(outputFile, "utf8"));
     await options.after?.(outputs);
     return {
@@ -91,9 +93,9 @@ export async function runJob(options: JobOptions) {
   }
 }
 
-async function inThisProcess(env, signal) {
+async function inThisProcess(env, signal, pace) {
   const pieces = [];
-  const exitCode = await runAction(env, { signal, write: (text) => pieces.push(text) });
+  const exitCode = await runAction(env, { signal, pace, write: (text) => pieces.push(text) });
   return { exitCode, printed: pieces.join("") };
 }
 

@@ -23,9 +23,10 @@ export function useWorkflows() {
   return (options = {}) => {
     const repo = github.createRepository(options);
     const issue = repo.createIssue({ title: "Fix the greeting" });
-    /** A job for the newest webhook, unless an event is named. */
+    const newest = () => github.webhooks.deliveries.findLast(({ payload }) => payload.sender.type !== "Bot");
+    /** A job for the newest webhook that a person caused, unless an event is named. */
     const job = ({ inputs, env, ...rest }: Partial<JobOptions> = {}) => {
-      const { event, payload } = github.webhooks.deliveries.at(-1);
+      const { event, payload } = newest();
       return runJob({
         github,
         repo,
@@ -36,6 +37,6 @@ export function useWorkflows() {
         ...rest,
       });
     };
-    return { github, model, repo, issue, job, payload: () => github.webhooks.deliveries.at(-1).payload };
+    return { github, model, repo, issue, job, payload: () => newest().payload };
   };
 }
