@@ -42,6 +42,16 @@ program
     process.exitCode = await (await import("./run.ts")).run(words.join(" "), options, process.env);
   });
 
+program
+  .command("init")
+  .description("write a workflow for the Action, and a starting configuration")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--model <provider/model>", "the model to use", "openai/gpt-5")
+  .option("--action <owner/repo@ref>", "where the Action is published")
+  .action(async (options) => {
+    console.log(await (await import("./init.ts")).init(options));
+  });
+
 const explain = program.command("explain").description("show what Countersign would decide, and why");
 
 explain

@@ -1,0 +1,83 @@
+/** The project has no public address yet. */
+export const PLACEHOLDER_ACTION = "your-org/countersign@v1";
+
+export const TRIGGER_LABEL = "agent";
+
+/** What a workflow must pass on for a provider: a secret, and perhaps a plain variable. */
+export interface Access {
+  readonly secret: string;
+  readonly variable?: string;
+}
+
+const BEDROCK: Access = { secret: "AWS_BEARER_TOKEN_BEDROCK", variable: "AWS_REGION" };
+
+export const PROVIDER_ACCESS: ReadonlyMap<string, Access> = new Map([
+  ["openai", { secret: "OPENAI_API_KEY" }],
+  ["openai-compatible", { secret: "OPENAI_API_KEY", variable: "OPENAI_BASE_URL" }],
+  ["anthropic", { secret: "ANTHROPIC_API_KEY" }],
+  ["bedrock", BEDROCK],
+  ["amazon-bedrock", BEDROCK],
+]);
+
+/** `action` and `model` must have been checked: they are written as they are. */
+export function renderWorkflow(action: string, model: string, { secret, variable }: Access): string {
+  const env = [`${secret}: \${{ secrets.${secret} }}`, ...(variable ? [`${variable}: \${{ vars.${variable} }}`] : [])];
+  return `name: Countersign
+
+on:
+  issue_comment:
+    types: [created]
+  issues:
+    types: [opened, labeled, assigned, closed]
+  pull_request:
+    types: [opened, labeled, assigned, closed]
+  pull_request_review:
+    types: [submitted]
+  pull_request_review_comment:
+    types: [created]
+
+permissions: {}
+
+# Add no concurrency group. A thread's jobs already take turns, and a group would
+# hold "/agent stop" and approvals behind the job that they are meant for.
+jobs:
+  agent:
+    # This only saves runner time: the Action checks the command and its author.
+    # The label and the assignee must also be under "triggers" in .github/agent.yml.
+    if: >-
+      github.event.action == 'closed' ||
+      github.event.sender.type != 'Bot' && (
+        github.event.action == 'labeled' && github.event.label.name == '${TRIGGER_LABEL}' ||
+        github.event.action == 'assigned' && github.event.assignee.login == vars.COUNTERSIGN_ASSIGNEE ||
+        github.event.action == 'opened' && (
+          contains(github.event.issue.body || github.event.pull_request.body, '/agent') ||
+          contains(github.event.issue.body || github.event.pull_request.body, '@countersign')
+        ) ||
+        (
+          contains(github.event.comment.body || github.event.review.body, '/agent') ||
+          contains(github.event.comment.body || github.event.review.body, '@countersign') ||
+          github.event.comment.in_reply_to_id && (
+            contains(github.event.comment.body, 'approve') ||
+            contains(github.event.comment.body, 'always') ||
+            contains(github.event.comment.body, 'deny')
+          )
+        ) && (
+          !contains(github.event.comment.body, '<!-- countersign:') ||
+          contains(github.event.comment.body, '> <!-- countersign:')
+        )
+      )
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: write
+      issues: write
+      pull-requests: write
+    steps:
+      - uses: ${action}
+        with:
+          model: ${model}
+          state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}
+        env:
+${env.map((line) => `          ${line}`).join("\n")}
+`;
+}
