@@ -57,7 +57,10 @@ export class ThreadInbox implements Inbox {
 
   /** Passes over the commands that an earlier session may have handled, in a thread that is new to this one. */
   async adopt(thread: number): Promise<void> {
-    for (const { request, unanswered } of (await this.#feed(thread)()).postings) {
+    const { postings, closure } = await this.#feed(thread)();
+    for (const { request, unanswered } of postings) {
+      // Closing removed the record of these, and not even their own jobs may repeat them.
+      if (closure && !unanswered) this.#seen.add(request.key);
       if (!unanswered || Date.now() - timeOf(request) > MAX_AGE_MS) this.#passed.add(request.key);
     }
   }

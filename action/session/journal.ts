@@ -97,6 +97,6 @@ export class HeldJournal extends SessionView implements Journal {
   /** An approval is for one call, so no job may find that call unstarted once it has begun. */
   #usesApproval(entry: Entry): boolean {
     if (entry.type !== "call.started") return false;
-    return [...(this.run?.asks.values() ?? [])].some(({ ask }) => ask.occasion.includes(entry.call));
+    return [...(this.run?.asks.values() ?? [])].some(({ ask }) => ask.occasion.endsWith(`/${entry.call}`));
   }
 }
