@@ -26,7 +26,7 @@ export function resultOf(visited: Visited, { repository, trigger, keptTranscript
       transcript: run.closed?.transcript ?? keptTranscript(run),
       cost: run.totals.unpriced ? undefined : run.totals.cost.toFixed(4),
     },
-    page: runs.map((each) => renderStatus(each, repository)).join("\n\n---\n\n"),
+    receipts: runs.map((each) => renderStatus(each, repository)),
     problem: barren && endingOf(barren).summary,
   };
 }
