@@ -159,8 +159,8 @@ export class Stay implements Lease {
   #threadsToKeep(): number[] {
     if (!this.#begun()) return [];
     const { run } = this.journal;
-    const open = [...this.inbox.record.pending, ...(run && !run.closed ? run.requests : [])];
-    const busy = new Set(open.map(({ thread }) => thread));
+    const working = run && !run.closed ? [run.thread] : [];
+    const busy = new Set([...working, ...this.inbox.record.pending.map(({ thread }) => thread)]);
     return this.#hold.threads.filter((thread) => !this.inbox.closed.has(thread) || busy.has(thread));
   }
 

@@ -248,6 +248,16 @@ describe("a session's threads", () => {
     expect(refs()).toEqual([]);
   });
 
+  test("a closed thread keeps its ref while a run is parked on it", async () => {
+    const { repo, job, say, refs } = project();
+    const issue = repo.createIssue();
+    issue.close();
+    const ask = { id: "0a1b2c3d", occasion: "root/1/asked", kind: "call", items: [] };
+    const attend = runs((session) => session.record({ type: "ask.opened", ask }, { type: "run.parked" }));
+    await job(say(issue, "/agent late"), { attend });
+    expect(refs()).toEqual(["1"]);
+  });
+
   test("a step without a thread is stored only once it has one, and takes none from another session", async () => {
     const { repo, job, say, refs } = project();
     const [taken, holder] = [repo.createIssue(), repo.createIssue()];
