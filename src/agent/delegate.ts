@@ -18,7 +18,10 @@ export async function delegate(
   const occasion = occasionOf(parent, call);
   const command = task.command === undefined ? undefined : config.commands.get(task.command.toLowerCase());
   const given = run.all("task.given").find((event) => event.occasion === occasion);
-  const id = given?.to ?? task.resume ?? `task_${createHash("sha256").update(occasion).digest("hex").slice(0, 8)}`;
+  const id =
+    given?.to ??
+    task.resume ??
+    `task_${createHash("sha256").update(`${run.id} ${occasion}`).digest("hex").slice(0, 8)}`;
 
   const named = command && isSubtask(config, command) && (command.agent ?? "general") === task.agent;
   if (!named) requireSubagent(parent, task.agent);

@@ -1,3 +1,4 @@
+import { endsInKey } from "./comments.ts";
 import { type Connection, isBy } from "./connection.ts";
 import type { Remark, Thread } from "./types.ts";
 
@@ -46,7 +47,14 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
     kind: Remark["kind"],
     { id, user, body }: { id: number; user: { login: string } | null; body?: string | null },
     createdAt: string,
-  ): Remark => ({ kind, id, author: user?.login ?? GHOST, ours: isBy(user, self), body: body ?? "", createdAt });
+  ): Remark => ({
+    kind,
+    id,
+    author: user?.login ?? GHOST,
+    ours: isBy(user, self) && endsInKey(body ?? ""),
+    body: body ?? "",
+    createdAt,
+  });
 
   return [
     ...comments.map((comment) => remark("comment", comment, comment.created_at)),

@@ -13,8 +13,8 @@ export interface Parts extends Pick<Crew, "session" | "run" | "config" | "openMo
   readonly engine: Engine;
 }
 
-export interface Place extends Pick<SandboxSpec, "workspace" | "inPlace" | "borrowed" | "lifetimeMs"> {
-  /** What the workspace was checked out at. Absent for a person's own checkout. */
+export interface Place extends Pick<SandboxSpec, "workspace" | "inPlace" | "readOnly" | "borrowed" | "lifetimeMs"> {
+  /** What the workspace was checked out at. Absent where nothing of it will be published. */
   readonly commit?: string;
 }
 
@@ -37,7 +37,8 @@ export function assemble(
   const sandbox = engine.start(spec);
   let readOnly: Sandbox | undefined;
   // On a server the checkpoints are the work itself, so `snapshot: false` cannot switch them off there.
-  const checkpoints = commit || config.snapshot ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
+  const checkpoints =
+    commit || (config.snapshot && place.inPlace) ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
   const web = engine.web(config.egress.private);
 
   return {
@@ -53,7 +54,7 @@ export function assemble(
     outsideTools: [...tools, webfetchTool(web), ...searchTools(config.search, web)],
     shared: { parking: false, stepping: 0, busy: new Set() },
     readOnlySandbox() {
-      readOnly ??= engine.start({ ...spec, readOnly: true });
+      readOnly ??= spec.readOnly ? sandbox : engine.start({ ...spec, readOnly: true });
       return readOnly;
     },
     async close() {

@@ -6,6 +6,7 @@ import type { Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { abandon, carryOut } from "./carry-out.ts";
+import { DUTIES } from "./duties.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
 import { tendParked } from "./parked.ts";
@@ -73,13 +74,13 @@ function assign(desk: Desk, run: Run): Assignment {
 async function take(desk: Desk, request: Request): Promise<string | undefined> {
   const { session } = desk;
   if (request.closure || request.bare) return undefined;
+  if (DUTIES[request.intent]) {
+    await session.startRun({ request });
+    return undefined;
+  }
   switch (request.intent) {
-    case "task":
-    case "plan":
-      await session.startRun({ request });
-      return undefined;
     case "retry": {
-      const last = session.run;
+      const last = session.retryable;
       if (!last?.task) return replies.nothingToRetry();
       await session.startRun({ request, inherits: last.undelivered || undefined });
       return undefined;

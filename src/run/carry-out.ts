@@ -1,16 +1,13 @@
-import { type Asking, ask, judge, Parked } from "../agent/ask.ts";
-import type { Outcome, SessionEvent } from "../session/events.ts";
+import { Parked } from "../agent/ask.ts";
+import type { SessionEvent } from "../session/events.ts";
 import { ThreadAsks } from "./asks.ts";
-import { primaryPolicy } from "./assemble.ts";
-import { conduct } from "./conduct.ts";
-import { deliver } from "./deliver.ts";
+import { DUTIES } from "./duties.ts";
+import type { Duty, Reporter } from "./duty.ts";
 import { endRun, stopEvents } from "./ending.ts";
 import { makeFolder, removeFolder } from "./folder.ts";
 import { InboxWatch, Stopped } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";
 import { notice, prepare } from "./prepare.ts";
-import { gateChange } from "./publish-gate.ts";
-import { StatusComment } from "./status-comment.ts";
 import { keepTranscript } from "./transcripts.ts";
 
 /**
@@ -20,13 +17,13 @@ import { keepTranscript } from "./transcripts.ts";
 export async function carryOut(assignment: Assignment): Promise<void> {
   const { run } = assignment;
   await makeFolder(assignment);
-  const status = new StatusComment(assignment);
+  const status = dutyOf(assignment).reporter(assignment);
   try {
     const job = run.ended ? run.start && (await prepare(assignment)) : await perform(assignment);
     if (!run.ended) return;
 
-    if (job) await wrapUp(job);
-    await report(assignment, status, job, job && (await deliver(job)));
+    if (job) await new ThreadAsks(job).review([]);
+    await report(assignment, status, job, job && (await dutyOf(job).deliver(job)));
   } finally {
     await status.close();
     await removeFolder(assignment);
@@ -37,10 +34,10 @@ export async function carryOut(assignment: Assignment): Promise<void> {
 export async function abandon(assignment: Assignment, reason: string): Promise<void> {
   if (assignment.run.ended) await notice(assignment, `Delivery was given up; \`/agent retry\` tries again. ${reason}`);
   else await endRun(assignment, [{ type: "run.ended", outcome: { kind: "failed", reason } }]);
-  await report(assignment, new StatusComment(assignment));
+  await report(assignment, dutyOf(assignment).reporter(assignment));
 }
 
-async function report(assignment: Assignment, status: StatusComment, job?: Job, patch?: Uint8Array): Promise<void> {
+async function report(assignment: Assignment, status: Reporter, job?: Job, patch?: Uint8Array): Promise<void> {
   const transcript = await keepTranscript(assignment, job, patch);
   await status.finish({ repository: job?.repository, transcript, patch });
   await assignment.session.record({ type: "run.closed", transcript: transcript.url });
@@ -54,7 +51,9 @@ async function perform(assignment: Assignment): Promise<Job | undefined> {
   let ending: SessionEvent[] | undefined;
   try {
     job = await prepare(assignment);
-    ending = [{ type: "run.ended", outcome: await workAndGate(job, inbox) }];
+    const asker = new ThreadAsks(job);
+    inbox.forwardTo((requests) => asker.review(requests));
+    ending = [{ type: "run.ended", outcome: await dutyOf(job).perform(job, inbox, asker) }];
   } catch (error) {
     lease.signal.throwIfAborted();
     // A run that has been prepared before can be again, so this is an outage. It need not cost the work.
@@ -74,23 +73,8 @@ async function perform(assignment: Assignment): Promise<Job | undefined> {
   return job;
 }
 
-async function workAndGate(job: Job, inbox: InboxWatch): Promise<Outcome> {
-  const asker = new ThreadAsks(job);
-  inbox.forwardTo((requests) => asker.review(requests));
-  const outcome = await conduct(job, inbox, asker);
-  if (outcome.kind !== "finished") return outcome;
-
-  const asking: Asking = { ...job, asker, policy: primaryPolicy(job), signal: inbox.signal };
-  await gateChange(job, {
-    judge: (need) => judge(asking, need),
-    ask: (needs, shown) => ask(asking, { occasion: "publish", kind: "publish", needs, shown }),
-  });
-  return outcome;
-}
-
-/** Unfinished work is gated too, though nobody is asked about it. */
-async function wrapUp(job: Job): Promise<void> {
-  const policy = primaryPolicy(job);
-  if (!job.run.gated) await gateChange(job, { judge: (need) => judge({ ...job, policy }, need) });
-  await new ThreadAsks(job).review([]);
+function dutyOf({ run }: Assignment): Duty {
+  const duty = DUTIES[run.task?.intent ?? "task"];
+  if (!duty) throw new Error(`Run ${run.id} is of a kind that this version does not know.`);
+  return duty;
 }

@@ -6,41 +6,25 @@ import { describeRun } from "../agent/describe.ts";
 import { hire } from "../agent/hire.ts";
 import { chooseAgent, lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
-import { operatorDefaults } from "../config/load.ts";
 import type { Outcome } from "../session/events.ts";
 import { structuredOutput } from "../tools/structured-output.ts";
 import { assemble } from "./assemble.ts";
 import { brief } from "./briefing.ts";
+import { engage } from "./engage.ts";
 import { githubTools } from "./github-tools.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
-import { modelOpener } from "./models.ts";
-import { notice } from "./prepare.ts";
 import { runSetup } from "./setup.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
-/** A run that kills its worker must not go on to kill them all. */
-const MAX_STARTS = 5;
 
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
 export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
-  const { session, run, config, start, engine, mirror } = job;
-  if (run.stalls.starts >= MAX_STARTS) {
-    throw new Error(`${MAX_STARTS} workers in a row stopped before the run got anywhere.`);
-  }
-  const fallback = operatorDefaults(job.operator).model;
-  const openModel = modelOpener({ config, fallback, open: job.openModel, notice: (text) => notice(job, text) });
+  const { session, run, config, start, mirror } = job;
   const task = run.task ?? job.request;
   const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : task.step?.agent);
-  const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
-  await session.record(...(run.chosen ? [] : [chosen]), {
-    type: "run.prepared",
-    model: model.id,
-    engine: engine.name,
-    start,
-  });
-
+  const openModel = await engage(job, chosen);
   if (run.worked) return run.worked;
 
   // Once the sandbox has this folder, the worker does not touch it.

@@ -22,7 +22,7 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
   if (!run.parked) return undefined;
 
   for (const request of requests) {
-    if (session.handled.has(request.key) || request.closure || isVerdict(request.intent)) continue;
+    if (session.handled.has(request.key) || request.closure || request.condition || isVerdict(request.intent)) continue;
     await reply(github, request, replies.queued(run.pendingAsks), `queued-${request.key}`);
   }
   return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));

@@ -77,6 +77,11 @@ export class Run {
     return asked === NO_THREAD ? (this.all("ask.posted")[0]?.comment.thread ?? asked) : asked;
   }
 
+  /** Whether it only looks and reports, apart from the session's conversation and its changes. */
+  get aside(): boolean {
+    return this.task?.intent === "triage" || this.task?.intent === "review";
+  }
+
   get start(): Start | undefined {
     return this.prepared?.start;
   }

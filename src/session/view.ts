@@ -13,13 +13,18 @@ export interface Child {
 
 /** What a journal says, kept up to date entry by entry. */
 export class SessionView {
-  readonly history = new History();
+  /** The conversation that tasks share. */
+  readonly #shared = new History();
+  /** That of a run which is aside, so that a stranger's pull request never speaks to a task through it. */
+  #aside: History | undefined;
   /** The subagents' sessions, by id. */
   readonly children = new Map<string, Child>();
   /** The newest run, which may be over. */
   run: Run | undefined;
-  /** The one before it. */
+  /** The last one before it that was not aside. */
   previous: Run | undefined;
+  /** The newest run but for those aside that nobody typed. */
+  retryable: Run | undefined;
   /** The keys of the requests that the journal has taken in. */
   readonly handled = new Set<string>();
   /** The asks that were answered with `always`, by id. */
@@ -38,6 +43,11 @@ export class SessionView {
     for (const entry of entries) this.apply(entry);
   }
 
+  /** The primary agent's conversation. */
+  get history(): History {
+    return this.#aside ?? this.#shared;
+  }
+
   /** What `always` has allowed so far. */
   get grants(): Grant[] {
     return [...this.granting.values()].flatMap(grantsOf);
@@ -52,11 +62,9 @@ export class SessionView {
   protected apply(entry: Entry): void {
     this.position = entry.position;
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
-    if (entry.type === "run.started") [this.previous, this.run] = [this.run, new Run(entry, this.run)];
-    if (entry.type === "history.reset") [this.previous, this.run] = [undefined, undefined];
-    if (entry.type === "history.reset") this.children.clear();
-    if (entry.type === "history.reset") this.granting.clear();
-    if (entry.type === "history.reset" || entry.type === "run.closed") this.revoked = [];
+    if (entry.type === "run.started") this.#begin(new Run(entry, this.retryable));
+    if (entry.type === "history.reset") this.#forget();
+    if (entry.type === "run.closed") [this.revoked, this.#aside] = [[], undefined];
     if (entry.type === "ask.revoked") this.#revoke(entry);
     if (entry.type === "task.given" && !this.children.has(entry.to)) {
       this.children.set(entry.to, { agent: entry.agent, parent: entry.child, history: new History() });
@@ -69,6 +77,20 @@ export class SessionView {
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
     if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
     this.reversals.apply(entry);
+  }
+
+  #begin(run: Run): void {
+    if (!this.run?.aside) this.previous = this.run;
+    if (!(run.aside && run.task?.condition)) this.retryable = run;
+    this.run = run;
+    this.#aside = run.aside ? new History() : undefined;
+  }
+
+  #forget(): void {
+    this.previous = this.run = this.retryable = undefined;
+    this.children.clear();
+    this.granting.clear();
+    this.revoked = [];
   }
 
   #revoke(event: EventOf<"ask.revoked">): void {

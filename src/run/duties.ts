@@ -1,0 +1,9 @@
+import type { Intent } from "../session/request.ts";
+import type { Duty } from "./duty.ts";
+import { taskDuty } from "./task.ts";
+
+/** The intents that begin a run. */
+export const DUTIES: Partial<Record<Intent, Duty>> = {
+  task: taskDuty,
+  plan: taskDuty,
+};

@@ -1,0 +1,24 @@
+import type { Crew } from "../agent/agent.ts";
+import { operatorDefaults } from "../config/load.ts";
+import type { EventOf } from "../session/events.ts";
+import type { Job } from "./job.ts";
+import { modelOpener } from "./models.ts";
+import { notice } from "./prepare.ts";
+
+/** A run that kills its worker must not go on to kill them all. */
+const MAX_STARTS = 5;
+
+/** Journals that this worker has taken the run up, with its agent and model. Resolves to the way to open models. */
+export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<Crew["openModel"]> {
+  const { session, run, config, start, engine } = job;
+  if (run.stalls.starts >= MAX_STARTS) {
+    throw new Error(`${MAX_STARTS} workers in a row stopped before the run got anywhere.`);
+  }
+  const fallback = operatorDefaults(job.operator).model;
+  const openModel = modelOpener({ config, fallback, open: job.openModel, notice: (text) => notice(job, text) });
+  const chosen = run.chosen ?? first;
+  const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
+  if (!run.chosen) await session.record(chosen);
+  await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
+  return openModel;
+}

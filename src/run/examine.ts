@@ -1,0 +1,52 @@
+import { join } from "node:path";
+import type { Agent } from "../agent/agent.ts";
+import type { Asker } from "../agent/ask.ts";
+import { lead } from "../agent/lead.ts";
+import { recover } from "../agent/recover.ts";
+import type { EventOf, Outcome } from "../session/events.ts";
+import type { Tool } from "../tools/tool.ts";
+import { assemble } from "./assemble.ts";
+import { engage } from "./engage.ts";
+import type { Job } from "./job.ts";
+
+/** Covers the warm waits for answers. */
+const GRACE_MS = 2 * 3_600_000;
+
+export interface Examination {
+  /** A read-only agent. */
+  readonly agent: string;
+  readonly model?: string;
+  /** The tools that run in the worker, among them the one that it concludes with. */
+  readonly tools: readonly Tool[];
+  readonly asker: Asker;
+  readonly signal: AbortSignal;
+  /** The first message. It is asked for once in a run. */
+  brief(agent: Agent): Promise<EventOf<"message">>;
+}
+
+/** Has an agent look at the run's commit and report. No `setup` runs, and nothing of the workspace is kept. */
+export async function examine(job: Job, { agent, model, tools, asker, signal, brief }: Examination): Promise<Outcome> {
+  const { session, run, config, start, mirror } = job;
+  const openModel = await engage(job, { type: "agent.chosen", agent, model });
+  if (run.worked) return run.worked;
+
+  const workspace = join(job.folder, "workspace");
+  await mirror.checkout(start.commit, workspace);
+  const place = {
+    workspace,
+    borrowed: [mirror.objects],
+    readOnly: true,
+    lifetimeMs: config.budget.minutes * 60_000 + GRACE_MS,
+  };
+  const crew = assemble({ ...job, openModel, asker, signal }, place, tools);
+  try {
+    await recover(session, run);
+    const outcome = await lead(crew, async (hired) => {
+      if (!run.briefed) await session.record(await brief(hired));
+    });
+    if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });
+    return outcome;
+  } finally {
+    await crew.close();
+  }
+}
