@@ -60,9 +60,11 @@ async function node(read: Read): Promise<Stack | undefined> {
 
   switch (lock.file) {
     case "pnpm-lock.yaml":
-      return through("corepack", "pnpm", "--frozen-lockfile");
+      return through("pnpm", "pnpm", "--frozen-lockfile");
     case "yarn.lock":
-      return through("corepack", "yarn", lock.text.includes("__metadata:") ? "--immutable" : "--frozen-lockfile");
+      // The package called yarn is Yarn 1. Later versions come through Corepack.
+      if (lock.text.includes("__metadata:")) return through("corepack", "yarn", "--immutable");
+      return through("yarn", "yarn", "--frozen-lockfile");
     case "bun.lock":
     case "bun.lockb":
       return through("bun", "bun", "--frozen-lockfile");
