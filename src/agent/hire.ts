@@ -26,11 +26,11 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
   const policy = policyOf(config, name, { sandboxed, parent: parent?.policy });
   const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
   const basics = { ...crew, name, profile, parent, model, policy, sandbox };
+  const equipped = { ...basics, ...toolbox(basics) };
   return {
-    ...basics,
-    ...toolbox(basics),
+    ...equipped,
     conversation: crew.session.conversation(child),
-    system: systemPrompt(basics, new Date()),
+    system: systemPrompt(equipped, new Date()),
     async specialist(role) {
       const specialist = config.agents.get(role);
       const small = specialist?.model ?? (role === "compaction" ? undefined : config.smallModel);

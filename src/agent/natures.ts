@@ -1,8 +1,14 @@
 import type { Config } from "../config/config.ts";
 import { compilePolicy, strictest } from "../permission/policy.ts";
-import type { Action, Policy, Rule } from "../permission/rule.ts";
+import type { Action, Need, Policy, Rule, Verdict } from "../permission/rule.ts";
 
-const READ_ONLY_AGENTS = ["plan", "explore"];
+const READ_ONLY_AGENTS = ["plan", "explore", "review", "triage", "duplicate-pr"];
+
+/** Strangers can set these to work, so they only look, and never put a question to anyone. */
+const CONFINED_AGENTS = ["triage", "duplicate-pr"];
+const LOOKING = ["read", "glob", "grep", "github"];
+/** What a review would wait on, or spend its budget with, out of sight. */
+const NOT_FOR_REVIEW = ["task", "question", "todowrite"];
 
 /** With no sandbox to hold the workspace read-only, these are all that a read-only agent's shell may run. */
 const READERS = ["cat", "echo", "grep", "head", "ls", "pwd", "tail", "true", "wc"];
@@ -15,12 +21,34 @@ export function policyOf(config: Config, name: string, place: { sandboxed: boole
   const rules = [...config.permission, ...(config.agents.get(name)?.permission ?? [])];
   const own = strictest(compilePolicy({ rules, ceiling: config.limits.permission, sandboxed }), parent);
   if (!READ_ONLY_AGENTS.includes(name) && !own.deniesOutright("edit")) return own;
-  return strictest(own, compilePolicy({ rules, ceiling: readOnlyRules(name, sandboxed), sandboxed }));
+  const readOnly = strictest(own, compilePolicy({ rules, ceiling: readOnlyRules(name, sandboxed), sandboxed }));
+  return CONFINED_AGENTS.includes(name) ? confined(name, readOnly) : readOnly;
+}
+
+/** Whether an agent of this name can have the tools of a permission at all, whatever the rules say. */
+export function suits(name: string, permission: string): boolean {
+  if (CONFINED_AGENTS.includes(name)) return LOOKING.includes(permission);
+  return name !== "review" || !NOT_FOR_REVIEW.includes(permission);
 }
 
 /** An agent that may edit nothing gets no other way to change the workspace either. */
 export function isReadOnly(policy: Policy): boolean {
   return policy.deniesOutright("edit");
+}
+
+/** It never says `ask`, so nothing that people have granted in the session applies either. */
+function confined(name: string, policy: Policy): Policy {
+  return {
+    judge(need: Need): Verdict {
+      const { permission } = need;
+      const verdict = policy.judge(need);
+      if (verdict.action === "deny" || (verdict.action === "allow" && suits(name, permission))) return verdict;
+      const source = `the agent ${name}, which only looks and never asks`;
+      const pattern = (verdict.action === "ask" && verdict.rule?.pattern) || "*";
+      return { action: "deny", rule: { permission, pattern, action: "deny", source } };
+    },
+    deniesOutright: (permission) => !suits(name, permission) || policy.deniesOutright(permission),
+  };
 }
 
 function readOnlyRules(name: string, sandboxed: boolean): Rule[] {

@@ -1,35 +1,46 @@
 import type { Agent } from "./agent.ts";
+import { isReadOnly, suits } from "./natures.ts";
 import build from "./prompts/build.md?raw";
+import duplicatePr from "./prompts/duplicate-pr.md?raw";
 import explore from "./prompts/explore.md?raw";
 import { familyNotes } from "./prompts/families/notes.ts";
 import general from "./prompts/general.md?raw";
 import plan from "./prompts/plan.md?raw";
 import report from "./prompts/report.md?raw";
 import reportBack from "./prompts/report-back.md?raw";
+import review from "./prompts/review.md?raw";
 import translator from "./prompts/translator.md?raw";
+import triage from "./prompts/triage.md?raw";
 import trust from "./prompts/trust.md?raw";
 
-const PROMPTS = new Map(Object.entries({ build, plan, general, explore, translator }));
+const PROMPTS = new Map(
+  Object.entries({ build, plan, general, explore, translator, review, triage, "duplicate-pr": duplicatePr }),
+);
 
-type Reader = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "sandbox">;
+type Reader = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "sandbox" | "offered">;
 
 /** The same for every step of a run, so that providers can cache it. What differs between runs comes last. */
 export function systemPrompt(agent: Reader, today: Date): string[] {
   const { name, profile, parent, config, model, sandbox } = agent;
   const role = profile.prompt ?? PROMPTS.get(name) ?? (parent ? general : build);
+  // A concluding tool says itself how to end. `StructuredOutput` ends a task, which still has a report and a commit.
+  const examines = isReadOnly(agent.policy) && agent.offered.some(({ concludes }) => concludes);
+  const ending = parent ? reportBack : examines ? "" : report;
   const environment = [
     "# Environment",
     `Model: ${model.id}`,
     `Working directory: ${sandbox.root}`,
     sandbox.engine === "none" ? `Platform: ${process.platform}` : "Platform: a Linux sandbox",
-    "Network: through a proxy. A host that is not yet allowed is refused, and a maintainer is asked about it.",
+    suits(name, "network")
+      ? "Network: through a proxy. A host that is not yet allowed is refused, and a maintainer is asked about it."
+      : "Network: none",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
   const instructions = config.instructions.map(
     ({ path, text }) => `# The maintainers' instructions (${path})\n${text}`,
   );
   return [
-    paragraphs([role, familyNotes(model.family), trust, parent ? reportBack : report]),
+    paragraphs([role, familyNotes(model.family), trust, ending]),
     paragraphs([environment, ...instructions, skillList(agent)]),
   ];
 }

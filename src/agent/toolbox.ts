@@ -8,6 +8,7 @@ import { taskTool } from "../tools/task.ts";
 import { todowrite } from "../tools/todowrite.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { suits } from "./natures.ts";
 
 type Holder = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools">;
 
@@ -20,6 +21,8 @@ export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
   const task = taskTool(subagentsOf(agent));
   const skills = [...config.skills.values()];
 
+  const isSuited = (tool: Tool): boolean => tool.concludes || suits(name, tool.permission);
+
   const own = [
     ...workspaceTools(model.id),
     ...agent.outsideTools.filter(({ concludes }) => !(concludes && parent)),
@@ -27,10 +30,13 @@ export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
     ...[question, todowrite, ...(depthOf(agent) < config.subagentDepth ? [task] : [])].filter(has),
     ...(skills.length > 0 ? [skillTool(skills)] : []),
     ...(name === "plan" && !parent && config.agents.has("build") ? [planExit] : []),
-  ];
+  ].filter(isSuited);
   const otherEditors = builtinTools.filter((tool) => tool.permission === "edit" && !own.includes(tool));
   const offered = own.filter((tool) => tool.concludes || !policy.deniesOutright(tool.permission));
-  return { offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)), tools: [...own, ...otherEditors] };
+  return {
+    offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    tools: [...own, ...otherEditors.filter(isSuited)],
+  };
 }
 
 /** The agents that this one may be told of, and give tasks to. */

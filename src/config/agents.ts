@@ -14,6 +14,9 @@ export interface AgentChange extends Partial<AgentConfig> {
 const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
   { name: "build", mode: "primary", description: "Carries out a task: reads, edits and runs what it takes." },
   { name: "plan", mode: "primary", description: "Studies a task and proposes a plan, without changing anything." },
+  { name: "review", mode: "primary", description: "Reviews a pull request, without changing anything." },
+  { name: "triage", mode: "primary", description: "Sums up and labels a pull request or an issue." },
+  { name: "duplicate-pr", mode: "primary", description: "Judges whether other pull requests do the same as one." },
   {
     name: "general",
     mode: "subagent",
@@ -33,6 +36,9 @@ const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
   { name: "title", mode: "primary", hidden: true, temperature: 0.5, description: "Gives a piece of work a title." },
   { name: "summary", mode: "primary", hidden: true, description: "Sums up what a session did." },
 ];
+
+/** These cannot carry out a task, so none becomes the default for want of a better one. */
+const ONLOOKERS = ["plan", "review", "triage", "duplicate-pr"];
 
 /** Applies the changes in order, field by field. Rules are joined, and will follow the layers' `rules`. */
 export function resolveAgents(changes: readonly AgentChange[], rules: readonly LayerRule[]): Map<string, AgentConfig> {
@@ -63,12 +69,14 @@ export function chooseDefaultAgent(agents: ReadonlyMap<string, AgentConfig>, cho
   const able = [...agents.values()]
     .filter(({ hidden, mode }) => !hidden && mode !== "subagent")
     .map(({ name }) => name);
-  const wanted = chosen ? [chosen] : [DEFAULTS.default_agent, ...able.filter((name) => name !== "plan"), "plan"];
+  const workers = able.filter((name) => !ONLOOKERS.includes(name));
+  const wanted = chosen ? [chosen] : [DEFAULTS.default_agent, ...workers, "plan"];
   const found = wanted.find((name) => able.includes(name));
   if (found) return found;
+  const offered = able.filter((name) => name === "plan" || workers.includes(name));
   const message =
-    chosen && able.length > 0
-      ? `${quote(chosen)} is not a visible primary agent. Write one of: ${able.join(", ")}.`
+    chosen && offered.length > 0
+      ? `${quote(chosen)} is not a visible primary agent. Write one of: ${offered.join(", ")}.`
       : "Every primary agent is disabled or hidden. Enable one, or add one with mode: primary.";
   throw new ConfigError([{ file: "default_agent", message }]);
 }
