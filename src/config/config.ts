@@ -22,6 +22,30 @@ export interface Config {
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
   /** The labels and the logins that hand a thread to the agent, in lower case. */
   readonly triggers: { readonly label: readonly string[]; readonly assignee: readonly string[] };
+  /** The commands that must pass on a change. */
+  readonly verify: readonly string[];
+  /** `tests` are globs that mark test files. */
+  readonly proof: { readonly repairs: number; readonly tests: readonly string[] };
+  readonly triage: {
+    /** These two switch automatic triage only. */
+    readonly pulls: boolean;
+    readonly issues: boolean;
+    /** As written. Empty means any label that the repository has. */
+    readonly labels: readonly string[];
+    /** Automatic runs in a day, for each repository. */
+    readonly daily: number;
+    /** Already held to `limits`. */
+    readonly budget: Budget;
+  };
+  readonly review: {
+    readonly auto: boolean;
+    /** `anyone`, `write`, `maintain`, `admin` or `@login`, a bot's included, in lower case. Never empty. */
+    readonly authors: readonly string[];
+    /** Globs, of which those that start with `!` exclude. Empty means every file. */
+    readonly paths: readonly string[];
+  };
+  readonly repair: { readonly auto: boolean; readonly attempts: number };
+  readonly commit: { readonly sign: boolean; readonly template?: string; readonly signoff: boolean };
   /** The largest change that a run may push. */
   readonly publish: { readonly maxBytes: number; readonly maxFiles: number };
   /** The operator's. Host names in lower case, addresses and CIDR ranges that may be reached although private. */

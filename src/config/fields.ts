@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import ms from "ms";
 import { z } from "zod";
+import type { Budget } from "./config.ts";
 import { quote } from "./problems.ts";
 
 /** A map with fixed keys. An unknown one is reported with a line for each, in the order of the issue's `keys`. */
@@ -87,6 +88,40 @@ export const flag = z.preprocess(
 const QUANTITY_FIX = "Write a number, 0 or more.";
 export const quantity = z.preprocess(numeric, z.number(QUANTITY_FIX).min(0, QUANTITY_FIX));
 export const count = quantity.refine(Number.isInteger, "Write a whole number.");
+
+/** A section for which `true` and `false` stand for whole maps. */
+export function switchable<Value>(map: z.ZodType<Value>, { on, off }: { on: Value; off: Value }): z.ZodType<Value> {
+  return z.preprocess(
+    (written) => {
+      const { success, data } = flag.safeParse(written);
+      if (!success) return written;
+      return data ? on : off;
+    },
+    map.meta({ shorthand: "switch" }),
+  );
+}
+
+export const shellCommands = listOf(
+  matching(/\S/, "Write a command, in quotes if it contains a colon and a space."),
+  "Write a command or a list of commands, such as [npm ci].",
+);
+
+/** A week, which also keeps the deadline within what a timer can hold. */
+const MAX_MINUTES = 7 * 24 * 60;
+
+export function budgetOf(what: "run" | "triage"): z.ZodType<{ [Key in keyof Budget]?: number | null }> {
+  return section(
+    {
+      usd: amount("number").nullish().describe(`The most that one ${what} may cost, in US dollars.`),
+      steps: amount("whole number").nullish().describe(`The most model calls in one ${what}.`),
+      minutes: amount("number", MAX_MINUTES).nullish().describe(`The longest that one ${what} may take.`),
+      tokens: amount("whole number")
+        .nullish()
+        .describe(`The most tokens in one ${what}. It takes the place of \`usd\` when the model's price is unknown.`),
+    },
+    "Write a map, such as { usd: 5, steps: 200 }.",
+  );
+}
 
 function numeric(value: unknown): unknown {
   return typeof value === "string" && /^\d+(?:\.\d+)?$/.test(value.trim()) ? Number(value) : value;

@@ -2,9 +2,9 @@ import type { z } from "zod";
 import type { Rule } from "../permission/rule.ts";
 import type { AgentChange } from "./agents.ts";
 import type { CommandConfig } from "./definitions.ts";
-import { ConfigError, describeProblem, type Problem, quote } from "./problems.ts";
+import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { readRules } from "./rules.ts";
-import { OPERATOR_KEYS, RESERVED_KEYS, type Settings, settingsSchema } from "./schema.ts";
+import { OPERATOR_KEYS, type Settings, settingsSchema } from "./schema.ts";
 import type { LayerRule } from "./tool-switches.ts";
 import { isMapping, type Located } from "./yaml.ts";
 
@@ -66,10 +66,7 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
   const readings = [own, ceiling, ...agents.map(({ reading }) => reading)];
   const problems = readings.flatMap((reading) => reading.problems);
   if (problems.length > 0) throw new ConfigError(problems);
-  const reserved = [...root.children]
-    .filter(([key]) => RESERVED_KEYS.includes(key))
-    .map(([key, { line }]): Problem => ({ file, line, message: `"${key}" has no effect yet.` }));
-  const warnings = [...reserved, ...readings.flatMap((reading) => reading.warnings)].map(describeProblem);
+  const warnings = readings.flatMap((reading) => reading.warnings).map(describeProblem);
   return {
     ...EMPTY_LAYER,
     settings,
@@ -105,6 +102,14 @@ export function joinLayers(layers: readonly Layer[]): Layer {
       compaction: overlay(settings.map(({ compaction }) => compaction ?? {})),
       tool_output: overlay(settings.map(({ tool_output }) => tool_output ?? {})),
       opencode: overlay(settings.map(({ opencode }) => opencode ?? {})),
+      proof: overlay(settings.map(({ proof }) => proof ?? {})),
+      review: overlay(settings.map(({ review }) => review ?? {})),
+      repair: overlay(settings.map(({ repair }) => repair ?? {})),
+      commit: overlay(settings.map(({ commit }) => commit ?? {})),
+      triage: {
+        ...overlay(settings.map(({ triage }) => triage ?? {})),
+        budget: overlay(settings.map(({ triage }) => triage?.budget ?? {})),
+      },
       instructions: settings.flatMap(({ instructions }) => instructions ?? []),
       skills: { paths: settings.flatMap(({ skills }) => skills?.paths ?? []) },
     },

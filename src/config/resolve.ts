@@ -15,15 +15,11 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
   const { compaction, tool_output, search } = settings;
   const agents = resolveAgents(layer.agents, rules);
   const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
-  const caps: Partial<Budget> = Object.fromEntries(
-    Object.entries(limits?.budget ?? {}).filter(([, cap]) => cap != null),
-  );
-  const capped = (key: keyof Budget): number => Math.min(budget?.[key] ?? DEFAULTS.budget[key], caps[key] ?? Infinity);
   return {
     model: model ?? undefined,
     image: image ?? DEFAULTS.image,
     setup: setup ?? DEFAULTS.setup,
-    budget: { usd: capped("usd"), steps: capped("steps"), minutes: capped("minutes"), tokens: capped("tokens") },
+    budget: capped({ ...DEFAULTS.budget, ...present(budget ?? {}) }, layer),
     permission: settleSwitches(rules),
     approvers: approvers ?? DEFAULTS.approvers,
     asks: {
@@ -31,12 +27,16 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
     },
     triggers: triggersOf(layer),
+    verify: settings.verify ?? [],
+    proof: { ...DEFAULTS.proof, ...present(settings.proof ?? {}) },
+    ...automationOf(layer),
+    commit: { ...DEFAULTS.commit, ...present(settings.commit ?? {}) },
     publish: {
       maxBytes: Math.ceil((publish?.max_mb ?? DEFAULTS.publish.max_mb) * 1024 * 1024),
       maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
     },
     egress: { private: egress?.private ?? [] },
-    limits: { permission: ceiling, budget: caps },
+    limits: { permission: ceiling, budget: present(limits?.budget ?? {}) },
     transcript: transcript ?? DEFAULTS.transcript,
     agents,
     defaultAgent: chooseDefaultAgent(agents, settings.default_agent ?? undefined),
@@ -67,6 +67,31 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
         }
       : undefined,
     secrets,
+  };
+}
+
+function capped(wanted: Budget, { settings: { limits } }: Layer): Budget {
+  const held = (key: keyof Budget): number => Math.min(wanted[key], limits?.budget?.[key] ?? Infinity);
+  return { usd: held("usd"), steps: held("steps"), minutes: held("minutes"), tokens: held("tokens") };
+}
+
+/** What the agent does unasked. */
+export function automationOf(layer: Layer): Pick<Config, "triage" | "review" | "repair"> {
+  const { triage, review, repair } = layer.settings;
+  const authors: readonly string[] = review?.authors ?? DEFAULTS.review.authors;
+  return {
+    triage: {
+      ...DEFAULTS.triage,
+      labels: [],
+      ...present(triage ?? {}),
+      budget: capped({ ...DEFAULTS.triage.budget, ...present(triage?.budget ?? {}) }, layer),
+    },
+    review: {
+      auto: review?.auto ?? DEFAULTS.review.auto,
+      authors: authors.map((author) => (author.endsWith("[bot]") ? author.replace(/^@?/, "@") : author)),
+      paths: review?.paths ?? [],
+    },
+    repair: { ...DEFAULTS.repair, ...present(repair ?? {}) },
   };
 }
 

@@ -1,5 +1,19 @@
 import { z } from "zod";
-import { amount, count, duration, flag, listOf, matching, oneOf, patternMap, quantity, section } from "./fields.ts";
+import {
+  amount,
+  budgetOf,
+  count,
+  duration,
+  flag,
+  listOf,
+  matching,
+  oneOf,
+  patternMap,
+  quantity,
+  section,
+  shellCommands,
+} from "./fields.ts";
+import { labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
 import { LIMITS } from "./yaml.ts";
 
 export const DEFAULT_IMAGE = "node:24-bookworm";
@@ -19,25 +33,17 @@ export const DEFAULTS = {
   snapshot: true,
   search: { web_tool: "web_search_exa", code_tool: "get_code_context_exa" },
   opencode: { asks: "honour" },
+  ...PULL_DEFAULTS,
 } as const;
-
-/** Accepted with a warning, whatever their value. */
-export const RESERVED_KEYS: readonly string[] = ["verify", "triage", "review"];
 
 /** These bind repositories, so no repository may set them. */
 export const OPERATOR_KEYS: readonly string[] = ["egress", "limits", "models", "search", "env"];
 
-/** A week, which also keeps the deadline within what a timer can hold. */
-const MAX_MINUTES = 7 * 24 * 60;
-
 export const actionSchema = oneOf(["allow", "ask", "deny"]);
-
-const command = matching(/\S/, "Write a command, in quotes if it contains a colon and a space.");
 
 const APPROVER_FIX = 'Write a role (write, maintain or admin), "@user" or "@org/team", or a list of them.';
 const approver = matching(/^(?:write|maintain|admin|@[\w-]+(?:\/[\w.-]+)?)$/i, APPROVER_FIX).toLowerCase();
 
-const LABEL_FIX = "Write a label's name, in quotes if it is a number, or a list of them.";
 const LOGIN_FIX = "Write a GitHub login, or a list of them.";
 
 const DESTINATION_FIX =
@@ -50,16 +56,6 @@ const destination = z
   .trim()
   .toLowerCase()
   .refine((text) => hostOrRange.safeParse(text).success, DESTINATION_FIX);
-
-const BUDGET_FIX = "Write a map, such as { usd: 5, steps: 200 }.";
-const budget = {
-  usd: amount("number").nullish().describe("The most that one run may cost, in US dollars."),
-  steps: amount("whole number").nullish().describe("The most model calls in one run."),
-  minutes: amount("number", MAX_MINUTES).nullish().describe("The longest that one run may take."),
-  tokens: amount("whole number")
-    .nullish()
-    .describe("The most tokens in one run. It takes the place of `usd` when the model's price is unknown."),
-};
 
 const rules = patternMap(
   patternMap(actionSchema, 'Write an action, or a map such as { "npm publish *": deny }.').nullable(),
@@ -121,10 +117,10 @@ export const settingsSchema = section(
     image: matching(/^[a-z0-9][\w.:/@-]*$/i, `Write an image's name, such as ${DEFAULT_IMAGE}.`)
       .nullish()
       .describe("The sandbox's container image. It needs `sh` and `git`."),
-    setup: listOf(command, "Write a command or a list of commands, such as [npm ci].")
+    setup: shellCommands
       .nullish()
       .describe("A command, or a list of them, to run in the sandbox before the agent starts."),
-    budget: section(budget, BUDGET_FIX).nullish(),
+    budget: budgetOf("run").nullish(),
     permission: rules.nullish().describe("Rules that allow, ask about or deny what the agent does."),
     approvers: listOf(approver, APPROVER_FIX, 1)
       .nullish()
@@ -140,7 +136,7 @@ export const settingsSchema = section(
     ).nullish(),
     triggers: section(
       {
-        label: listOf(matching(/\S/, LABEL_FIX), LABEL_FIX)
+        label: labels
           .nullish()
           .describe("A label, or a list of them, that hands an issue or a pull request to the agent."),
         assignee: listOf(matching(/^@?[\w-]+(?:\[bot\])?$/i, LOGIN_FIX), LOGIN_FIX)
@@ -167,7 +163,7 @@ export const settingsSchema = section(
     limits: section(
       {
         permission: rules.nullish().describe("Operator only. Rules that no repository or approval can loosen."),
-        budget: section(budget, BUDGET_FIX).nullish().describe("Operator only. Caps on the keys of `budget`."),
+        budget: budgetOf("run").nullish().describe("Operator only. Caps on the keys of `budget`."),
       },
       "Write a map, such as { budget: { usd: 20 } }.",
     ).nullish(),
@@ -242,7 +238,7 @@ export const settingsSchema = section(
     env: listOf(matching(/^\w+$/, "Write a variable's name."), "Write a list of variables' names.")
       .nullish()
       .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
-    ...Object.fromEntries(RESERVED_KEYS.map((key) => [key, z.unknown().optional()])),
+    ...pullSettings,
   },
   "Write each setting as key: value, such as setup: npm ci.",
 );

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { MAX_INSTRUCTION_BYTES } from "../../src/config/instructions.ts";
 import { parseOperator } from "../../src/config/load.ts";
-import { DEFAULTS, RESERVED_KEYS, settingsSchema } from "../../src/config/schema.ts";
+import { DEFAULTS, settingsSchema } from "../../src/config/schema.ts";
 import { LIMITS } from "../../src/config/yaml.ts";
 import { defaultRules } from "../../src/permission/defaults.ts";
 
@@ -12,9 +12,9 @@ const section = (heading) => page.split(`# ${heading}\n`)[1].split("\n#")[0];
 
 function rows(shape, defaults, prefix = "") {
   return Object.entries(shape).flatMap(([key, schema]) => {
-    if (RESERVED_KEYS.includes(key)) return [];
-    const inner = schema.unwrap?.().unwrap().shape;
-    if (inner && !schema.description) return rows(inner, defaults[key] ?? {}, `${key}.`);
+    const bare = schema.unwrap?.().unwrap();
+    const inner = (bare?.out ?? bare)?.shape;
+    if (inner && !schema.description) return rows(inner, defaults[key] ?? {}, `${prefix}${key}.`);
     const value = String(defaults[key] ?? "");
     return `| \`${prefix}${key}\` | ${value ? `\`${value}\`` : "none"} | ${schema.description} |`;
   });
@@ -22,7 +22,6 @@ function rows(shape, defaults, prefix = "") {
 
 test("the table of keys is the schema's", () => {
   expect(section("Keys").match(/^\| `.*/gm)).toEqual(rows(settingsSchema.shape, DEFAULTS));
-  expect(section("Keys")).toContain(RESERVED_KEYS.map((key) => `\`${key}\``).join(", "));
 });
 
 test("the examples load without a warning", () => {

@@ -17,6 +17,18 @@ describe("layers", () => {
       expect(await load(text)).toEqual({
         config: {
           image: "node:24-bookworm",
+          verify: [],
+          proof: { repairs: 2, tests: expect.arrayContaining(["**/*.{test,spec}.*"]) },
+          triage: {
+            pulls: true,
+            issues: false,
+            labels: [],
+            daily: 50,
+            budget: { usd: 0.25, steps: 15, minutes: 5, tokens: 500_000 },
+          },
+          review: { auto: false, authors: ["write"], paths: [] },
+          repair: { auto: false, attempts: 2 },
+          commit: { sign: false, signoff: false },
           setup: [],
           budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
           permission: [],
@@ -91,7 +103,6 @@ test.each([
 
 test("warns of what has no effect", async () => {
   expect((await load("verify: [npm test]\npermission: {deploy: deny, docs_*: ask}")).warnings).toEqual([
-    `${FILE}:1: "verify" has no effect yet.`,
     `${FILE}:2: "deploy" is not a built-in permission, so it covers only a tool of that name.`,
   ]);
 });

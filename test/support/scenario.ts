@@ -3,7 +3,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { afterAll, expect, test, vi } from "vitest";
-import { stringify } from "yaml";
+import { parse, stringify } from "yaml";
 import type { FakeRepository } from "../../src/demo/github/fake-repository.ts";
 import type { FakeThread } from "../../src/demo/github/fake-thread.ts";
 import type { RepositoryOptions } from "../../src/demo/github/repositories.ts";
@@ -17,7 +17,7 @@ import { preparedDataFolder } from "./stores.ts";
 export interface ScenarioOptions extends RepositoryOptions {
   /** Laid over the usual environment. A function is called for each scenario, as `serverBackends` must be. */
   readonly env?: NodeJS.ProcessEnv | (() => Promise<NodeJS.ProcessEnv>);
-  /** The operator's file, as YAML or as an object. */
+  /** The operator's file, as YAML or as an object. It has `triage: false` unless it sets `triage`: `{}` gives the default. */
   readonly config?: string | object;
   /** `inProcess` unless given. */
   readonly entrance?: (env: NodeJS.ProcessEnv) => Promise<Entrance>;
@@ -130,15 +130,14 @@ async function buildStage(setup) {
     PORT: "0",
     GITHUB_API_URL: github.url,
     COUNTERSIGN_DATA: data,
+    COUNTERSIGN_CONFIG: join(data, "operator.yml"),
     COUNTERSIGN_MODEL: "openai-compatible/scripted",
     COUNTERSIGN_SANDBOX: "none",
     OPENAI_BASE_URL: model.url,
     OPENAI_API_KEY: model.key,
   };
-  if (setup.config) {
-    env.COUNTERSIGN_CONFIG = join(data, "operator.yml");
-    await writeFile(env.COUNTERSIGN_CONFIG, typeof setup.config === "string" ? setup.config : stringify(setup.config));
-  }
+  const config = typeof setup.config === "string" ? parse(setup.config) : setup.config;
+  await writeFile(env.COUNTERSIGN_CONFIG, stringify({ triage: false, ...config }));
   const entrance = await setup.entrance({ ...env, ...setup.env }).catch(async (error) => {
     await removeProps();
     throw error;
