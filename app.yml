@@ -12,6 +12,7 @@ default_events:
   - pull_request_review_comment # A command on a line of a diff.
 
 default_permissions:
+  checks: write # Report reviews and verification as check runs; read why CI failed.
   contents: write # Fetch the code; push commits and transcripts.
   issues: write # Read an issue's discussion; react and reply.
   metadata: read # Check a commenter's access. GitHub requires it of every App.

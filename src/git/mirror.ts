@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
 import { commitFiles } from "./files.ts";
+import { pullDiff } from "./pull-diff.ts";
 import { fetchInto, type Remote } from "./remote.ts";
 import { createShelf } from "./shelf.ts";
 import { createStage } from "./stage.ts";
@@ -41,6 +42,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     ensure: (commits) => ensureCommits(mirror, remote, commits),
     files: (commit) => commitFiles(mirror, commit),
     diff: (base, head, maxBytes) => boundedDiff(mirror, base, head, maxBytes),
+    pullDiff: (base, head) => pullDiff(mirror, base, head),
     stage: async (folder) => createStage(await borrowing(folder, "--bare"), remote),
     shelf: async (folder) => createShelf(await init(resolve(folder), env, ["--bare"]), remote),
 

@@ -1,3 +1,5 @@
+import type { ChangedFile } from "./pull-diff.ts";
+
 /** The worker's bare copy of one repository. Runs and processes share it. */
 export interface Mirror {
   /** The folder that a checkout borrows its objects from. */
@@ -9,6 +11,8 @@ export interface Mirror {
   files(commit: string): CommitFiles;
   /** What `head` changed since it left `base`, within `maxBytes`, naming the files that were left out. */
   diff(base: string, head: string, maxBytes: number): Promise<string>;
+  /** The same change, parsed. Every file is listed, though not every file has its hunks. */
+  pullDiff(base: string, head: string): Promise<ChangedFile[]>;
   /** Makes a workspace at `commit`. It has no remote, hooks, submodule or LFS content. */
   checkout(commit: string, folder: string): Promise<void>;
   /** Makes a run's own repository in `folder`, so that nothing from a sandbox enters the mirror. */

@@ -1,4 +1,5 @@
 import { askCommentWriter, editComment } from "./ask-comments.ts";
+import { ensureCheckRun } from "./check-runs.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
 import { openFeed } from "./feed.ts";
@@ -8,6 +9,7 @@ import { ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { readDefaultFile, readOriginal } from "./originals.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
+import { ensureReview, readOwnReviews } from "./reviews.ts";
 import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
@@ -64,6 +66,9 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),
     editComment: (comment, content) => editComment(connection, comment, content),
+    ensureReview: (pull, review) => ensureReview(connection, pull, review),
+    ownReviews: (pull) => readOwnReviews(connection, pull),
+    ensureCheckRun: (check) => ensureCheckRun(connection, check),
     ensureIssue: (issue) => ensureIssue(connection, issue),
     findPullRequest: (branch) => findPullRequest(connection, branch),
     ensurePullRequest: (pull) => ensurePullRequest(connection, pull),

@@ -1,6 +1,8 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
+import type { NewCheckRun } from "./check-runs.ts";
 import type { FileDiff, Found } from "./lookup.ts";
+import type { NewReview, PostedReview } from "./reviews.ts";
 
 /** Enough to build a client for a repository, at any later time. */
 export interface RepositoryRef {
@@ -50,6 +52,12 @@ export interface GitHub {
   ensureAskComment(thread: Thread, comment: NewAskComment): Promise<AskComment>;
   /** A comment that was deleted stays deleted. */
   editComment(comment: AskComment, content: { key: string; body: string }): Promise<void>;
+  /** Submits a review that only comments, unless we have one with this key, which must be ASCII. */
+  ensureReview(pull: number, review: NewReview): Promise<PostedReview>;
+  /** The reviews that `ensureReview` made, oldest first. */
+  ownReviews(pull: number): Promise<PostedReview[]>;
+  /** Creates or updates a completed check run. Resolves to nothing when the token may not. */
+  ensureCheckRun(check: NewCheckRun): Promise<{ url: string } | undefined>;
   /** Opens an issue, unless we have just opened one with this key. Resolves to its number. */
   ensureIssue(issue: NewIssue): Promise<number>;
   /** The open pull request from a branch of this repository. */

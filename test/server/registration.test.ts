@@ -35,6 +35,7 @@ test("without credentials, the App is registered from app.yml and nothing else s
     hook_attributes: { url: `${url}/api/github/webhooks` },
   });
   expect(manifest.default_permissions).toEqual({
+    checks: "write",
     contents: "write",
     issues: "write",
     metadata: "read",

@@ -32,6 +32,9 @@ export function submitReview(hub: Hub, thread: PullThread, by: Account, review: 
   if (!thread.repository.git.log(`${base.commit}..${head.commit}`).some(({ sha }) => sha === commit)) {
     throw invalid(RESOURCE, "commit_id is not part of the pull request", "pull_request_review_thread.end_commit_oid");
   }
+  if (thread.pull.reviews.some(({ author, state }) => author === by && state === "PENDING")) {
+    throw invalid("PullRequestReview", "User can only have one pending review per pull request", "user_id");
+  }
   const drafts = (review.comments ?? []).map(({ body, ...anchor }) => {
     return { body, anchor, hunk: hunkAt(thread, commit, anchor) };
   });
@@ -65,6 +68,7 @@ function publish(
   const review = { ...newPost(hub, by, body), state, commit };
   const comments = drafts.map((draft) => ({ ...newPost(hub, by, draft.body), ...draft, commit, review: review.id }));
   thread.pull.reviews.push(review);
+  if (state === "PENDING") return [];
   thread.pull.comments.push(...comments);
   announce(
     hub,

@@ -13,6 +13,7 @@ import { APP_PERMISSIONS, createRepository, type RepositoryOptions } from "./rep
 import { serveRoutes } from "./rest.ts";
 import { accountRoutes } from "./routes/accounts.ts";
 import { appRoutes } from "./routes/app.ts";
+import { checkRoutes } from "./routes/checks.ts";
 import { contentRoutes } from "./routes/contents.ts";
 import { issueRoutes } from "./routes/issues.ts";
 import { pullRoutes } from "./routes/pulls.ts";
@@ -28,6 +29,7 @@ const ROUTES = [
   searchRoutes,
   appRoutes,
   accountRoutes,
+  checkRoutes,
   contentRoutes,
   issueRoutes,
   reactionRoutes,

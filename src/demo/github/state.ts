@@ -59,6 +59,18 @@ export interface Repository {
   readonly roles: Map<Account, Role>;
   readonly protectedBranches: Set<string>;
   readonly threads: Thread[];
+  readonly checkRuns: CheckRun[];
+}
+
+export interface CheckRun {
+  readonly id: number;
+  readonly by: Account;
+  readonly name: string;
+  readonly commit: string;
+  readonly externalId: string;
+  conclusion: string;
+  title: string;
+  summary: string;
 }
 
 export interface Reaction {
@@ -110,7 +122,7 @@ export interface Pull {
 }
 
 export interface Review extends Post {
-  readonly state: "COMMENTED" | "APPROVED" | "CHANGES_REQUESTED";
+  readonly state: "COMMENTED" | "APPROVED" | "CHANGES_REQUESTED" | "PENDING";
   readonly commit: string;
 }
 
@@ -128,6 +140,8 @@ export interface ReviewComment extends Post {
   readonly anchor: Anchor;
   readonly hunk: string;
   readonly replyTo?: number;
+  /** Of the thread that this comment began. */
+  resolved?: boolean;
 }
 
 /** Something that a person watching the repository would see happen. */

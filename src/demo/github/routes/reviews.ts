@@ -2,7 +2,7 @@ import { z } from "zod";
 import { reviewCommentJson, reviewJson } from "../json/pulls.ts";
 import { inRepository, page, type RepositoryCall, type Routes, updatedSince } from "../rest.ts";
 import { editReviewComment, reply, submitReview } from "../reviews.ts";
-import { found, type PullThread, type ReviewComment } from "../state.ts";
+import { found, invalid, type PullThread, type ReviewComment } from "../state.ts";
 import { pullOf, reviewCommentOf } from "./find.ts";
 import { text } from "./issues.ts";
 
@@ -22,7 +22,37 @@ const newComment = z.discriminatedUnion("subject_type", [
   }),
 ]);
 
+const STATES = { COMMENT: "COMMENTED", APPROVE: "APPROVED", REQUEST_CHANGES: "CHANGES_REQUESTED" } as const;
+const newReview = z.object({
+  commit_id: z.string().optional(),
+  body: z.string().max(65_536).optional(),
+  event: z.enum(["COMMENT", "APPROVE", "REQUEST_CHANGES"]).optional(),
+  comments: z.array(text.extend({ path: z.string(), line: z.int(), start_line: z.int().optional() })).default([]),
+});
+
 export const reviewRoutes: Routes = {
+  "POST /repos/{owner}/{repo}/pulls/{pull_number}/reviews": inRepository((call) => {
+    const thread = pullOf(call);
+    const { commit_id: commit, body, event, comments } = call.body(newReview);
+    if (event && event !== "APPROVE" && !body) throw invalid("PullRequestReview", "Body can't be blank", "body");
+    submitReview(call.hub, thread, call.token.account, {
+      commit,
+      body,
+      state: event ? STATES[event] : "PENDING",
+      comments: comments.map(({ start_line: startLine, ...comment }) => ({ ...comment, startLine })),
+    });
+    return { json: reviewJson(call.hub, thread, found(thread.pull.reviews.at(-1))) };
+  }),
+
+  "DELETE /repos/{owner}/{repo}/pulls/{pull_number}/reviews/{review_id}": inRepository((call) => {
+    const thread = pullOf(call);
+    const { reviews } = thread.pull;
+    const review = found(reviews.find(({ id }) => id === Number(call.params.review_id)));
+    if (review.state !== "PENDING") throw invalid("PullRequestReview", "Can not delete a non-pending review");
+    reviews.splice(reviews.indexOf(review), 1);
+    return { json: reviewJson(call.hub, thread, review) };
+  }),
+
   "GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews": inRepository((call) => {
     const thread = pullOf(call);
     return page(call, thread.pull.reviews, (review) => reviewJson(call.hub, thread, review));
