@@ -1,15 +1,30 @@
 import { defineConfig } from "vitest/config";
 
+declare module "vitest" {
+  interface ProvidedContext {
+    entrance?: "action";
+  }
+}
+
+/** The conversations that are held twice: with the App, and with the Action. */
+const CONVERSATIONS = "test/scenarios/{agents,asks,controls,issue,publish-gate,pull-request,triggers}.test.ts";
+
+const common = {
+  exclude: ["test/fixtures/**"],
+  // Without credentials, the AWS chain would ask the instance metadata address.
+  env: { AWS_EC2_METADATA_DISABLED: "true" },
+  // These only catch a hang: real git, databases and containers are slow on a busy machine.
+  testTimeout: 120_000,
+  hookTimeout: 180_000,
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    exclude: ["test/fixtures/**"],
-    // Without credentials, the AWS chain would ask the instance metadata address.
-    env: { AWS_EC2_METADATA_DISABLED: "true" },
     maxWorkers: "100%",
     globalSetup: ["test/support/build.ts"],
-    // These only catch a hang: real git, databases and containers are slow on a busy machine.
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
+    projects: [
+      { test: { ...common, name: "main", include: ["test/**/*.test.ts"] } },
+      { test: { ...common, name: "action", include: [CONVERSATIONS], provide: { entrance: "action" } } },
+    ],
   },
 });

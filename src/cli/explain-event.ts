@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { DEFAULT_SLUG } from "../github/command.ts";
 import { parseEvent } from "../github/events.ts";
 
 /** Says what a saved webhook payload would mean to an App named `countersign`, without calling anybody. */
@@ -6,7 +7,7 @@ export async function explainEvent(name: string, payloadPath: string): Promise<{
   const payload = await readPayload(payloadPath);
   // Where it happened has no bearing on what it means, so a payload may leave that out.
   const located = typeof payload === "object" ? { repository: { full_name: "owner/name" }, ...payload } : payload;
-  const trigger = parseEvent(name, located, { slug: "countersign" });
+  const trigger = parseEvent(name, located, { slug: DEFAULT_SLUG });
   const condition = trigger.kind === "request" && trigger.request.condition;
   if (condition) {
     const reason = `${trigger.reason} That gives a task only if triggers.${condition.kind} names it, and by default it names none.`;

@@ -8,6 +8,9 @@ export type Command = Pick<Request, "intent" | "text" | "ask" | "bare">;
 /** What a comment asks for or, with `ignore`, why it asks for nothing. */
 export type Reading = Command | { readonly intent: "ignore"; readonly reason: string };
 
+/** The name after `@` where no App gives one. */
+export const DEFAULT_SLUG = "countersign";
+
 const VERDICTS: readonly VerdictIntent[] = ["approve", "always", "deny"];
 const CONTROLS: readonly ControlIntent[] = ["stop", "status", "undo", "redo", "retry", "reset", "remember", "help"];
 const NAMED_WORK: readonly WorkIntent[] = ["plan", "review", "triage"];

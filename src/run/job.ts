@@ -24,8 +24,6 @@ export interface Workshop {
   readonly readOwnerFile?: OwnerFileReader;
   /** Set where the journal is kept within reach of people who may not approve, so that its approvals prove nothing. */
   readonly distrustsJournal?: boolean;
-  /** The name after `@` with which a stored approval may have been given. `countersign` unless set. */
-  readonly slug?: string;
   /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
   readonly data: string;
   readonly redactor: Redactor;

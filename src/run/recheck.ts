@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { indexedFiles } from "../config/indexed.ts";
 import { ConfigError, loadConfig } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
-import { parseCommand } from "../github/command.ts";
+import { DEFAULT_SLUG, parseCommand } from "../github/command.ts";
 import type { Original } from "../github/types.ts";
 import { covers } from "../permission/grants.ts";
 import { type AskState, isApproval } from "../session/ask.ts";
@@ -52,7 +52,7 @@ function approvalsInForce({ granting, run, previous }: Session): AskState[] {
 }
 
 async function flawOf(
-  { github, slug = "countersign" }: Desk,
+  { github }: Desk,
   state: AskState,
   approvers: readonly string[] | undefined,
 ): Promise<string | undefined> {
@@ -62,14 +62,14 @@ async function flawOf(
   if (reply.edited) return "its reply was edited";
   // A login can change hands, and an account its login.
   if (reply.author?.id !== request.author.id || by !== request.author.login) return "its reply is someone else's";
-  if (!givesAnswer(reply, state, slug)) return "its reply does not give that answer";
+  if (!givesAnswer(reply, state)) return "its reply does not give that answer";
   if (!approvers) return "the configuration, which names the approvers, cannot be read";
   return (await github.isApprover(reply.author.login, approvers)) ? undefined : "they may no longer answer asks";
 }
 
-function givesAnswer({ body, root, createdAt }: Original, { ask, answer, comment }: AskState, slug: string): boolean {
+function givesAnswer({ body, root, createdAt }: Original, { ask, answer, comment }: AskState): boolean {
   const inItsThread = comment?.kind === "review-comment" && root === comment.id;
-  const said = parseCommand(body, { slug, reply: root !== undefined });
+  const said = parseCommand(body, { slug: DEFAULT_SLUG, reply: root !== undefined });
   if (said.intent === "ignore" || said.intent !== answer?.verdict) return false;
   if (said.ask) return said.ask === ask.id;
   return inItsThread || (!said.bare && comment !== undefined && Date.parse(createdAt) >= Date.parse(comment.createdAt));

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { calls, hangs, runs, says, together, writes } from "../../src/demo/model/steps.ts";
@@ -9,7 +9,7 @@ import { scenario } from "../support/scenario.ts";
 const touchAsks = policy({ permission: { bash: { "touch *": "ask", "touch secret*": "deny" } } });
 
 scenario("an ask parks the run, and its approval resumes it", touchAsks, async (scene) => {
-  const { repo, issue, model, data, settle } = scene;
+  const { repo, issue, model, leftovers, settle } = scene;
   model.script(writes("before.txt", "kept\n"), calls("bash", { command: "touch a.txt", description: "It is needed" }));
   issue.comment("/agent fix this");
   await settle();
@@ -17,7 +17,7 @@ scenario("an ask parks the run, and its approval resumes it", touchAsks, async (
   const [status, ask] = issue.replies();
   expect(status).toContain("Waiting for an answer");
   expect(ask).toMatch(/touch a\.txt[\s\S]*It is needed[\s\S]*\.github\/agent\.yml:\d/);
-  expect(readdirSync(join(data, "runs"))).toEqual([]);
+  expect(leftovers()).toEqual([]);
 
   model.script(says("Add two files"));
   issue.comment("> Reply /agent approve or /agent deny\n\n/agent approve");
@@ -214,7 +214,10 @@ scenario("a resumed run stays on its commit and its policy", touchAsks, async ({
 
 scenario(
   "an ask expires, and the model carries on",
-  policy({ asks: { park_after: 0, expire_after: "2s" }, permission: { bash: "ask" } }),
+  {
+    ...policy({ asks: { park_after: 0, expire_after: "2s" }, permission: { bash: "ask" } }),
+    appOnly: "No job runs while the Action is parked, so only the next one sees an expiry.",
+  },
   async (scene) => {
     scene.model.script(runs("touch a.txt"), says("Nobody answered."));
     scene.issue.comment("/agent fix this");

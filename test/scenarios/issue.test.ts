@@ -176,7 +176,9 @@ scenario(
   },
 );
 
-scenario("a run that outlasts its token still delivers", { files }, async ({ github, repo, issue, model, settle }) => {
+const renewing = { files, appOnly: "A job's token is given to it, and cannot be renewed." };
+
+scenario("a run that outlasts its token still delivers", renewing, async ({ github, repo, issue, model, settle }) => {
   model.script(writes("greeting.txt", "hello\n"), () => {
     github.advanceClock(61 * 60_000);
     return says("Correct the greeting");

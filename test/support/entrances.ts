@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { execa } from "execa";
@@ -15,8 +16,10 @@ export interface Entrance {
   idle?(): Promise<void>;
   /** Ends the product with SIGKILL. Missing where it has no process of its own. */
   kill?(): Promise<void>;
-  /** Stops the product, unless it was killed, and starts it again on the same data. */
-  restart(): Promise<void>;
+  /** Stops the product, unless it was killed, and starts it again on the same data. Missing where nothing stays up. */
+  restart?(): Promise<void>;
+  /** The Action's finished jobs in this scenario, as `runJob` gives them. */
+  readonly jobs?: { exitCode: number; outputs: Record<string, string>; log: string; leftovers: string[] }[];
   close(): Promise<void>;
 }
 
@@ -52,6 +55,40 @@ export async function childProcess(env): Promise<Entrance> {
       server = await serve(env);
     },
     close: () => server.end("SIGTERM"),
+  };
+}
+
+/** The Action: each webhook starts a job on a clean runner, at once, whatever else is running. */
+export async function workflow(env, github): Promise<Entrance> {
+  const { runJob } = await import("./action.ts");
+  const { OPENAI_BASE_URL, OPENAI_API_KEY, COUNTERSIGN_CONFIG: file } = env;
+  const inputs = {
+    model: env.COUNTERSIGN_MODEL,
+    sandbox: env.COUNTERSIGN_SANDBOX,
+    config: file && (await readFile(file, "utf8")),
+    "state-key": "a dummy key for the state",
+  };
+  const cancel = new AbortController();
+  const started = [];
+  const jobs = [];
+  return {
+    jobs,
+    async deliver({ event, payload }) {
+      // What a workflow's own token does starts no workflow.
+      if (payload.sender.login === "github-actions[bot]") return 200;
+      const { id, full_name: fullName, default_branch: defaultBranch } = payload.repository;
+      const runner = { env: { OPENAI_BASE_URL, OPENAI_API_KEY }, signal: cancel.signal };
+      const job = runJob({ github, repo: { id, fullName, defaultBranch }, event, payload, inputs, ...runner });
+      started.push(job.then((result) => jobs.push(result)));
+      return 200;
+    },
+    async idle() {
+      while (started.length > 0) await started.shift();
+    },
+    async close() {
+      cancel.abort();
+      await Promise.allSettled(started);
+    },
   };
 }
 

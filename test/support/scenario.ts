@@ -2,14 +2,14 @@ import { existsSync, readdirSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { afterAll, expect, test, vi } from "vitest";
+import { afterAll, expect, inject, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
 import type { FakeRepository } from "../../src/demo/github/fake-repository.ts";
 import type { FakeThread } from "../../src/demo/github/fake-thread.ts";
 import type { RepositoryOptions } from "../../src/demo/github/repositories.ts";
 import type { FakeGitHub } from "../../src/demo/github/server.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/demo/model/server.ts";
-import { type Entrance, inProcess } from "./entrances.ts";
+import { type Entrance, inProcess, workflow } from "./entrances.ts";
 import { startCheckedGitHub } from "./fake-github.ts";
 import { preparedDataFolder } from "./stores.ts";
 
@@ -19,9 +19,15 @@ export interface ScenarioOptions extends RepositoryOptions {
   readonly env?: NodeJS.ProcessEnv | (() => Promise<NodeJS.ProcessEnv>);
   /** The operator's file, as YAML or as an object. It has `triage: false` unless it sets `triage`: `{}` gives the default. */
   readonly config?: string | object;
-  /** `inProcess` unless given. */
-  readonly entrance?: (env: NodeJS.ProcessEnv) => Promise<Entrance>;
+  /** `inProcess` or `workflow`, as the vitest project says, unless given. */
+  readonly entrance?: (env: NodeJS.ProcessEnv, github: FakeGitHub) => Promise<Entrance>;
+  /** Why this makes no sense for the Action. */
+  readonly appOnly?: string;
 }
+
+/** Whether this file is being run by the `action` project. */
+export const throughAction = inject("entrance") === "action";
+const usualEntrance = throughAction ? workflow : inProcess;
 
 export interface Scene {
   readonly github: FakeGitHub;
@@ -33,6 +39,8 @@ export interface Scene {
   readonly issue: FakeThread;
   /** The product's data folder. */
   readonly data: string;
+  /** The folders that runs or jobs have left behind. */
+  leftovers(): string[];
   /** Waits until no webhook is in flight and the product is idle. */
   settle(): Promise<void>;
   /** Waits until the condition gives something truthy without throwing, and gives that. */
@@ -48,14 +56,15 @@ type Story = (scene: Scene) => Promise<void>;
  */
 export function scenario(name: string, ...rest: [Story] | [ScenarioOptions, Story]) {
   const [options, story] = rest.length === 1 ? [{}, rest[0]] : rest;
-  test(name, () => play(options, story));
+  if (!(throughAction && options.appOnly)) test(name, () => play(options, story));
 }
 
 let shared: Awaited<ReturnType<typeof buildStage>> | undefined;
 afterAll(strike);
 
 /** A scenario's body, for use in a test that is declared some other way. */
-export async function play({ env = {}, config, entrance = inProcess, ...repository }: ScenarioOptions, story: Story) {
+export async function play(options: ScenarioOptions, story: Story) {
+  const { env = {}, config, entrance = usualEntrance, appOnly: _, ...repository } = options;
   const setup = { env: typeof env === "function" ? await env() : env, config, entrance };
   // A scenario that failed or timed out may have left work behind, which the next must not inherit.
   if (!shared?.clean || !isDeepStrictEqual(shared.setup, setup)) await strike();
@@ -63,24 +72,29 @@ export async function play({ env = {}, config, entrance = inProcess, ...reposito
   const stage = shared;
   stage.clean = false;
   const { github, model, data } = stage;
+  const { jobs } = stage.entrance;
 
   model.reset();
+  jobs?.splice(0);
   const repo = github.createRepository(repository);
   github.webhooks.hold();
   const issue = repo.createIssue({ title: "Fix the greeting", body: "The greeting is wrong." });
   github.webhooks.release(() => []);
 
-  const leftovers = () => (existsSync(join(data, "runs")) ? readdirSync(join(data, "runs")) : []);
+  const runs = join(data, "runs");
+  const leftovers = () => jobs?.flatMap((job) => job.leftovers) ?? (existsSync(runs) ? readdirSync(runs) : []);
   const problems = await failuresOf(async () => {
-    await story({ github, model, entrance: stage.entrance, repo, issue, data, settle: () => settle(stage), until });
+    const props = { github, model, entrance: stage.entrance, repo, issue, data };
+    await story({ ...props, leftovers, settle: () => settle(stage), until });
     github.webhooks.release();
     await (stage.entrance.idle ? settle(stage) : until(() => leftovers().length === 0));
-    expect(leftovers(), "folders left in the data folder's runs").toEqual([]);
+    expect(leftovers(), "folders left behind").toEqual([]);
   });
   // Often these explain why the story failed, so they are reported with it.
   problems.push(...(await failuresOf(model.verify)), ...(await failuresOf(github.verify)));
   if (problems.length > 0) {
-    problems[0].message = problems.map(({ message }) => message).join("\n\n");
+    const failedJobs = jobs?.filter(({ exitCode }) => exitCode !== 0).map(({ log }) => `A job failed:\n${log}`) ?? [];
+    problems[0].message = [...problems.map(({ message }) => message), ...failedJobs].join("\n\n");
     throw problems[0];
   }
   stage.clean = stage.entrance.idle !== undefined;
@@ -138,7 +152,7 @@ async function buildStage(setup) {
   };
   const config = typeof setup.config === "string" ? parse(setup.config) : setup.config;
   await writeFile(env.COUNTERSIGN_CONFIG, stringify({ triage: false, ...config }));
-  const entrance = await setup.entrance({ ...env, ...setup.env }).catch(async (error) => {
+  const entrance = await setup.entrance({ ...env, ...setup.env }, github).catch(async (error) => {
     await removeProps();
     throw error;
   });
