@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { UsageError } from "../src/cli/exit.ts";
+import { DEFAULT_SLUG } from "../src/github/command.ts";
 import { endsInKey } from "../src/github/comments.ts";
 import { parseEvent } from "../src/github/events.ts";
 import type { RepositoryRef, Trigger } from "../src/github/types.ts";
@@ -10,7 +11,7 @@ import { NO_THREAD, type Request, type WorkflowStep } from "../src/session/reque
 import { type Inputs, parseSchema } from "./inputs.ts";
 
 /** `@countersign` begins a command whoever's token it is, so that an event is understood without calling GitHub. */
-export const SLUG = "countersign";
+export const SLUG = DEFAULT_SLUG;
 
 const named = z.object({ full_name: z.string().optional() }).nullish();
 const written = z.object({ body: z.string().nullish() });

@@ -75,7 +75,8 @@ export async function work(order: Order): Promise<Result> {
     const operator = await readWorkflowOperator({ ...details, ...event, config, env, mirror });
     log.mask(operator.secrets);
     const reception = { github, operator, redactor: log.redactor };
-    if (request.condition && !(await ifWanted(reception, repository, request, request.condition))) {
+    const wanted = request.condition ? await ifWanted(reception, repository, request, request.condition) : request;
+    if (!wanted) {
       return skipped("`triggers` in the configuration does not ask for this, or its sender has no write access.");
     }
 
@@ -84,7 +85,9 @@ export async function work(order: Order): Promise<Result> {
     if (missing.length > 0 && event.unprivileged) return skipped(event.unprivileged);
     if (missing.length > 0) throw new UsageError(permissionAdvice(missing, login));
     const parts = { github, login, details, mirror, operator, folder };
-    return await conclude(order, parts, await visitThread(order, parts, secret));
+    // A labelling is known to its session by the key that `ifWanted` found for it.
+    const settled = { ...order, request: wanted };
+    return await conclude(settled, parts, await visitThread(settled, parts, secret));
   } catch (error) {
     await tellThread(order, github, error as Error).catch((err) => log.warn({ err }, "Could not tell the thread"));
     throw error;

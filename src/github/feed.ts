@@ -2,8 +2,9 @@ import type { Request } from "../session/request.ts";
 import { parseCommand } from "./command.ts";
 import { type Connection, isBy } from "./connection.ts";
 import { parseEvent } from "./events.ts";
-import { REPEATABLE, statusOf } from "./http.ts";
-import { isRefusal } from "./refusal.ts";
+import { handoversIn } from "./handovers.ts";
+import { statusOf } from "./http.ts";
+import { isUnedited } from "./originals.ts";
 import type { Feed, RepositoryRef } from "./types.ts";
 
 /** What a description, a comment, a review and a review comment have in common. */
@@ -18,6 +19,7 @@ interface Writing {
 }
 
 interface Issue extends Writing {
+  readonly html_url: string;
   readonly state: string;
   readonly closed_by?: object | null;
   readonly pull_request?: { readonly merged_at?: string | null };
@@ -31,7 +33,6 @@ interface Page {
 
 const PAGE_SIZE = 100;
 const OUR_MARKER = /<!-- countersign:[^\s<>]* -->$/;
-const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
 
 /** Reads a thread as the webhooks that it would have sent, so that both give the same requests under the same keys. */
 export function openFeed(
@@ -63,11 +64,12 @@ export function openFeed(
   }
 
   async function readWritings(issue: Issue): Promise<void> {
-    const [self, comments, reviews, reviewComments] = await Promise.all([
+    const [self, comments, reviews, reviewComments, events] = await Promise.all([
       connection.login(),
       list(`issues/${thread}/comments`, { since }),
       issue.pull_request ? list(`pulls/${thread}/reviews`) : [],
       issue.pull_request ? list(`pulls/${thread}/comments`, { since }) : [],
+      list(`issues/${thread}/events`),
     ]);
     since ??= comments.at(-1)?.created_at;
 
@@ -87,6 +89,10 @@ export function openFeed(
       note(review, "pull_request_review", "submitted", { pull_request: subject, review });
     for (const comment of reviewComments)
       note(comment, "pull_request_review_comment", "created", { pull_request: subject, comment });
+    for (const event of events) {
+      const [request] = handoversIn([event], { number: thread, url: issue.html_url });
+      if (request) found.set(request.key, { request, writing: event });
+    }
   }
 
   return async () => {
@@ -99,7 +105,7 @@ export function openFeed(
       .map(({ request, writing }) => ({
         request,
         unanswered: !ours || byAge(ours, writing) < 0,
-        isUnedited: () => isUnedited(connection, request, writing),
+        isUnedited: async () => Boolean(request.condition) || isUnedited(connection, request.origin, writing),
       }));
     const closing = { issue: { ...issue, merged: Boolean(issue.pull_request?.merged_at) }, sender: issue.closed_by };
     return { postings, closure: issue.state === "closed" ? parse("issues", "closed", closing) : undefined };
@@ -123,22 +129,6 @@ function conditionalReader({ octokit, at }: Connection): (path: string, query?: 
       throw error;
     }
   };
-}
-
-/**
- * Others can edit what someone wrote, and it would still carry the author's name. REST shows an edit of a comment in
- * the conversation. A review has no time of change, and that of the others also moves without an edit.
- */
-async function isUnedited({ octokit }: Connection, { origin }: Request, writing: Writing): Promise<boolean> {
-  const untouched = writing.updated_at !== undefined && writing.updated_at === writing.created_at;
-  if (untouched || origin.kind === "comment") return untouched;
-  type Answer = { node: { lastEditedAt?: string | null } | null };
-  try {
-    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE })).node?.lastEditedAt === null;
-  } catch (error) {
-    if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
-    throw error;
-  }
 }
 
 /** Times are in whole seconds, but the ids of one kind of comment only grow. */

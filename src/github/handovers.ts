@@ -53,7 +53,12 @@ export async function readHandovers({ octokit, at }: Connection, thread: Handove
   const events = await readPages((page) =>
     octokit.rest.issues.listEvents({ ...at, issue_number: thread.number, ...page }),
   ).catch(unlessMissing);
-  return (events ?? []).flatMap((raw) => {
+  return handoversIn(events ?? [], thread);
+}
+
+/** The same, from the entries of GitHub's list of a thread's events. */
+export function handoversIn(events: readonly unknown[], thread: Handover["thread"]): Request[] {
+  return events.flatMap((raw) => {
     const event = issueEvent.safeParse(raw).data;
     if (!event || event.by.type === "Bot") return [];
     const { id, by, kind, name, created_at } = event;

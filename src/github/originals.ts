@@ -1,21 +1,30 @@
 // What GitHub holds at this moment, for decisions that cannot wait for a clone or rest on a stored copy.
 import type { Origin } from "../session/request.ts";
 import type { Connection } from "./connection.ts";
-import { unlessMissing } from "./http.ts";
+import { REPEATABLE, unlessMissing } from "./http.ts";
+import { isRefusal } from "./refusal.ts";
 import type { Original } from "./types.ts";
 
+const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
+
 export async function readOriginal(
-  { octokit, at }: Connection,
+  connection: Connection,
   thread: number,
   origin: Origin,
 ): Promise<Original | undefined> {
+  const { octokit, at } = connection;
   const { issues, pulls } = octokit.rest;
   if (origin.kind === "thread") return undefined;
   if (origin.kind === "review") {
     const review = await pulls.getReview({ ...at, pull_number: thread, review_id: origin.id }).catch(unlessMissing);
     if (!review?.data.submitted_at) return undefined;
     const { user, body, submitted_at: createdAt } = review.data;
-    return { author: user ?? undefined, body: body ?? "", createdAt, edited: false };
+    return {
+      author: user ?? undefined,
+      body: body ?? "",
+      createdAt,
+      edited: !(await isUnedited(connection, origin, review.data)),
+    };
   }
 
   const which = { ...at, comment_id: origin.id };
@@ -28,9 +37,29 @@ export async function readOriginal(
     author: comment.user ?? undefined,
     body: comment.body ?? "",
     createdAt: comment.created_at,
-    edited: comment.updated_at !== comment.created_at,
+    edited: !(await isUnedited(connection, origin, comment)),
     root: ("in_reply_to_id" in comment && comment.in_reply_to_id) || undefined,
   };
+}
+
+/**
+ * Others can edit what someone wrote, and it would still carry the author's name. REST shows an edit of a comment in
+ * the conversation. A review has no time of change, and that of the others also moves without an edit.
+ */
+export async function isUnedited(
+  { octokit }: Connection,
+  origin: Origin,
+  writing: { readonly node_id: string; readonly created_at?: string; readonly updated_at?: string },
+): Promise<boolean> {
+  const untouched = writing.updated_at !== undefined && writing.updated_at === writing.created_at;
+  if (untouched || origin.kind === "comment") return untouched;
+  type Answer = { node: { lastEditedAt?: string | null } | null };
+  try {
+    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE })).node?.lastEditedAt === null;
+  } catch (error) {
+    if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
+    throw error;
+  }
 }
 
 export async function readDefaultFile({ octokit, at }: Connection, path: string): Promise<Uint8Array | undefined> {

@@ -132,7 +132,7 @@ export interface Original {
   readonly body: string;
   /** ISO 8601. */
   readonly createdAt: string;
-  /** Never set for a review, of which REST does not say. */
+  /** True as well when GitHub will not say. */
   readonly edited: boolean;
   /** For a reply in a review thread: that thread's first comment. */
   readonly root?: number;

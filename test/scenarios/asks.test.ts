@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { calls, hangs, runs, says, together, writes } from "../../src/demo/model/steps.ts";
 import { askIds, mayLeaveMarks, policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
-import { scenario } from "../support/scenario.ts";
+import { scenario, throughAction } from "../support/scenario.ts";
 
 const touchAsks = policy({ permission: { bash: { "touch *": "ask", "touch secret*": "deny" } } });
 
@@ -95,7 +95,10 @@ scenario("a late verdict without an id does not answer an ask that came after it
   await settle();
   github.webhooks.deliver(late);
   await settle();
-  expect(issue.replies().at(-1)).toContain("cannot tell which ask");
+  // A job reads the thread, so it hears both verdicts before there is a second ask.
+  const [objection, place] = throughAction ? ["not waiting for an answer", -2] : ["cannot tell which ask", -1];
+  expect(issue.replies().at(place)).toContain(objection);
+  expect(askIds(issue.replies())).toHaveLength(1);
   expect(model.requests).toHaveLength(2);
 });
 
@@ -127,7 +130,9 @@ scenario("readers, bots, edits, quotations and chatter leave an ask pending", to
   await settle();
   issue.comment("/agent approve", { by: "reader" });
   issue.comment("/agent approve", { by: "other[bot]" });
-  issue.editComment(issue.comment("Hmm."), "/agent approve");
+  const musing = issue.comment("Hmm.");
+  scene.github.advanceClock(1000);
+  issue.editComment(musing, "/agent approve");
   issue.comment("> /agent approve\n\nShould we?");
   issue.comment("approve");
   issue.comment("/agent approve of this, then add docs");
@@ -337,8 +342,7 @@ scenario(
     scene.model.script(runs("env rm -r .github"), runs("true"));
     scene.issue.comment("/agent fix this");
     await scene.settle();
-    expect(scene.issue.replies()).toEqual([
-      expect.stringMatching(/Out of budget.*2 steps[\s\S]*Denied[\s\S]*operator\.yml/),
-    ]);
+    expect(scene.issue.replies()).toEqual([expect.stringMatching(/Out of budget.*2 steps[\s\S]*Denied/)]);
+    expect(scene.issue.replies()[0].split("Denied")[1]).toContain(throughAction ? "The input config" : "operator.yml");
   },
 );

@@ -6,6 +6,8 @@ import { type Delivery, postTo } from "../../src/demo/github/webhooks.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
+const BRISK = { coalesceMs: 50, watchMs: 300, pollMs: 300, retryMs: 100 };
+
 /** A way for GitHub's events to reach the product. */
 export interface Entrance {
   /** Where the App listens now, if this entrance has an address. */
@@ -77,7 +79,7 @@ export async function workflow(env, github): Promise<Entrance> {
       // What a workflow's own token does starts no workflow.
       if (payload.sender.login === "github-actions[bot]") return 200;
       const { id, full_name: fullName, default_branch: defaultBranch } = payload.repository;
-      const runner = { env: { OPENAI_BASE_URL, OPENAI_API_KEY }, signal: cancel.signal };
+      const runner = { env: { OPENAI_BASE_URL, OPENAI_API_KEY }, signal: cancel.signal, pace: BRISK };
       const job = runJob({ github, repo: { id, fullName, defaultBranch }, event, payload, inputs, ...runner });
       started.push(job.then((result) => jobs.push(result)));
       return 200;

@@ -1,15 +1,31 @@
 import type { Hono } from "hono";
-import type { Hub } from "./state.ts";
+import { nodeId } from "./json/accounts.ts";
+import type { Hub, Post } from "./state.ts";
 import { authenticate } from "./tokens.ts";
 import type { Traffic } from "./traffic.ts";
 
-/** The one query that REST cannot answer: whose token this is, when it is an App's. */
+/** What REST cannot answer: whose token this is, when it is an App's, and whether a text was edited. */
 export function serveGraphql(app: Hono, hub: Hub, traffic: Traffic): void {
   app.post("/graphql", async (context) => {
     const { account } = authenticate(hub, context.req.header("authorization")?.split(" ")[1]);
-    const { query } = await context.req.json();
+    const { query, variables } = await context.req.json();
     if (query === "{ viewer { login } }") return context.json({ data: { viewer: { login: account.login } } });
+    if (query.includes("... on Comment { lastEditedAt }")) {
+      const post = postsOf(hub).find((each) => nodeId(each) === variables.id);
+      return context.json({ data: { node: post ? { lastEditedAt: post.editedAt ?? null } : null } });
+    }
     traffic.complain(`Unknown GraphQL query: ${query}`);
     return context.json({ errors: [{ message: "Unknown query" }] });
   });
+}
+
+function postsOf(hub: Hub): Post[] {
+  return hub.repositories
+    .flatMap(({ threads }) => threads)
+    .flatMap((thread) => [
+      thread,
+      ...thread.comments,
+      ...(thread.pull?.reviews ?? []),
+      ...(thread.pull?.comments ?? []),
+    ]);
 }

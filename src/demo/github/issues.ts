@@ -37,6 +37,7 @@ export function rewrite(hub: Hub, post: Post, body: string): Json {
   const changes = { body: { from: post.body } };
   post.body = body;
   post.updatedAt = timestamp(hub.now());
+  post.editedAt = post.updatedAt;
   return changes;
 }
 

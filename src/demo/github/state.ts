@@ -87,6 +87,7 @@ export interface Post {
   readonly reactions: Reaction[];
   body: string;
   updatedAt: string;
+  editedAt?: string;
 }
 
 /** An issue, or a pull request. */
