@@ -6,6 +6,7 @@ import { type Delivery, postTo } from "../../src/demo/github/webhooks.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
+const SERVER_SETTINGS = /^(?:APP_ID|PRIVATE_KEY|WEBHOOK_SECRET|HOST|PORT|COUNTERSIGN_(?:DATA|CONFIG|MODEL|SANDBOX))$/;
 const BRISK = { coalesceMs: 50, watchMs: 300, pollMs: 300, retryMs: 100 };
 
 /** A way for GitHub's events to reach the product. */
@@ -63,7 +64,8 @@ export async function childProcess(env): Promise<Entrance> {
 /** The Action: each webhook starts a job on a clean runner, at once, whatever else is running. */
 export async function workflow(env, github): Promise<Entrance> {
   const { runJob } = await import("./action.ts");
-  const { OPENAI_BASE_URL, OPENAI_API_KEY, COUNTERSIGN_CONFIG: file } = env;
+  const file = env.COUNTERSIGN_CONFIG;
+  const runnerEnv = Object.fromEntries(Object.entries(env).filter(([name]) => !SERVER_SETTINGS.test(name)));
   const inputs = {
     model: env.COUNTERSIGN_MODEL,
     sandbox: env.COUNTERSIGN_SANDBOX,
@@ -79,7 +81,7 @@ export async function workflow(env, github): Promise<Entrance> {
       // What a workflow's own token does starts no workflow.
       if (payload.sender.login === "github-actions[bot]") return 200;
       const { id, full_name: fullName, default_branch: defaultBranch } = payload.repository;
-      const runner = { env: { OPENAI_BASE_URL, OPENAI_API_KEY }, signal: cancel.signal, pace: BRISK };
+      const runner = { env: runnerEnv, signal: cancel.signal, pace: BRISK };
       const job = runJob({ github, repo: { id, fullName, defaultBranch }, event, payload, inputs, ...runner });
       started.push(job.then((result) => jobs.push(result)));
       return 200;
