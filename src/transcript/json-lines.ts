@@ -1,5 +1,5 @@
 import type { Entry } from "../session/events.ts";
-import { withoutWithheld } from "./patches.ts";
+import { withoutWithheld } from "./withheld.ts";
 
 /** One entry a line. An attachment keeps its name and type but not its bytes, which cannot be redacted. */
 export function renderJsonLines(entries: readonly Entry[]): string {

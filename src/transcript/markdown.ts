@@ -5,7 +5,7 @@ import { renderAttachments, summariseCommand } from "./calls.ts";
 import { cost, duration, tokens } from "./figures.ts";
 import { code, fenced, folded, html, inline, link, list, prose, quoted } from "./markup.ts";
 import { Outline } from "./outline.ts";
-import { withoutWithheld } from "./patches.ts";
+import { withoutWithheld } from "./withheld.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 

@@ -1,17 +1,5 @@
-import { type Entry, EVERYTHING, type StepPatch } from "../session/events.ts";
+import type { StepPatch } from "../session/events.ts";
 import { code, fenced, folded, html } from "./markup.ts";
-
-/** A transcript is as public as a commit, so its patches lose what the publish gate withheld. */
-export function withoutWithheld(entries: readonly Entry[]): Entry[] {
-  const withheld = entries.flatMap((entry) => (entry.type === "change.gated" ? entry.withheld : []));
-  const paths = new Set(withheld.map(({ path }) => path));
-  return entries.map((entry) => {
-    if (entry.type !== "checkpoint" || !entry.patch) return entry;
-    const files = paths.has(EVERYTHING) ? [] : entry.patch.files.filter(({ path }) => !paths.has(path));
-    const omitted = entry.patch.omitted + entry.patch.files.length - files.length;
-    return { ...entry, patch: { ...entry.patch, files, omitted } };
-  });
-}
 
 /** `circumstance` follows the count of files in the summary. */
 export function renderPatch({ files, omitted }: StepPatch, circumstance = ""): string {
