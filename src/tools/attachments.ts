@@ -1,18 +1,10 @@
 import { posix } from "node:path";
 import type { Target } from "../sandbox/protocol/files.ts";
 import { callHost } from "./host.ts";
-import { fitImage, MAX_ATTACHED_BYTES, type Media } from "./images.ts";
+import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "./images.ts";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 
 const MAX_MIB = 32;
-
-const SIGNATURES = [
-  ["image/png", /^\x89PNG/],
-  ["image/jpeg", /^\xFF\xD8\xFF/],
-  ["image/gif", /^GIF8[79]a/],
-  ["image/webp", /^RIFF.{4}WEBP/s],
-  ["application/pdf", /^%PDF-/],
-] as const;
 
 export function isAttachable(path: string): boolean {
   return /\.(png|jpe?g|gif|webp|pdf)$/i.test(path);
@@ -26,10 +18,10 @@ export async function attach(target: Target, context: ToolContext): Promise<Tool
   const file = await callHost(context, "file.load", { ...target, maxBytes: MAX_MIB * 1024 * 1024 });
   if (file.kind === "missing") throw new ToolError(file.advice);
   if (file.kind === "too-large") throw tooLarge(file.path, MAX_MIB);
-  const start = Buffer.from(file.base64.slice(0, 16), "base64").toString("latin1");
-  const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(start)) ?? [];
+  const bytes = Buffer.from(file.base64, "base64");
+  const mediaType = mediaTypeOf(bytes);
   if (!mediaType) return undefined;
-  const whole: Media = { mediaType, bytes: Buffer.from(file.base64, "base64") };
+  const whole: Media = { mediaType, bytes };
   const media = mediaType.startsWith("image/") ? await fitImage(file.path, whole, context.signal) : whole;
   if (media.bytes.length > MAX_ATTACHED_BYTES) throw tooLarge(file.path, MAX_ATTACHED_BYTES / 2 ** 20);
   return {

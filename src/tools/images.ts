@@ -10,6 +10,14 @@ const MAX_SIDE = 2000;
 /** Decoding takes several bytes a pixel, however small the file. */
 const MAX_MEGAPIXELS = 25;
 
+const SIGNATURES = [
+  ["image/png", /^\x89PNG/],
+  ["image/jpeg", /^\xFF\xD8\xFF/],
+  ["image/gif", /^GIF8[79]a/],
+  ["image/webp", /^RIFF.{4}WEBP/s],
+  ["application/pdf", /^%PDF-/],
+] as const;
+
 /** A thread of its own keeps other runs moving, and its end is the only way to give WebAssembly memory back. */
 const SHRINK = `
 const { parentPort, workerData: { library, bytes, width, height, maxBytes, photo } } = require("node:worker_threads");
@@ -27,6 +35,12 @@ export interface Media {
   readonly bytes: Buffer;
   /** What was done to it, for the model. */
   readonly note?: string;
+}
+
+/** What the bytes are, whatever their name or their server claims, if it is something that a model can be shown. */
+export function mediaTypeOf(bytes: Buffer): string | undefined {
+  const start = bytes.toString("latin1", 0, 12);
+  return SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
 }
 
 /** The image within every provider's limits. One that is not would be refused at each later step of the session. */

@@ -1,21 +1,13 @@
 import { MIMEType } from "node:util";
 import { element } from "../session/element.ts";
 import type { HtmlConverter } from "./html.ts";
+import { fitImage, MAX_ATTACHED_BYTES, mediaTypeOf } from "./images.ts";
 import { ToolError, type ToolOutput } from "./tool.ts";
 
 export const FORMATS = ["markdown", "text", "html"] as const;
 export type Format = (typeof FORMATS)[number];
 
-/** 5 MiB once it is base64, which is the most that every provider takes. */
-const MAX_IMAGE_MIB = 3.75;
 const MAX_ERROR_CHARS = 2000;
-
-const IMAGES = [
-  ["image/png", /^\x89PNG/],
-  ["image/jpeg", /^\xFF\xD8\xFF/],
-  ["image/gif", /^GIF8[79]a/],
-  ["image/webp", /^RIFF.{4}WEBP/s],
-] as const;
 
 /** Turns an answer into what the model reads. */
 export async function presentPage(
@@ -24,7 +16,7 @@ export async function presentPage(
 ): Promise<ToolOutput> {
   const bytes = Buffer.from(await response.arrayBuffer());
   const declared = response.headers.get("content-type") || "text/plain";
-  if (response.ok && /^image\/(?!svg)/i.test(declared)) return attachImage(bytes, url);
+  if (response.ok && /^image\/(?!svg)/i.test(declared)) return attachImage(bytes, url, signal);
 
   let text = decode(bytes, declared);
   if (text.includes("\0")) throw new ToolError("This is neither text nor an image. Download it with bash instead.");
@@ -46,15 +38,17 @@ function decode(bytes: Uint8Array, declared: string): string {
 }
 
 /** A provider refuses an image that is not what it claims to be, and with it every later step of the session. */
-function attachImage(bytes: Buffer, url: URL): ToolOutput {
-  const [mediaType] = IMAGES.find(([, signature]) => signature.test(bytes.toString("latin1", 0, 12))) ?? [];
-  if (!mediaType || bytes.length > MAX_IMAGE_MIB * 1024 * 1024) {
-    throw new ToolError(
-      `Only PNG, JPEG, GIF and WebP up to ${MAX_IMAGE_MIB} MiB are attached. Download and convert it with bash.`,
-    );
+async function attachImage(bytes: Buffer, url: URL, signal: AbortSignal): Promise<ToolOutput> {
+  const mediaType = mediaTypeOf(bytes);
+  if (!mediaType?.startsWith("image/") || bytes.length > MAX_ATTACHED_BYTES) {
+    const most = `${MAX_ATTACHED_BYTES / 2 ** 20} MiB`;
+    throw new ToolError(`Only PNG, JPEG, GIF and WebP up to ${most} are attached. Download and convert it with bash.`);
   }
+  const image = await fitImage("The image", { mediaType, bytes }, signal);
+  const said = `The image is attached${image.note ? `, ${image.note}` : ""}.`;
+  const name = url.pathname.split("/").at(-1) || "image";
   return {
-    output: element("web-page", { url: url.href, trust: "untrusted" }, "The image is attached."),
-    attachments: [{ name: url.pathname.split("/").at(-1) || "image", mediaType, base64: bytes.toString("base64") }],
+    output: element("web-page", { url: url.href, trust: "untrusted" }, said),
+    attachments: [{ name, mediaType: image.mediaType, base64: image.bytes.toString("base64") }],
   };
 }

@@ -7,7 +7,10 @@ import { webfetchTool } from "../../src/tools/webfetch.ts";
 import { serveLoopback } from "../support/loopback.ts";
 import { caller } from "./worker-tools.ts";
 
-const PNG = Buffer.from("89504e470d0a1a0a0000000d", "hex");
+const PNG = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
 const PAGE = `<!doctype html><html><head><style>p { color: red }</style><script>track()</script></head><body>
   <h1>Guide</h1><!-- unseen --><p>Set <code>max_size</code> &amp; see <a href="/api">the API</a>.</p>
   <img src="data:image/png;base64,AAAA"><table><tr><th>Key</th><th>Default</th></tr><tr><td>a_b</td><td>1</td></tr></table>
