@@ -1,8 +1,12 @@
+import type { OpenCall } from "../session/history.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Session } from "../session/session.ts";
 import type { BatchedCall } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { finish, INTERRUPTED, parse, runCall } from "./call.ts";
+
+/** Each may be a process in the sandbox, or a subagent with a model call of its own. */
+const MAX_SIDE_BY_SIDE = 25;
 
 /** What the model is told of calls that outlived their run. */
 export const RUN_OVER = { running: INTERRUPTED, pending: "Not run: the run ended first." };
@@ -42,9 +46,12 @@ export async function closeCalls(
   outputs: { readonly running: string; readonly pending?: string },
 ): Promise<void> {
   for (const conversation of session.conversations()) {
-    for (const { call, state } of [...conversation.history.calls]) {
-      const output = state === "finished" ? undefined : outputs[state];
-      if (output) await finish(conversation, call, { status: "error", title: call.tool, output }, 0);
+    // Closing the last one can open those of a message that waited behind it.
+    const next = (): OpenCall | undefined =>
+      conversation.history.calls.find(({ state }) => state === "running" || (state === "pending" && outputs.pending));
+    for (let open = next(); open; open = next()) {
+      const output = (open.state === "pending" && outputs.pending) || outputs.running;
+      await finish(conversation, open.call, { status: "error", title: open.call.tool, output }, 0);
     }
   }
 }
@@ -61,6 +68,7 @@ async function runPending(agent: Agent, batch: string | undefined): Promise<void
       await agent.checkpoints?.saved();
       await runCall(agent, call, parsed);
     } else {
+      if (reads.length === MAX_SIDE_BY_SIDE) await settle(reads.splice(0));
       reads.push(runCall(agent, call, parsed));
     }
   }

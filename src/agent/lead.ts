@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Config } from "../config/config.ts";
 import type { EventOf, Outcome } from "../session/events.ts";
 import type { Agent, Crew } from "./agent.ts";
@@ -19,6 +20,8 @@ export function chooseAgent(config: Config, text: string, asked: string | undefi
 /** Has the run's primary agent work to an outcome, between a first and a last checkpoint. */
 export async function lead(crew: Crew, brief: (agent: Agent) => Promise<void>): Promise<Outcome> {
   const { checkpoints } = crew;
+  // Every call under way listens to it, and Node warns of a leak at the eleventh.
+  setMaxListeners(0, crew.signal);
   // The first is the baseline, so that what `setup` left behind is not published.
   checkpoints?.take({ full: true });
   const [result] = await Promise.allSettled([relay(crew, brief)]);

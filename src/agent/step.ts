@@ -16,6 +16,14 @@ const RETRIES = 5;
 const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 5 * 60_000;
 const SILENT_STEPS = 3;
+const EMPTY = {
+  remark: "Your reply was empty. Carry on with the task, or give your final report.",
+  failure: "The model keeps replying with nothing.",
+};
+const OVERLONG = {
+  remark: "Your reply was too long, so it was dropped and nothing was run. Carry on, with less text and fewer calls.",
+  failure: "The model's replies keep running past the length limit.",
+};
 
 /** Makes one model call, retrying what is transient, and journals the whole reply or none of it. */
 export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
@@ -48,9 +56,9 @@ async function judge({ conversation, run }: Agent, reply: Reply): Promise<StepRe
       .all("step")
       .filter(({ child }) => child === conversation.child)
       .slice(-SILENT_STEPS);
-    if (recent.length === SILENT_STEPS && recent.every(isSilent))
-      return failed("The model keeps replying with nothing.");
-    await conversation.remark("Your reply was empty. Carry on with the task, or give your final report.");
+    const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
+    if (recent.length === SILENT_STEPS && recent.every(isSilent)) return failed(failure);
+    await conversation.remark(remark);
   } else if (reply.finish === "length") {
     await conversation.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");
   }

@@ -5,19 +5,22 @@ import { printable } from "./terminal.ts";
 
 const MAX_TITLE_CHARS = 120;
 
-/** Shows a session as it happens: the model's words as they stream, and a line for each call. */
+/** Shows a session as it happens: the primary agent's words as they stream, and a line for each call. */
 export function showProgress(session: Session, out: NodeJS.WritableStream): void {
   let midLine = false;
-  session.updates.on("delta", (delta) => {
-    if (delta.type !== "text" || delta.text === "") return;
+  session.updates.on("delta", (delta, child) => {
+    if (child || delta.type !== "text" || delta.text === "") return;
     out.write(printable(delta.text));
     midLine = !delta.text.endsWith("\n");
   });
   session.updates.on("entry", (entry) => {
     const line = describe(entry);
+    // A checkpoint is taken while the model speaks, and must not break its sentence.
+    if (entry.type === "checkpoint") return;
     if (midLine) out.write("\n");
     midLine = false;
-    if (line) out.write(`${printable(line)}\n`);
+    const subagent = "child" in entry && entry.child ? session.children.get(entry.child)?.agent : undefined;
+    if (line) out.write(`${printable(subagent ? `    [${subagent}] ${line.trimStart()}` : line)}\n`);
   });
 }
 

@@ -1,6 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Delta, Part, ProviderData, Reply, Usage } from "../session/messages.ts";
+import { CHARS_PER_TOKEN } from "../session/shorten.ts";
+
+/** Several times what any model may write at once. Not every server has a limit of its own. */
+const MAX_REPLY_CHARS = 2_000_000;
+const MAX_CALLS = 500;
+const MAX_PROSE_PARTS = 10_000;
 
 interface Prose {
   readonly type: "text" | "reasoning";
@@ -8,7 +14,10 @@ interface Prose {
   provider?: ProviderData;
 }
 
-/** Assembles a reply from a stream that ends in `finish`, and passes on its deltas as they come. */
+/**
+ * Assembles a reply from a stream that ends in `finish`, and passes on its deltas as they come.
+ * A reply that runs away is abandoned: it has no parts, ends by `length`, and is charged by its size.
+ */
 export async function collectReply(
   stream: AsyncIterable<LanguageModelV3StreamPart>,
   onDelta: (delta: Delta) => void,
@@ -17,8 +26,17 @@ export async function collectReply(
   const open = new Map<string, Prose>();
   const ids = createCallIds();
   let ending: Omit<Reply, "parts"> | undefined;
+  const size = { streamed: 0, inputs: 0, announced: 0, calls: 0 };
 
   for await (const event of stream) {
+    if ("delta" in event) size.streamed += event.delta.length;
+    if (event.type === "tool-input-start") size.announced += 1;
+    if (event.type === "tool-call") [size.calls, size.inputs] = [size.calls + 1, size.inputs + event.input.length];
+    // A call may be streamed and then given whole, or only given whole.
+    const chars = Math.max(size.streamed, size.inputs);
+    const tooMany = Math.max(size.announced, size.calls) > MAX_CALLS || parts.length - size.calls > MAX_PROSE_PARTS;
+    if (chars > MAX_REPLY_CHARS || tooMany) return abandoned(chars);
+
     switch (event.type) {
       case "text-start":
       case "text-delta":
@@ -56,6 +74,11 @@ export async function collectReply(
   }
   if (!ending) throw new Error("The model's stream had no finish.");
   return { ...ending, parts: parts.filter(isWorthKeeping) };
+}
+
+function abandoned(chars: number): Reply {
+  const output = Math.ceil(chars / CHARS_PER_TOKEN);
+  return { parts: [], finish: "length", usage: { input: 0, output, reasoning: 0, cacheRead: 0, cacheWrite: 0 } };
 }
 
 /** Encrypted reasoning has no text, and must be replayed all the same. */

@@ -82,20 +82,17 @@ export class History {
       case "message":
         for (const name of event.quotes ?? []) this.quoted.add(name);
         if (!event.synthetic) [this.steps, this.shortenings] = [0, 0];
-        if (event.inserts?.length) {
-          this.round += 1;
-          this.#draft = event;
-          this.calls = event.inserts.map(({ call }) => ({ call, state: "pending" }));
-        } else {
-          this.#held.push(event);
-          this.#release();
-        }
+        this.#held.push(event);
+        this.#release();
         return;
       case "batch.opened":
         this.calls.push(...event.calls.map((call): OpenCall => ({ call, batch: event.call, state: "pending" })));
         return;
       case "hosts.wanted":
         this.wanted.push(event);
+        return;
+      case "run.ended":
+        this.wanted = [];
         return;
       case "step":
         this.round += 1;
@@ -143,7 +140,8 @@ export class History {
 
   #measure(usage: Usage): void {
     const tokens = totalTokens(usage);
-    this.measured = tokens > 0 ? { tokens, estimate: this.estimate } : undefined;
+    const promptCounted = tokens > usage.output + usage.reasoning;
+    this.measured = promptCounted ? { tokens, estimate: this.estimate } : undefined;
   }
 
   #update(id: string, change: Partial<OpenCall>): void {
@@ -158,10 +156,22 @@ export class History {
     const results = made.map(({ result }) => result);
     if (this.#draft) this.#add(fillIn(this.#draft, results), this.#draft);
     else for (const done of made) this.#add({ role: "tool", ...done });
-    for (const held of this.#held) this.#add({ role: "user", text: held.text, attachments: held.attachments }, held);
     this.#draft = undefined;
     this.calls = [];
-    this.#held = [];
+    this.#admitHeld();
+  }
+
+  /** A message with inserts opens calls of its own, for which those behind it wait in turn. */
+  #admitHeld(): void {
+    for (let held = this.#held.shift(); held; held = this.#held.shift()) {
+      if (held.inserts?.length) {
+        this.round += 1;
+        this.#draft = held;
+        this.calls = held.inserts.map(({ call }) => ({ call, state: "pending" }));
+        return;
+      }
+      this.#add({ role: "user", text: held.text, attachments: held.attachments }, held);
+    }
   }
 
   #add(message: Message, origin?: EventOf<"message">): void {

@@ -73,3 +73,26 @@ test.each([100, 101, 999, 1_000])("clipping to %i characters keeps both ends wit
   const [, start, missing, end] = /^(<x+)\n\[(\d+) characters were cut here\.\]\n(x+>)$/.exec(clipped);
   expect(start.length + Number(missing) + end.length).toBe(1_002);
 });
+
+test("a message with inserts waits for the open calls, which keep their results", () => {
+  const [step, result] = called("bash", "{}", { output: "ok" });
+  const inserts = [{ at: 4, call: { type: "call", id: "insert_1", tool: "read", input: "{}" } }];
+  const { messages } = replay(
+    step,
+    { type: "message", text: "See ", inserts },
+    { type: "message", text: "Then" },
+    result,
+    {
+      ...result,
+      call: "insert_1",
+      output: "this",
+    },
+  );
+  expect(messages.map(({ role, text }) => text ?? role)).toEqual(["assistant", "tool", "See this", "Then"]);
+});
+
+test("the hosts that one run wanted are not asked about in the next", () => {
+  const wanted = { type: "hosts.wanted", hosts: ["example.com"], command: "curl example.com" };
+  expect(replay(wanted).wanted).toHaveLength(1);
+  expect(replay(wanted, { type: "run.ended" }).wanted).toEqual([]);
+});
