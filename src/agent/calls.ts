@@ -1,7 +1,7 @@
 import type { OpenCall } from "../session/history.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Session } from "../session/session.ts";
-import type { BatchedCall } from "../tools/tool.ts";
+import { type BatchedCall, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { finish, INTERRUPTED, parse, runCall } from "./call.ts";
 
@@ -23,6 +23,12 @@ export async function runCalls(agent: Agent): Promise<void> {
 /** Runs the calls inside a `batch`. Each is journalled, so that none runs twice when the batch is taken up again. */
 export async function runBatch(agent: Agent, batch: CallPart, batched: readonly BatchedCall[]): Promise<CallResult[]> {
   const { conversation } = agent;
+  const lone = agent.tools
+    .filter(({ name, concludes }) => concludes || name === "batch")
+    .map(({ name }) => name.toLowerCase());
+  const misplaced = batched.find(({ tool }) => lone.includes(tool.toLowerCase()));
+  if (misplaced) throw new ToolError(`A batch cannot hold ${misplaced.tool}. Nothing was run: call that by itself.`);
+
   const parts = (): typeof conversation.history.calls =>
     conversation.history.calls.filter((open) => open.batch === batch.id);
   if (parts().length === 0) {
