@@ -20,7 +20,7 @@ import { reply } from "../src/run/reply.ts";
 import { ifWanted } from "../src/run/triggers.ts";
 import { selectEngine } from "../src/sandbox/engines.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
-import { NO_THREAD, type Request } from "../src/session/request.ts";
+import { isUnasked, NO_THREAD, type Request } from "../src/session/request.ts";
 import { SLUG, type WorkflowEvent } from "./event.ts";
 import { type Inputs, missingStateSecret, stateSecret } from "./inputs.ts";
 import type { JobLog } from "./log.ts";
@@ -40,6 +40,8 @@ export interface Order {
   readonly event: WorkflowEvent;
   readonly repository: RepositoryRef;
   readonly request: Request;
+  /** Automatic requests that the same event makes. */
+  readonly also?: readonly Request[];
   readonly log: JobLog;
   readonly signal: AbortSignal;
   readonly pace: Visit["pace"];
@@ -75,24 +77,44 @@ export async function work(order: Order): Promise<Result> {
     const operator = await readWorkflowOperator({ ...details, ...event, config, env, mirror });
     log.mask(operator.secrets);
     const reception = { github, operator, redactor: log.redactor };
-    const wanted = request.condition ? await ifWanted(reception, repository, request, request.condition) : request;
-    if (!wanted) {
-      return skipped("`triggers` in the configuration does not ask for this, or its sender has no write access.");
+    const wanted: Request[] = [];
+    for (const each of [request, ...(order.also ?? [])]) {
+      // A labelling is known to its session by the key that `ifWanted` found for it.
+      const found = each.condition ? await ifWanted(reception, repository, each, each.condition) : each;
+      if (found) wanted.push(found);
     }
+    const [first, ...others] = wanted;
+    if (!first) return skipped(unwanted(request));
 
     const secret = stateSecret(inputs, env) ?? missingStateSecret();
     const missing = await missingPermissions(http, value, { ...repository, ...details });
     if (missing.length > 0 && event.unprivileged) return skipped(event.unprivileged);
     if (missing.length > 0) throw new UsageError(permissionAdvice(missing, login));
     const parts = { github, login, details, mirror, operator, folder };
-    // A labelling is known to its session by the key that `ifWanted` found for it.
-    const settled = { ...order, request: wanted };
-    return await conclude(settled, parts, await visitThread(settled, parts, secret));
+    let visited = await visitThread({ ...order, request: first }, parts, secret);
+    // Another job can take a command over, but only this one knows of the event's other requests.
+    for (const other of others) {
+      order.signal.throwIfAborted();
+      visited = { ...(await visitThread({ ...order, request: other }, parts, secret)), before: visited.before };
+    }
+    return await conclude({ ...order, request: first }, parts, visited);
   } catch (error) {
     await tellThread(order, github, error as Error).catch((err) => log.warn({ err }, "Could not tell the thread"));
     throw error;
   } finally {
     await removeFolder({ folder, log });
+  }
+}
+
+function unwanted({ condition }: Request): string {
+  switch (condition?.kind) {
+    case "label":
+    case "assignee":
+      return "`triggers` in the configuration does not ask for this, or its sender has no write access.";
+    case "feedback":
+      return "The pull request is not an open one of the agent's own, or the reviewer has no write access.";
+    default:
+      return `\`${condition?.kind}\` in the configuration does not ask for this, or the configuration cannot be read.`;
   }
 }
 
@@ -175,6 +197,7 @@ function chooseEngine(choice: Inputs["sandbox"], operator: Layer, env: NodeJS.Pr
 async function tellThread({ request, event, log, signal }: Order, github: GitHub, error: Error): Promise<void> {
   const ofState = error instanceof StateError;
   if (signal.aborted || request.thread === NO_THREAD || request.closure || (request.bare && !ofState)) return;
+  if (isUnasked(request)) return;
   if (!request.step && !canWrite(await github.role(request.author.login))) return;
   const message = log.redactor.text(error.message);
   const said = ofState || error instanceof UsageError ? prose(message) : fenced(message, "text");

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { DEFAULT_SLUG } from "../github/command.ts";
 import { parseEvent } from "../github/events.ts";
+import type { Condition, Request } from "../session/request.ts";
 
 /** Says what a saved webhook payload would mean to an App named `countersign`, without calling anybody. */
 export async function explainEvent(name: string, payloadPath: string): Promise<{ intent: string; reason: string }> {
@@ -8,12 +9,32 @@ export async function explainEvent(name: string, payloadPath: string): Promise<{
   // Where it happened has no bearing on what it means, so a payload may leave that out.
   const located = typeof payload === "object" ? { repository: { full_name: "owner/name" }, ...payload } : payload;
   const trigger = parseEvent(name, located, { slug: DEFAULT_SLUG });
-  const condition = trigger.kind === "request" && trigger.request.condition;
-  if (condition) {
-    const reason = `${trigger.reason} That gives a task only if triggers.${condition.kind} names it, and by default it names none.`;
-    return { intent: "ignore", reason };
+  if (trigger.kind === "ignore") return { intent: "ignore", reason: trigger.reason };
+  const requests = [trigger.request, ...(trigger.also ?? [])];
+  const terms = requests.flatMap(({ condition }) => (condition ? termsOf(condition) : []));
+  return { intent: requests.find(countsByDefault)?.intent ?? "ignore", reason: [trigger.reason, ...terms].join(" ") };
+}
+
+function countsByDefault({ condition }: Request): boolean {
+  return !condition || condition.kind === "feedback" || (condition.kind === "triage" && condition.head !== undefined);
+}
+
+function termsOf(condition: Condition): string {
+  switch (condition.kind) {
+    case "label":
+    case "assignee":
+      return `That gives a task only if triggers.${condition.kind} names it, and by default it names none.`;
+    case "triage":
+      return condition.head === undefined
+        ? "It is triaged only with triage.issues, which is off by default."
+        : "It is triaged unless triage.pulls is off.";
+    case "review":
+      return "It is reviewed unasked only with review.auto, which is off by default, and if review.authors covers its author.";
+    case "feedback":
+      return "That gives a task if the pull request is the agent's own.";
+    case "repair":
+      return "That gives a task only with repair.auto, which is off by default.";
   }
-  return { intent: trigger.kind === "request" ? trigger.request.intent : "ignore", reason: trigger.reason };
 }
 
 async function readPayload(path: string): Promise<unknown> {

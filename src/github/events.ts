@@ -1,18 +1,13 @@
 import type { EmitterWebhookEventName } from "@octokit/webhooks";
 import { z } from "zod";
-import type { Condition, Origin } from "../session/request.ts";
+import type { Handing, Origin } from "../session/request.ts";
+import { parseAutomatic } from "./automatic-events.ts";
 import { type Command, isVerdict, parseCommand } from "./command.ts";
 import { handoverRequest } from "./handovers.ts";
+import { account, envelope, id, ignore, isBot, malformed, text, time } from "./payload.ts";
 import { GHOST } from "./threads.ts";
 import type { Trigger } from "./types.ts";
 
-const text = z
-  .string()
-  .nullish()
-  .transform((value) => value ?? "");
-const id = z.number().int().default(0);
-const account = z.object({ login: z.string(), id, type: text });
-const time = z.iso.datetime({ offset: true }).nullish();
 const writing = z.object({
   id,
   body: text,
@@ -25,6 +20,7 @@ const thread = z.object({ number: z.number().int().positive() });
 const description = writing.extend(thread.shape);
 const reviewComment = writing.extend({
   in_reply_to_id: z.number().nullish(),
+  pull_request_review_id: z.number().nullish(),
   path: text,
   line: z.number().nullish(),
   diff_hunk: text,
@@ -40,29 +36,11 @@ const assigned = z
   .object({ assignee: account })
   .transform(({ assignee }) => ({ condition: { kind: "assignee" as const, name: assignee.login } }));
 
-const envelope = z
-  .object({
-    sender: account.nullish(),
-    installation: z.object({ id: z.number() }).nullish(),
-    changes: z.object({ old_issue: z.unknown().optional() }).nullish(),
-    repository: z
-      .object({ id, full_name: text, name: text, owner: z.object({ login: text }).nullish() })
-      .transform(({ id, full_name, name, owner }) => {
-        const [fullOwner = "", fullName = ""] = full_name.split("/");
-        return { id, owner: owner?.login || fullOwner, name: name || fullName };
-      })
-      .refine(({ owner, name }) => owner !== "" && name !== "", "it names no repository"),
-  })
-  .transform(({ repository, installation, ...rest }) => ({
-    ...rest,
-    repository: { ...repository, ...(installation && { installation: installation.id }) },
-  }));
-
 type Closed = z.infer<typeof closed>;
 
 interface Handed {
   readonly thread: z.infer<typeof changed>;
-  readonly condition: Condition;
+  readonly condition: Handing;
 }
 
 /** Something that a person has just written, wherever that was. */
@@ -81,8 +59,16 @@ function opened(writing: z.infer<typeof description>): Post {
 }
 
 function postedOnDiff(thread: number, writing: z.infer<typeof reviewComment>): Post {
-  const { id, html_url: url, in_reply_to_id, path, line, diff_hunk: hunk } = writing;
-  const origin: Origin = { kind: "review-comment", id, url, root: in_reply_to_id ?? id, path, hunk };
+  const { id, html_url: url, in_reply_to_id, pull_request_review_id: review, path, line, diff_hunk: hunk } = writing;
+  const origin: Origin = {
+    kind: "review-comment",
+    id,
+    url,
+    root: in_reply_to_id ?? id,
+    path,
+    hunk,
+    ...(review && { review }),
+  };
   return { thread, writing, origin: line ? { ...origin, line } : origin };
 }
 
@@ -132,8 +118,26 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   const handover = HANDOVERS.get(event);
   if (handover) return parseHandover(handover, payload, slug);
   const schema = POSTS.get(event);
-  if (!schema) return ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
+  const automatic = parseAutomatic(event, payload, slug);
+  if (schema) return together(parsePost(schema, payload, slug), automatic);
+  return automatic ?? ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
+}
 
+function together(typed: Trigger, automatic: Trigger | undefined): Trigger {
+  if (!automatic || automatic.reason === typed.reason) return typed;
+  const reason = `${typed.reason} ${automatic.reason}`;
+  if (typed.kind === "ignore") return { ...automatic, reason };
+  // A review's own command says what its author wants done about it.
+  if (automatic.kind === "ignore" || automatic.request.condition?.kind === "feedback") return typed;
+  const also = [automatic.request, ...(automatic.also ?? [])].map((request) =>
+    request.condition?.kind === typed.request.intent
+      ? { ...request, condition: { ...request.condition, typed: true as const } }
+      : request,
+  );
+  return { ...typed, also, reason };
+}
+
+function parsePost(schema: z.ZodType<Post>, payload: unknown, slug: string): Trigger {
   const post = schema.safeParse(payload);
   if (!post.success) return malformed(post.error);
   const context = envelope.safeParse(payload);
@@ -215,21 +219,7 @@ function parseHandover(schema: z.ZodType<Handed>, payload: unknown, slug: string
   };
 }
 
-function isBot({ login, type }: z.infer<typeof account>, slug: string): boolean {
-  const name = login.toLowerCase();
-  return type === "Bot" || name.endsWith("[bot]") || name === slug.toLowerCase();
-}
-
 function describe({ intent, bare }: Command): string {
   if (bare) return `replied "${intent}" in a review thread`;
   return intent === "task" ? "gave a task" : `gave the command "${intent}"`;
-}
-
-function ignore(reason: string): Trigger {
-  return { kind: "ignore", reason };
-}
-
-function malformed({ issues }: z.ZodError): Trigger {
-  const problems = issues.map(({ path, message }) => `${path.join(".") || "payload"}: ${message}`);
-  return ignore(`The payload is malformed (${problems.join("; ")}).`);
 }

@@ -1,4 +1,4 @@
-import type { Request } from "../session/request.ts";
+import { isUnasked, type Request } from "../session/request.ts";
 import { parseCommand } from "./command.ts";
 import { type Connection, isBy } from "./connection.ts";
 import { parseEvent } from "./events.ts";
@@ -50,7 +50,7 @@ export function openFeed(
     const { id, owner, name } = repository;
     const home = { id, name, owner: { login: owner } };
     const trigger = parseEvent(event, { ...payload, action, repository: home }, { slug });
-    return trigger.kind === "request" ? trigger.request : undefined;
+    return trigger.kind === "request" && !isUnasked(trigger.request) ? trigger.request : undefined;
   }
 
   async function list(path: string, query: object = {}): Promise<Writing[]> {

@@ -1,6 +1,7 @@
 // A thread is handed to us by a label or by an assignment.
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { Condition, Person, Request } from "../session/request.ts";
+import type { Handing, Person, Request } from "../session/request.ts";
 import type { Connection } from "./connection.ts";
 import { unlessMissing } from "./http.ts";
 import { readPages } from "./threads.ts";
@@ -31,7 +32,7 @@ interface Handover {
   readonly key: string;
   readonly thread: Pick<Thread, "number" | "url">;
   readonly by: Person;
-  readonly condition: Condition;
+  readonly condition: Handing;
   readonly at?: string;
 }
 
@@ -73,9 +74,7 @@ export function handoversIn(events: readonly unknown[], thread: Handover["thread
 export function findHandover(listed: readonly Request[], told: Request): Request | undefined {
   const lead = ({ at }: Request): number => (at && told.at ? Date.parse(at) - Date.parse(told.at) : 0);
   const alike = ({ author, condition }: Request): boolean =>
-    author.id === told.author.id &&
-    condition?.kind === told.condition?.kind &&
-    condition?.name === told.condition?.name;
+    author.id === told.author.id && isDeepStrictEqual(condition, told.condition);
   return (
     listed.find(({ key }) => key === told.key) ??
     listed

@@ -18,11 +18,12 @@ export async function readOriginal(
   if (origin.kind === "review") {
     const review = await pulls.getReview({ ...at, pull_number: thread, review_id: origin.id }).catch(unlessMissing);
     if (!review?.data.submitted_at) return undefined;
-    const { user, body, submitted_at: createdAt } = review.data;
+    const { user, body, state, submitted_at: createdAt } = review.data;
     return {
       author: user ?? undefined,
       body: body ?? "",
       createdAt,
+      ...(state === "CHANGES_REQUESTED" && { requestsChanges: true }),
       edited: !(await isUnedited(connection, origin, review.data)),
     };
   }

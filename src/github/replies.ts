@@ -41,6 +41,8 @@ export const replies = {
     `Only people with write access to this repository can give me commands, and ${code(login)} does not have it.`,
   unreadableTriggers: (problems: string): string =>
     `I cannot tell whether this thread is meant for me, because the configuration cannot be read. Fix it, then label or assign again.\n\n${fenced(problems, "text")}`,
+  stoppedRepairing: (attempts: number): string =>
+    `Checks still fail after ${attempts === 1 ? "one attempt" : `${attempts} attempts`} to repair them, so I have stopped trying. Tell me what to do with \`/agent <task>\`.`,
   noRuns: (): string => "I have not worked on this thread yet. Give me a task with `/agent <what to do>`.",
   nothingToStop: (): string => "Nothing is running here.",
   nothingToRetry: (): string => "There is no earlier request to retry. Give me one with `/agent <what to do>`.",

@@ -65,6 +65,7 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
     ...reviewComments.map((comment) => ({
       ...remark("review-comment", comment, comment.created_at),
       root: comment.in_reply_to_id ?? comment.id,
+      ...(comment.pull_request_review_id ? { review: comment.pull_request_review_id } : {}),
       path: comment.path,
       ...(comment.line ? { line: comment.line } : {}),
     })),

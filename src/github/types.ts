@@ -15,7 +15,14 @@ export interface RepositoryRef {
 
 /** What an event means to us, before anyone's access is checked. */
 export type Trigger =
-  | { readonly kind: "request"; readonly repository: RepositoryRef; readonly request: Request; readonly reason: string }
+  | {
+      readonly kind: "request";
+      readonly repository: RepositoryRef;
+      readonly request: Request;
+      /** Automatic requests that the same event makes on the same thread. */
+      readonly also?: readonly Request[];
+      readonly reason: string;
+    }
   | { readonly kind: "ignore"; readonly reason: string };
 
 /** One repository on GitHub. Every write can be repeated without doing anything twice. */
@@ -122,6 +129,7 @@ export interface Remark {
   readonly createdAt: string;
   /** For a review comment: the first comment of its thread, and where it is. */
   readonly root?: number;
+  readonly review?: number;
   readonly path?: string;
   readonly line?: number;
 }
@@ -134,6 +142,8 @@ export interface Original {
   readonly createdAt: string;
   /** True as well when GitHub will not say. */
   readonly edited: boolean;
+  /** For a review. */
+  readonly requestsChanges?: true;
   /** For a reply in a review thread: that thread's first comment. */
   readonly root?: number;
 }

@@ -2,25 +2,45 @@ import { canWrite } from "../github/client.ts";
 import { renderStatus } from "../github/receipt.ts";
 import { replies } from "../github/replies.ts";
 import type { RepositoryRef } from "../github/types.ts";
-import type { Request } from "../session/request.ts";
+import { isUnasked, type Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
+import { wholeReview } from "./feedback.ts";
 import type { Sessions } from "./ports.ts";
+import { mayRepair } from "./repair.ts";
 import { reply } from "./reply.ts";
-import { ifWanted, type Reception } from "./triggers.ts";
+import { ifWanted, type Reception, readAutomation } from "./triggers.ts";
 
-/** The quick part of a request: checks who made it, then answers it or hands it to its session. */
+/** The quick part of an event's requests: checks who made each, then answers it or hands it to its session. */
 export async function admit(
   reception: Reception,
   sessions: Sessions,
-  { repository, request }: { repository: RepositoryRef; request: Request },
+  { repository, request, also = [] }: { repository: RepositoryRef; request: Request; also?: readonly Request[] },
+): Promise<void> {
+  for (const each of [request, ...also]) await admitOne(reception, sessions, repository, each);
+}
+
+async function admitOne(
+  reception: Reception,
+  sessions: Sessions,
+  repository: RepositoryRef,
+  request: Request,
 ): Promise<void> {
   const { github, redactor } = reception;
   const accept = async (accepted: Request): Promise<void> => {
-    await Promise.all([sessions.post(repository, accepted), github.react(accepted.thread, accepted.origin)]);
+    await Promise.all([
+      sessions.post(repository, accepted),
+      isUnasked(accepted) || github.react(request.thread, request.origin),
+    ]);
   };
   if (request.condition) {
     const wanted = await ifWanted(reception, repository, request, request.condition);
-    return wanted && accept(wanted);
+    if (wanted?.condition?.kind !== "repair") return wanted && accept(wanted);
+    const [journal, automation] = await Promise.all([
+      sessions.read(repository, request.thread),
+      readAutomation(reception, repository),
+    ]);
+    if (automation && (await mayRepair(github, wanted, { journal, ...automation.repair }))) await accept(wanted);
+    return;
   }
   if (request.closure || request.bare) {
     // Neither is addressed to us. They matter only to work that is queued or under way, whose worker judges them.
@@ -39,6 +59,8 @@ export async function admit(
       const { run } = new SessionView(redactor.entries(await sessions.read(repository, request.thread)));
       return reply(github, request, run ? renderStatus(run, await github.repository()) : replies.noRuns());
     }
+    case "task":
+      return accept(await wholeReview(github, request));
     default:
       return accept(request);
   }

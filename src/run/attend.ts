@@ -14,6 +14,7 @@ import type { Attended, Lease } from "./ports.ts";
 import { notice } from "./prepare.ts";
 import { recheck } from "./recheck.ts";
 import { remember } from "./remember.ts";
+import { isStaleRepair } from "./repair.ts";
 import { reply } from "./reply.ts";
 import { reverse } from "./undo.ts";
 
@@ -73,7 +74,7 @@ function assign(desk: Desk, run: Run): Assignment {
 /** Acts on a request that finds the session idle. Resolves to the answer, unless it has begun a run. */
 async function take(desk: Desk, request: Request): Promise<string | undefined> {
   const { session } = desk;
-  if (request.closure || request.bare) return undefined;
+  if (request.closure || request.bare || (await isStaleRepair(desk.github, request))) return undefined;
   if (DUTIES[request.intent]) {
     await session.startRun({ request });
     return undefined;

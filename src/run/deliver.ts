@@ -3,6 +3,7 @@ import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { EVERYTHING } from "../session/events.ts";
+import { isUnasked } from "../session/request.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
@@ -30,7 +31,7 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
 
   if (!run.pushed && !run.patch) {
     const message = commitMessage(description, {
-      requesters: run.requests.map(({ author }) => author),
+      requesters: run.requests.filter((request) => !isUnasked(request)).map(({ author }) => author),
       host: new URL(job.repository.url).hostname,
       transcript: transcriptUrl(job),
     });

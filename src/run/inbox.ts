@@ -73,7 +73,10 @@ export class InboxWatch {
     const open = this.seen.filter(
       ({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop",
     );
-    const barrier = open.findIndex(({ intent, thread, step }) => intent !== "task" || thread !== run.thread || step);
+    const barrier = open.findIndex(
+      ({ intent, thread, step, condition }) =>
+        intent !== "task" || thread !== run.thread || step || condition?.kind === "repair",
+    );
     return barrier < 0 ? open : open.slice(0, barrier);
   }
 

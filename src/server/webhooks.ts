@@ -4,11 +4,13 @@ import type { Probot } from "probot";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 export const EVENTS = [
+  "check_suite",
   "issue_comment",
   "issues",
   "pull_request",
   "pull_request_review",
   "pull_request_review_comment",
+  "workflow_run",
 ] as const;
 
 /** GitHub sends nothing larger. */

@@ -25,10 +25,25 @@ export interface Request {
   readonly bare?: true;
 }
 
-/** What happened to a thread: it was given this label, or assigned to this login. */
-export interface Condition {
+/** What happened to a thread. Where there is a `head`, it is the pull request's commit at that moment. */
+export type Condition =
+  | Handing
+  /** It is ready to be read. An issue has no `head`. With `typed`, its description gives the same command. */
+  | { readonly kind: "triage" | "review"; readonly head?: string; readonly bot?: true; readonly typed?: true }
+  /** The review that is the request's origin asked for changes. */
+  | { readonly kind: "feedback" }
+  /** A check failed. */
+  | { readonly kind: "repair"; readonly head: string };
+
+/** It was given this label, or assigned to this login. */
+export interface Handing {
   readonly kind: "label" | "assignee";
   readonly name: string;
+}
+
+/** Whether the request's author did nothing to ask for it, and so is neither answered nor credited. */
+export function isUnasked({ condition }: Request): boolean {
+  return condition?.kind === "triage" || condition?.kind === "review" || condition?.kind === "repair";
 }
 
 export interface WorkflowStep {
@@ -67,6 +82,8 @@ export interface ReviewCommentOrigin {
   readonly url: string;
   /** The first comment of its review thread, which is where replies go. */
   readonly root: number;
+  /** The review that it was submitted with. */
+  readonly review?: number;
   readonly path: string;
   readonly line?: number;
   readonly hunk: string;

@@ -60,7 +60,11 @@ test.each([
   ["issue_comment", comment(5), "comment.body"],
   ["pull_request_review", review(null), "No line begins"],
   ["pull_request_review_comment", inline("approve"), "No line begins"],
-  ["issues", opened("issue", "/agent approve"), "only in a comment"],
+  [
+    "pull_request",
+    { action: "opened", pull_request: written("/agent approve", { number: 1, draft: true }) },
+    "only in a comment",
+  ],
   ["issues", { ...opened("issue", "/agent x"), changes: { old_issue: {} } }, "transferred"],
   ["push", {}, "this is push"],
 ])("%s is ignored (%#)", (name, payload, reason) =>

@@ -35,7 +35,9 @@ test("without credentials, the App is registered from app.yml and nothing else s
     hook_attributes: { url: `${url}/api/github/webhooks` },
   });
   expect(manifest.default_permissions).toEqual({
+    actions: "read",
     checks: "write",
+    statuses: "read",
     contents: "write",
     issues: "write",
     metadata: "read",
