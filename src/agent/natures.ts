@@ -54,7 +54,7 @@ function confined(name: string, policy: Policy): Policy {
 function readOnlyRules(name: string, sandboxed: boolean): Rule[] {
   const rules = (permission: string, action: Action, patterns: readonly string[]): Rule[] =>
     patterns.map((pattern) => ({ permission, pattern, action, source: `the read-only agent ${name}` }));
-  const noEdits = rules("edit", "deny", ["*"]);
+  const noEdits = [...rules("edit", "deny", ["*"]), ...rules("merge_base", "deny", ["*"])];
   if (sandboxed) return noEdits;
   const readers = [...READERS, ...GIT_READERS.map((command) => `git ${command}`)].map((command) => `${command} *`);
   return [

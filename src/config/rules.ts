@@ -13,6 +13,7 @@ export const PERMISSIONS = [
     "question",
     "webfetch",
     "websearch",
+    "merge_base",
     "codesearch",
     "github",
     "batch",

@@ -1,5 +1,6 @@
 import { emptyTree, hash, type Repository } from "./command.ts";
 import { checkListing, editTree, listEdits, partOfChange, readVersions, treeOf } from "./edits.ts";
+import { newObjects, packTrees } from "./objects.ts";
 import { push, type Remote } from "./remote.ts";
 import type { Author, Change, Stage } from "./types.ts";
 
@@ -18,8 +19,18 @@ export function createStage(repository: Repository, remote: Remote): Stage {
     return repository.text(args, { env, input: `${message.replaceAll("\0", "").trimEnd()}\n` });
   };
 
+  const merge = async (...sides: string[]): Promise<{ tree: string; conflicts: string[]; clean: boolean }> => {
+    const args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ...sides.map(hash)];
+    const { output, exitCode } = await repository.run(args, { answers: [1] });
+    const [tree = "", ...conflicts] = output.toString().split("\0").filter(Boolean);
+    return { tree, conflicts, clean: exitCode === 0 };
+  };
+
   return {
     commit,
+    merge: (ours, theirs) => merge(ours, theirs).then(({ tree, conflicts }) => ({ tree, conflicts })),
+    pack: (trees, known) => packTrees(repository, trees, known),
+    newObjects: (id) => newObjects(repository, id),
     edits: (from, to) => listEdits(repository, from, to),
     read: (versions) => readVersions(repository, versions),
     part: (change, includes) => partOfChange(repository, change, includes),
@@ -43,6 +54,15 @@ export function createStage(repository: Repository, remote: Remote): Stage {
       return (await repository.run(["diff-tree", "--patch", "--binary", treeOf(from), treeOf(to)])).output;
     },
 
+    async replacements(before, after) {
+      const diff = await repository.text(["diff", "--unified=0", hash(before.id), hash(after.id)]);
+      const headers = diff.matchAll(/(?<=\n)@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/g);
+      return Array.from(headers, ([, from, removed, to, added]) => ({
+        before: slice(Number(from), Number(removed ?? 1)),
+        after: slice(Number(to), Number(added ?? 1)),
+      }));
+    },
+
     async transplant({ from, to, onto }) {
       const trees = await repository.text(["rev-parse", treeOf(from), treeOf(to), treeOf(onto)]);
       const [before, after = "", target] = trees.split("\n");
@@ -53,10 +73,8 @@ export function createStage(repository: Repository, remote: Remote): Stage {
         commit({ tree, parents, message: "Merge", author: mergeAuthor });
       const base = await draft(from);
       const sides = await Promise.all([draft(onto, base), draft(to, base)]);
-      const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
-      const { output, exitCode } = await repository.run(["merge-tree", ...flags, ...sides], { answers: [1] });
-      const [tree = "", ...paths] = output.toString().split("\0").filter(Boolean);
-      return exitCode === 0 ? { kind: "merged", tree } : { kind: "conflict", paths };
+      const { tree, conflicts, clean } = await merge(...sides);
+      return clean ? { kind: "merged", tree } : { kind: "conflict", paths: conflicts };
     },
 
     withFiles: (base, files) =>
@@ -79,6 +97,11 @@ export function createStage(repository: Repository, remote: Remote): Stage {
 
     push: (id, branch) => push(repository, remote, id, branch),
   };
+}
+
+/** For an empty range, a hunk's header names the line before it. */
+function slice(line: number, count: number): [number, number] {
+  return count === 0 ? [line, line] : [line - 1, line - 1 + count];
 }
 
 /** Git gives a summary and a path for each file, and then the line counts of each, in the same order. */

@@ -69,6 +69,14 @@ export interface Stage {
   patch(from: string, to: string): Promise<Uint8Array>;
   /** Makes the change from `from` to `to` on top of `onto`, by a three-way merge. */
   transplant(change: { from: string; to: string; onto: string }): Promise<Transplant>;
+  /** Merges two commits. The tree has conflict markers, labelled with the commits' hashes, where git gave up. */
+  merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }>;
+  /** The objects of `trees` that the trees of `known` lack. */
+  pack(trees: readonly string[], known: readonly string[]): Promise<Uint8Array>;
+  /** What a commit has that its parents lack. Each tree follows its contents. */
+  newObjects(commit: string): AsyncIterable<NewObject>;
+  /** The runs of lines that differ between two files, with no context. None for binary files. */
+  replacements(before: Version, after: Version): Promise<Replacement[]>;
   /** The tree of `base`, or an empty one, with these files added or replaced. */
   withFiles(base: string | undefined, files: ReadonlyMap<string, Uint8Array | string>): Promise<string>;
   /** The same input gives the same hash. */
@@ -100,6 +108,23 @@ export interface Version {
   /** The blob, or a submodule's commit. */
   readonly id: string;
   readonly bytes: number;
+}
+
+export type NewObject =
+  | { readonly type: "blob"; readonly id: string; readonly content: Uint8Array }
+  | { readonly type: "tree"; readonly id: string; readonly entries: readonly TreeEntry[] };
+
+export interface TreeEntry {
+  readonly name: string;
+  readonly mode: "100644" | "100755" | "040000" | "160000" | "120000";
+  readonly type: "blob" | "tree" | "commit";
+  readonly id: string;
+}
+
+/** Each side is a slice of its file's lines: counted from 0, and without the end. */
+export interface Replacement {
+  readonly before: readonly [start: number, end: number];
+  readonly after: readonly [start: number, end: number];
 }
 
 export type Transplant =

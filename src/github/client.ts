@@ -3,6 +3,7 @@ import { ensureCheckRun } from "./check-runs.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
 import { openFeed } from "./feed.ts";
+import { gitData } from "./git-data.ts";
 import { readHandovers } from "./handovers.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
 import { ensureIssue } from "./issues.ts";
@@ -51,6 +52,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
         url: data.html_url ?? `https://github.com/${at.owner}/${at.repo}`,
       };
     },
+    gitData: gitData(connection),
     gitToken: () => token({ fresh: true }),
     role: (login) => readRole(connection, login),
     isApprover: (login, approvers) => isApprover(connection, login, approvers),

@@ -1,5 +1,5 @@
 import type { Answer } from "../session/ask.ts";
-import type { EventOf, FileChange, Outcome } from "../session/events.ts";
+import type { BaseMerge, EventOf, FileChange, Outcome } from "../session/events.ts";
 import { NO_THREAD } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { isOpen, type Todo, todosOf } from "../session/todos.ts";
@@ -17,6 +17,8 @@ const MAX_CELL_CHARS = 160;
 export interface KeptTranscript {
   readonly url?: string;
   readonly patchUrl?: string;
+  /** Fetches the patch and applies it. */
+  readonly patchCommand?: string;
   readonly path?: string;
 }
 
@@ -55,6 +57,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     outcome.kind === "failed" && failure(run, outcome.reason),
     outcome.kind !== "finished" && report(run.all("run.described").at(-1)?.summary ?? ""),
     delivery.repository && compareLink(run, delivery.repository),
+    run.pushed && run.merge && mergedBase(run.merge),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
     list("Left undone", checklist(run).filter(isOpen), todoText),
@@ -124,9 +127,17 @@ function failure(run: Run, reason: string): string {
   return fenced(`${reason.slice(0, 3_000)}${output}`.trimEnd(), "text");
 }
 
+function mergedBase({ branch, commit, conflicts }: BaseMerge): string {
+  const merged = `This merges ${code(branch)} at ${commit}. The files listed as changed differ from git's own merge.`;
+  return blocks(merged, list("Conflicts", conflicts, short));
+}
+
 function keptPatch({ reason }: EventOf<"patch.kept">, { transcript, patch }: Delivery): string {
   const kept = `${plain(reason)} The changes are kept as`;
-  if (transcript.patchUrl) return `${kept} [a patch](${transcript.patchUrl}), which \`git apply\` takes.`;
+  if (transcript.patchUrl && transcript.patchCommand) {
+    const advice = "To apply it, run this at the top of your checkout:";
+    return blocks(`${kept} [a patch](${transcript.patchUrl}). ${advice}`, fenced(transcript.patchCommand, "sh"));
+  }
   const inline = patch && patch.length <= MAX_INLINE_PATCH_BYTES && Buffer.from(patch).toString();
   return blocks(`${kept} a patch beside the transcript.`, inline && folded("The patch", fenced(inline, "diff")));
 }

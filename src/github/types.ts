@@ -1,6 +1,7 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./check-runs.ts";
+import type { GitData } from "./git-data.ts";
 import type { FileDiff, Found } from "./lookup.ts";
 import type { NewReview, PostedReview } from "./reviews.ts";
 
@@ -30,6 +31,7 @@ export interface GitHub {
   /** The account that we write as. */
   self(): Promise<{ readonly login: string; readonly email: string }>;
   repository(): Promise<Repository>;
+  readonly gitData: GitData;
   /** A token for git that is not about to expire. */
   gitToken(): Promise<string>;
   /** Someone's access at this moment. Accounts that GitHub does not count as users have `none`. */

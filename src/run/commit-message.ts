@@ -1,7 +1,9 @@
+import type { Config } from "../config/config.ts";
 import { inert } from "../github/markdown.ts";
-import type { Person } from "../session/request.ts";
+import type { Request } from "../session/request.ts";
 
 const MAX_SUBJECT = 72;
+const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
 
 export interface Description {
   readonly subject: string;
@@ -20,15 +22,48 @@ export function describeChange(report: string, threadTitle: string): Description
   return { subject: fitted.join("") || "Make the requested change", body: report.trim() };
 }
 
+interface Credits {
+  readonly requests: readonly Pick<Request, "author" | "thread" | "condition">[];
+  readonly host: string;
+  readonly transcript?: string;
+  /** Our own identity, for the sign-off. */
+  readonly self: { readonly login: string; readonly email: string };
+}
+
 export function commitMessage(
   { subject, body }: Description,
-  credits: { requesters: readonly Person[]; host: string; transcript: string | undefined },
+  { requests, host, transcript, self }: Credits,
+  { template = DEFAULT_TEMPLATE, signoff }: Partial<Config["commit"]>,
 ): string {
-  const coAuthors = credits.requesters.map(
-    ({ login, id }) => `Co-authored-by: ${login} <${id}+${login}@users.noreply.${credits.host}>`,
-  );
-  const trailers = [...(credits.transcript ? [`Transcript: ${credits.transcript}`] : []), ...new Set(coAuthors)];
-  return `${[defuse(subject), defuse(body), trailers.join("\n")].filter(Boolean).join("\n\n")}\n`;
+  const people = requests.filter(isPersonal).map(({ author }) => author);
+  const values = new Map([
+    ["subject", defuse(subject)],
+    ["body", defuse(body)],
+    ["number", String(requests[0]?.thread || "")],
+    ["requester", people[0]?.login ?? self.login],
+  ]);
+  const form = template.replaceAll("\r\n", "\n").trim();
+  // One pass, so that a placeholder in the model's text stays text.
+  const filled = form.replaceAll(/\{(\w+)\}/g, (whole, name: string) => values.get(name.toLowerCase()) ?? whole);
+  const text = (body ? filled : filled.replaceAll(/\n{3,}/g, "\n\n")).trim() || defuse(subject);
+
+  const trailers = [
+    ...(transcript ? [`Transcript: ${transcript}`] : []),
+    ...new Set(people.map(({ login, id }) => `Co-authored-by: ${login} <${id}+${login}@users.noreply.${host}>`)),
+    ...(signoff ? [`Signed-off-by: ${self.login} <${self.email}>`] : []),
+  ];
+  return `${[text, trailers.join("\n")].filter(Boolean).join(endsInTrailers(form) ? "\n" : "\n\n")}\n`;
+}
+
+/** A person labels and assigns. Any other condition is an event that we answered unasked. */
+function isPersonal({ condition }: Pick<Request, "condition">): boolean {
+  return !condition || condition.kind === "label" || condition.kind === "assignee";
+}
+
+/** Git reads trailers from the last paragraph alone, so ours join the template's. */
+function endsInTrailers(template: string): boolean {
+  const [, ...paragraphs] = template.split("\n\n");
+  return paragraphs.at(-1)?.split("\n").every((line) => /^[\w-]+: /.test(line) && !/\{body\}/i.test(line)) ?? false;
 }
 
 /** A commit message can close issues, mention people, credit them, and switch CI off. The model's may not. */

@@ -14,6 +14,7 @@ import { engage } from "./engage.ts";
 import { githubTools } from "./github-tools.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
+import { mergeTools } from "./merge-base.ts";
 import { runSetup } from "./setup.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
@@ -33,7 +34,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
   const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };
-  const tools = [...githubTools(job.github), ...(task.step?.schema ? [structuredOutput(task.step.schema)] : [])];
+  const tools = [...githubTools(job.github), ...mergeTools(job), ...(task.step?.schema ? [structuredOutput(task.step.schema)] : [])];
   const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, tools);
 
   async function listen(agent: Agent): Promise<void> {

@@ -3,8 +3,8 @@ import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { EVERYTHING } from "../session/events.ts";
-import { isUnasked } from "../session/request.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
+import { handOver } from "./hand-over.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { pushChange } from "./push.ts";
@@ -18,29 +18,30 @@ const NO_CI =
 /** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const { run, session } = job;
-  const { ended, gated } = run;
+  const { ended, gated, merge } = run;
   if (!run.change || !ended || !gated || gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
 
   const stage = await stageChange(job, await loadPacks(session, run));
   const change = await releasedPart(stage, run.change, gated.withheld);
   const changes = await stage.changes(change.from, change.to);
-  if (changes.length === 0) return undefined;
+  if (changes.length === 0 && !merge) return undefined;
   const summary = ended.outcome.kind === "finished" ? ended.outcome.summary : "";
   const title = run.all("run.described").at(-1)?.title?.split("\n")[0];
-  const description = describeChange(job.redactor.text(title ? `${title}\n\n${summary}` : summary), job.thread.title);
+  const description = describeChange(
+    job.redactor.text(title ? `${title}\n\n${summary}` : summary),
+    merge ? `Merge ${merge.branch}` : job.thread.title,
+  );
 
   if (!run.pushed && !run.patch) {
-    const message = commitMessage(description, {
-      requesters: run.requests.filter((request) => !isUnasked(request)).map(({ author }) => author),
-      host: new URL(job.repository.url).hostname,
-      transcript: transcriptUrl(job),
-    });
+    const host = new URL(job.repository.url).hostname;
+    const credits = { requests: run.requests, host, transcript: transcriptUrl(job), self: await job.github.self() };
+    const message = commitMessage(description, credits, job.config.commit);
     const paths = new Set(changes.map(({ path }) => path));
     const reason =
-      reasonNotToPush(job) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at }));
+      reasonNotToPush(job) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
     if (reason) await session.record({ type: "patch.kept", reason, changes });
   }
-  if (run.patch) return stage.patch(change.from, change.to);
+  if (run.patch) return handOver(job, stage, change);
   await openPullRequest(job, description);
   if (job.cannotStartCi) await notice(job, NO_CI);
   return undefined;

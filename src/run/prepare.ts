@@ -19,7 +19,7 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   const chosen = run.start ?? (await chooseStart(assignment, repository, thread, mirror));
   const { layer: owner, version } = await reading;
   const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
-  await mirror.ensure([start.policy, start.commit]);
+  await mirror.ensure([start.policy, start.commit, ...(run.merge ? [run.merge.commit] : [])]);
 
   // A pull request's author controls its head, and could loosen the policy there.
   const { config, warnings } = await loadConfig({

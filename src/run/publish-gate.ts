@@ -7,6 +7,7 @@ import { EVERYTHING, type Withheld } from "../session/events.ts";
 import { secretsIn } from "../transcript/secret-scan.ts";
 import { unapproved } from "./approved-edits.ts";
 import type { Job } from "./job.ts";
+import { unresolved } from "./merge-base.ts";
 import { stageChange, type Trees } from "./staged-change.ts";
 
 interface Gate {
@@ -38,6 +39,9 @@ async function withhold(job: Job, gate: Gate, change: Trees): Promise<Withheld[]
   }
   const excess = excessOf(edits, job.config.publish);
   if (excess) return everything(excess);
+  const { merge } = job.run;
+  const marked = merge ? await unresolved(stage, merge, change.to) : [];
+  if (marked.length > 0) return everything(`Conflicts are unresolved in ${marked.slice(0, 20).join(", ")}.`);
 
   const reasons = new Map<string, string>();
   const remaining = (): Edit[] => edits.filter(({ path }) => !reasons.has(path));
@@ -60,6 +64,9 @@ async function withhold(job: Job, gate: Gate, change: Trees): Promise<Withheld[]
     if (!isApproval(answer)) for (const { path } of open) reasons.set(path, refusal(answer));
     withholdDisplacing(edits, reasons);
   }
+  // Without its resolution, the file would be published with its markers.
+  const unsettled = merge?.conflicts.find((path) => reasons.has(path));
+  if (unsettled) return everything(`The merge needs the resolution of ${unsettled}. ${reasons.get(unsettled)}`);
   return [...reasons].map(([path, reason]) => ({ path, reason }));
 }
 

@@ -1,12 +1,14 @@
-import type { Author, Mirror, Stage } from "../git/types.ts";
-import type { FileChange, Pushed } from "../session/events.ts";
+import type { Mirror, Stage } from "../git/types.ts";
+import type { BaseMerge, FileChange, Pushed } from "../session/events.ts";
 import { NO_THREAD } from "../session/request.ts";
 import { freeBranch, homeBranch, tipOf } from "./branches.ts";
 import type { Desk, Job } from "./job.ts";
 import { notice } from "./prepare.ts";
+import { CANNOT_SIGN, sendCommit } from "./send-commit.ts";
 
 const ATTEMPTS = 5;
 export const ALREADY_THERE = "The branch already has this change.";
+const MOVED_UNDER_MERGE = "The branch moved during the merge, and I have not seen its new commits.";
 
 interface Change {
   readonly from: string;
@@ -16,6 +18,8 @@ interface Change {
   readonly message: string;
   /** Fixed by the journal, so that another worker writes the very same commit. */
   readonly date: Date;
+  /** The merge that the change was made on top of. */
+  readonly merge?: BaseMerge;
 }
 
 /** One way to deliver: the branch, the commit to build on and, for a new branch, its pull request's base. */
@@ -34,6 +38,7 @@ export interface Shipment {
   readonly mirror: Mirror;
   readonly stage: Stage;
   readonly change: Change;
+  readonly sign: boolean;
   /** The commits that the journal says were about to be pushed. */
   attempts(): readonly Pushed[];
   written(attempt: Pushed & { readonly base?: string; readonly changes: FileChange[] }): Promise<void>;
@@ -47,46 +52,50 @@ export async function pushChange(job: Job, stage: Stage, change: Change): Promis
     mirror,
     stage,
     change,
+    sign: job.config.commit.sign,
     attempts: () => run.commits,
     written: (attempt) => session.record({ type: "commit.written", ...attempt }),
     landed: ({ commit, branch }) => session.record({ type: "commit.pushed", commit, branch }),
   };
 
   const direct = await follow(job, shipment, () => ownRoute(job));
-  if (run.pushed || direct === ALREADY_THERE) return direct;
+  if (run.pushed || direct === ALREADY_THERE || direct?.startsWith(CANNOT_SIGN)) return direct;
   if (direct) await notice(job, `Not pushed to ${job.start.branch}. ${direct}`);
   return follow(job, shipment, () => sideRoute(job, stage, change));
 }
 
 /** Pushes along a route, planning it afresh when the branch moves. Resolves to what stood in the way. */
 export async function follow(
-  { github, lease }: Desk,
+  desk: Desk,
   shipment: Shipment,
   plan: () => Promise<Route | undefined>,
 ): Promise<string | undefined> {
   const { stage, change } = shipment;
-  const { login: name, email } = await github.self();
-  const author: Author = { name, email, date: change.date };
   let obstacle = "The branch kept moving.";
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (await hasLanded(shipment)) return undefined;
     const route = await plan();
     if (!route) return undefined;
 
-    const { branch, parent } = route;
-    const merge = await place(stage, change, parent);
-    if (merge.kind === "conflict") return `The change conflicts with the branch in ${merge.paths.join(", ")}.`;
-    const { tree, changes } = merge;
-    if (changes.length === 0) return ALREADY_THERE;
+    const { branch, parent, base } = route;
+    if (change.merge && parent !== change.merge.onto) return MOVED_UNDER_MERGE;
+    const placed = await place(stage, change, change.merge?.tree ?? parent);
+    if (placed.kind === "conflict") return `The change conflicts with the branch in ${placed.paths.join(", ")}.`;
+    const { tree, changes } = placed;
+    const merged = change.merge?.commit;
+    if (changes.length === 0 && !merged) return ALREADY_THERE;
 
-    const commit = await stage.commit({ tree, parents: [parent], message: change.message, author });
-    await shipment.written({ ...route, commit, changes });
-    lease.signal.throwIfAborted();
-    const push = await stage.push(commit, branch).catch((error: Error) => ({ kind: "unknown", error }) as const);
-    if (push.kind === "refused") return `GitHub refused the push: ${push.reason}`;
-    if (push.kind === "unknown") obstacle = `The push failed: ${push.error.message}`;
-    if (push.kind === "pushed") {
-      await shipment.landed({ commit, parent, branch });
+    const draft = { tree, parents: merged ? [parent, merged] : [parent], message: change.message, date: change.date };
+    const sent = await sendCommit(desk, stage, draft, {
+      branch: { name: branch, isNew: base !== undefined },
+      sign: shipment.sign,
+      written: (commit) => shipment.written({ ...route, commit, merged, changes }),
+    });
+    if (sent.kind === "unsigned") return `${CANNOT_SIGN} ${sent.reason}`;
+    if (sent.kind === "refused") return `GitHub refused the push: ${sent.reason}`;
+    if (sent.kind === "unknown") obstacle = `The push failed: ${sent.error.message}`;
+    if (sent.kind === "pushed") {
+      await shipment.landed({ commit: sent.commit, parent, branch });
       return undefined;
     }
   }
@@ -145,6 +154,6 @@ async function sideRoute(job: Job, stage: Stage, change: Change): Promise<Route>
   const wanted = thread.pull?.base.branch ?? repository.defaultBranch;
   const tip = await tipOf(mirror, wanted);
   if (!tip) return { ...onStart, base: repository.defaultBranch };
-  const fits = thread.pull?.merged !== false && (await place(stage, change, tip)).kind === "merged";
+  const fits = !change.merge && thread.pull?.merged !== false && (await place(stage, change, tip)).kind === "merged";
   return { branch, parent: fits ? tip : start.commit, base: wanted };
 }

@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import type { Config } from "../config/config.ts";
 import { indexedFiles } from "../config/indexed.ts";
 import { ConfigError, inheritedRules, REPOSITORY_FILES } from "../config/load.ts";
 import { addRules, renderRules } from "../config/remember.ts";
@@ -10,8 +11,10 @@ import type { Grant } from "../session/ask.ts";
 import type { Request } from "../session/request.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
+import { currentConfig } from "./current-config.ts";
 import type { Desk } from "./job.ts";
 import { ownerLayer } from "./owner-layer.ts";
+import { CANNOT_SIGN, sendCommit } from "./send-commit.ts";
 
 const MAX_DIFF_BYTES = 1024 * 1024;
 
@@ -22,6 +25,7 @@ interface Proposal {
   readonly path: string;
   readonly text: string;
   readonly message: string;
+  readonly sign: boolean;
 }
 
 /**
@@ -43,6 +47,7 @@ export async function remember(desk: Desk, request: Request): Promise<string> {
   const { path, before } = await currentFile(mirror, parent);
   let text = before;
   const added: Grant[] = [];
+  let config: Config;
   try {
     const { layer: owner } = await ownerLayer(desk);
     const inherited = await inheritedRules({ operator, owner, files: indexedFiles(mirror.files(parent)) });
@@ -51,6 +56,7 @@ export async function remember(desk: Desk, request: Request): Promise<string> {
       if (longer !== text) added.push(grant);
       text = longer;
     }
+    config = await currentConfig(desk, mirror, parent);
   } catch (error) {
     if (error instanceof ConfigError) return rememberReplies.unreadable(redactor.text(error.message));
     throw error;
@@ -58,9 +64,10 @@ export async function remember(desk: Desk, request: Request): Promise<string> {
   if (added.length === 0) return rememberReplies.alreadyThere(path);
 
   const title = rememberTitle(request.thread);
-  const credits = { requesters: [request.author], host: new URL(repository.url).hostname, transcript: undefined };
-  const message = commitMessage({ subject: title, body: "" }, credits);
-  const pushed = await ensureBranch(desk, `agent/remember-${request.thread}`, { mirror, parent, path, text, message });
+  const credits = { requests: [request], host: new URL(repository.url).hostname, self: await github.self() };
+  const message = commitMessage({ subject: title, body: "" }, credits, config.commit);
+  const proposal = { mirror, parent, path, text, message, sign: config.commit.sign };
+  const pushed = await ensureBranch(desk, `agent/remember-${request.thread}`, proposal);
   if ("refusal" in pushed) return rememberReplies.pushRefused(pushed.refusal, path, renderRules(added));
 
   try {
@@ -87,28 +94,23 @@ async function ensureBranch(
   name: string,
   proposal: Proposal,
 ): Promise<{ branch: string } | { refusal: string }> {
-  const { mirror, parent, path, text, message } = proposal;
+  const { mirror, parent, path, text, message, sign } = proposal;
   const folder = join(desk.data, "runs", `remember-${encodeURIComponent(desk.lease.session)}`);
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   await remove();
   try {
     const stage = await mirror.stage(folder);
-    const { login, email } = await desk.github.self();
     const tree = await stage.withFiles(parent, new Map([[path, text]]));
-    const commit = await stage.commit({
-      tree,
-      parents: [parent],
-      message,
-      author: { name: login, email, date: new Date() },
-    });
+    const draft = { tree, parents: [parent], message, date: new Date() };
 
     for (let number = 1; ; number++) {
       const branch = number === 1 ? name : `${name}-${number}`;
       const tip = await tipOf(mirror, branch);
       if (tip && (await holds(tip, proposal))) return { branch };
       if (tip) continue;
-      desk.lease.signal.throwIfAborted();
-      const push = await stage.push(commit, branch);
+      const push = await sendCommit(desk, stage, draft, { branch: { name: branch, isNew: true }, sign });
+      if (push.kind === "unknown") throw push.error;
+      if (push.kind === "unsigned") return { refusal: `${CANNOT_SIGN} ${push.reason}` };
       if (push.kind === "pushed") return { branch };
       if (push.kind === "refused") return { refusal: push.reason };
       throw new Error(`${branch} was made by someone else meanwhile. The next attempt will look at it.`);

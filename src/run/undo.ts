@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { policyOf } from "../agent/natures.ts";
-import { ConfigError, loadConfig } from "../config/load.ts";
+import type { Config } from "../config/config.ts";
+import { ConfigError } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository } from "../github/types.ts";
 import { undoReplies } from "../github/undo-replies.ts";
@@ -10,6 +11,7 @@ import type { Request } from "../session/request.ts";
 import type { Reversible } from "../session/reversals.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
+import { currentConfig } from "./current-config.ts";
 import type { Desk } from "./job.ts";
 import { ALREADY_THERE, follow, type Route, type Shipment } from "./push.ts";
 
@@ -55,52 +57,60 @@ export async function reverse(desk: Desk, request: Request, action: Action): Pro
 }
 
 async function revert(reversal: Reversal, folder: string): Promise<void> {
-  const { session, mirror, request, target } = reversal;
+  const { session, mirror, request, target, repository } = reversal;
   const { commit: from, parent: to, branch } = target.last;
   const { key } = request;
+  if (target.last.merged) {
+    throw new Obstacle(
+      "It is a merge. With it reverted, the pull request would take back the base branch's changes. Reset the branch yourself, or ask me for the change as a new task.",
+    );
+  }
   const [stage, tip] = await Promise.all([mirror.stage(folder), tipOf(mirror, branch)]);
   if (!tip) throw new Obstacle("The branch has been deleted. If it was merged, ask me for the change as a new task.");
   if (!(await stage.contains(tip, from))) {
     throw new Obstacle("The branch's history has been rewritten since. Ask me for the change as a new task.");
   }
 
+  const trusted = await tipOf(mirror, repository.defaultBranch);
+  if (!trusted) throw new Obstacle("The default branch, which holds the rules, is gone.");
+  const config = await currentConfig(reversal, mirror, trusted);
+
   const paths = new Set((await stage.changes(from, to)).map(({ path }) => path));
   const finish = (commit?: string): Promise<void> => session.record(...closingEvents(reversal, paths, commit));
   const shipment: Shipment = {
     mirror,
     stage,
-    change: { from, to, paths, message: messageOf(reversal), date: new Date() },
+    change: { from, to, paths, message: await messageOf(reversal, config), date: new Date() },
+    sign: config.commit.sign,
     attempts: () => session.reversals.written.filter((attempt) => attempt.key === key),
     written: ({ commit, parent }) => session.record({ type: "reversal.written", key, commit, parent, branch }),
     landed: ({ commit }) => finish(commit),
   };
-  const obstacle = await follow(reversal, shipment, () => plan(reversal, paths));
+  const obstacle = await follow(reversal, shipment, () => plan(reversal, config, paths));
   // Someone did it by hand. It leaves the stack, or it would block those below it for good.
   if (obstacle === ALREADY_THERE) await finish();
   else if (obstacle) throw new Obstacle(obstacle);
 }
 
-async function plan(reversal: Reversal, paths: ReadonlySet<string>): Promise<Route> {
-  const { github, mirror, repository, operator } = reversal;
+async function plan(reversal: Reversal, config: Config, paths: ReadonlySet<string>): Promise<Route> {
+  const { github, mirror, repository } = reversal;
   const { branch } = reversal.target.last;
   if (branch === repository.defaultBranch) throw new Obstacle("That is the default branch, which I never push to.");
-  const [parent, trusted] = await Promise.all([tipOf(mirror, branch), tipOf(mirror, repository.defaultBranch)]);
+  const parent = await tipOf(mirror, branch);
   if (!parent || !(await github.findPullRequest(branch))) {
     throw new Obstacle("Its pull request is merged or closed. Reopen it, or ask me for the change as a new task.");
   }
-  if (!trusted) throw new Obstacle("The default branch, which holds the rules, is gone.");
 
-  const { config } = await loadConfig({ operator, files: mirror.files(trusted) });
   const policy = policyOf(config, config.defaultAgent, { sandboxed: true });
   const denied = [...paths].find((subject) => policy.judge({ permission: "edit", subject }).action === "deny");
   if (denied) throw new Obstacle(`The rules deny editing ${denied}.`);
   return { branch, parent };
 }
 
-function messageOf({ action, target, request, repository }: Reversal): string {
+async function messageOf({ action, target, request, repository, github }: Reversal, config: Config): Promise<string> {
   const subject = `${action === "undo" ? "Undo" : "Redo"} ${target.original.slice(0, 7)}`;
-  const credits = { requesters: [request.author], host: new URL(repository.url).hostname, transcript: undefined };
-  return commitMessage({ subject, body: `This reverts commit ${target.last.commit}.` }, credits);
+  const credits = { requests: [request], host: new URL(repository.url).hostname, self: await github.self() };
+  return commitMessage({ subject, body: `This reverts commit ${target.last.commit}.` }, credits, config.commit);
 }
 
 function closingEvents(

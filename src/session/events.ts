@@ -137,6 +137,8 @@ export type RunEvent =
       readonly after: number;
       /** What has changed since the checkpoint before. */
       readonly patch?: StepPatch;
+      /** Makes this checkpoint the baseline. */
+      readonly merge?: BaseMerge;
     }
   /** From here on the run's work is this agent's, on this model if a command names one. */
   | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
@@ -160,6 +162,7 @@ export type RunEvent =
       readonly branch: string;
       /** For a new branch: the base of the pull request to open. */
       readonly base?: string;
+      readonly merged?: string;
       readonly changes: readonly FileChange[];
     }
   | { readonly type: "commit.pushed"; readonly commit: string; readonly branch: string }
@@ -185,6 +188,18 @@ export interface Pushed {
   readonly commit: string;
   readonly parent: string;
   readonly branch: string;
+  /** A merge's second parent. */
+  readonly merged?: string;
+}
+
+/** The automatic merge of a pull request's base, `branch` at `commit`, into the commit that the run is on. */
+export interface BaseMerge {
+  readonly branch: string;
+  readonly commit: string;
+  readonly onto: string;
+  /** With its conflict markers, and without what `setup` left. */
+  readonly tree: string;
+  readonly conflicts: readonly string[];
 }
 
 /** Where a run starts from. It stays there, whatever is pushed meanwhile. */

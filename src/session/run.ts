@@ -1,5 +1,5 @@
 import type { AskState } from "./ask.ts";
-import type { Charge, Entry, EventOf, Outcome, Start } from "./events.ts";
+import type { BaseMerge, Charge, Entry, EventOf, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import { NO_THREAD, type Request } from "./request.ts";
 
@@ -86,11 +86,16 @@ export class Run {
     return this.prepared?.start;
   }
 
-  /** The workspace's trees before the agent's work and after it, when they differ. */
+  get merge(): BaseMerge | undefined {
+    return this.checkpoints.find(({ merge }) => merge)?.merge;
+  }
+
+  /** The workspace's trees before the agent's work and after it, when they differ or a merge came before it. */
   get change(): { from: string; to: string } | undefined {
-    const from = this.checkpoints[0]?.tree;
+    const merged = this.checkpoints.find(({ merge }) => merge);
+    const from = (merged ?? this.checkpoints[0])?.tree;
     const to = this.checkpoints.at(-1)?.tree;
-    return from && to && from !== to ? { from, to } : undefined;
+    return from && to && (merged || from !== to) ? { from, to } : undefined;
   }
 
   /** Whether it changed something that has not reached a pull request. */

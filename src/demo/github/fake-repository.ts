@@ -69,6 +69,16 @@ export class FakeRepository {
     this.state.protectedBranches.add(branch);
   }
 
+  /** Refuses every commit on this branch that the API did not sign. */
+  requireSignatures(branch: string): void {
+    this.state.signedBranches.add(branch);
+  }
+
+  /** Runs git in the repository itself, and gives its output. */
+  git(...args: string[]): string {
+    return this.state.git.run(args);
+  }
+
   setRole(login: string, role: Role): void {
     this.state.roles.set(account(this.hub, login), role);
   }

@@ -69,6 +69,7 @@ async function httpBackend(
       HTTP_CONTENT_ENCODING: req.header("content-encoding"),
       HTTP_GIT_PROTOCOL: req.header("git-protocol"),
       PROTECTED_BRANCHES: [...repository.protectedBranches].join(" "),
+      SIGNED_BRANCHES: [...repository.signedBranches].join(" "),
       WORKFLOWS_PERMISSION: token.permissions.workflows ?? "none",
     },
   });

@@ -18,6 +18,14 @@ while packet; do set -- "$@" $line; done
 while [ $# -gt 0 ]; do
   new=$2 ref=$3
   shift 3
+  case " $SIGNED_BRANCHES " in
+  *" \${ref#refs/heads/} "*)
+    echo "error: GH013: Repository rule violations found for $ref." >&2
+    echo "- Commits must have verified signatures." >&2
+    say "ng $ref push declined due to repository rule violations"
+    continue
+    ;;
+  esac
   workflow=$(git log --format= --name-only "$new" --not --branches -- .github/workflows 2>/dev/null | head -n 1)
   case " $PROTECTED_BRANCHES " in
   *" \${ref#refs/heads/} "*)

@@ -67,6 +67,7 @@ export function createRepository(hub: Hub, options: RepositoryOptions): Reposito
     git,
     roles: new Map(roles.map(([login, role]) => [account(hub, login), role])),
     protectedBranches: new Set(options.protectedBranches),
+    signedBranches: new Set(),
     threads: [],
   };
   hub.repositories.push(repository);

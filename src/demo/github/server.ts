@@ -15,6 +15,7 @@ import { accountRoutes } from "./routes/accounts.ts";
 import { appRoutes } from "./routes/app.ts";
 import { checkRoutes } from "./routes/checks.ts";
 import { contentRoutes } from "./routes/contents.ts";
+import { gitDataRoutes } from "./routes/git-data.ts";
 import { issueRoutes } from "./routes/issues.ts";
 import { pullRoutes } from "./routes/pulls.ts";
 import { reactionRoutes } from "./routes/reactions.ts";
@@ -31,6 +32,7 @@ const ROUTES = [
   accountRoutes,
   checkRoutes,
   contentRoutes,
+  gitDataRoutes,
   issueRoutes,
   reactionRoutes,
   pullRoutes,

@@ -58,6 +58,8 @@ export interface Repository {
   readonly git: BareRepository;
   readonly roles: Map<Account, Role>;
   readonly protectedBranches: Set<string>;
+  /** Those that take only signed commits. */
+  readonly signedBranches: Set<string>;
   readonly threads: Thread[];
   readonly checkRuns: CheckRun[];
 }
