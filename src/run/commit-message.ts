@@ -63,7 +63,12 @@ function isPersonal({ condition }: Pick<Request, "condition">): boolean {
 /** Git reads trailers from the last paragraph alone, so ours join the template's. */
 function endsInTrailers(template: string): boolean {
   const [, ...paragraphs] = template.split("\n\n");
-  return paragraphs.at(-1)?.split("\n").every((line) => /^[\w-]+: /.test(line) && !/\{body\}/i.test(line)) ?? false;
+  return (
+    paragraphs
+      .at(-1)
+      ?.split("\n")
+      .every((line) => /^[\w-]+: /.test(line) && !/\{body\}/i.test(line)) ?? false
+  );
 }
 
 /** A commit message can close issues, mention people, credit them, and switch CI off. The model's may not. */

@@ -34,7 +34,11 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
   const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };
-  const tools = [...githubTools(job.github), ...mergeTools(job), ...(task.step?.schema ? [structuredOutput(task.step.schema)] : [])];
+  const tools = [
+    ...githubTools(job.github),
+    ...mergeTools(job),
+    ...(task.step?.schema ? [structuredOutput(task.step.schema)] : []),
+  ];
   const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, tools);
 
   async function listen(agent: Agent): Promise<void> {

@@ -25,6 +25,7 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   const change = await releasedPart(stage, run.change, gated.withheld);
   const changes = await stage.changes(change.from, change.to);
   if (changes.length === 0 && !merge) return undefined;
+  const paths = new Set(changes.map(({ path }) => path));
   const summary = ended.outcome.kind === "finished" ? ended.outcome.summary : "";
   const title = run.all("run.described").at(-1)?.title?.split("\n")[0];
   const description = describeChange(
@@ -36,12 +37,11 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
     const host = new URL(job.repository.url).hostname;
     const credits = { requests: run.requests, host, transcript: transcriptUrl(job), self: await job.github.self() };
     const message = commitMessage(description, credits, job.config.commit);
-    const paths = new Set(changes.map(({ path }) => path));
     const reason =
       reasonNotToPush(job) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
     if (reason) await session.record({ type: "patch.kept", reason, changes });
   }
-  if (run.patch) return handOver(job, stage, change);
+  if (run.patch) return handOver(job, stage, { ...change, paths });
   await openPullRequest(job, description);
   if (job.cannotStartCi) await notice(job, NO_CI);
   return undefined;

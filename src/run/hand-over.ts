@@ -6,7 +6,7 @@ import { isRefusal } from "../github/refusal.ts";
 import type { LineComment } from "../github/reviews.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
-import type { Trees } from "./staged-change.ts";
+import { type Judged, place } from "./push.ts";
 import { suggestionsFor } from "./suggestions.ts";
 
 /** More would bury the pull request, and the patch has everything. */
@@ -14,13 +14,14 @@ const MAX_SUGGESTIONS = 50;
 const MAX_NAMED_FILES = 25;
 
 /** Resolves to the patch of a change that is not pushed. A fork's pull request gets suggestions as well. */
-export async function handOver(job: Job, stage: Stage, change: Trees): Promise<Uint8Array> {
+export async function handOver(job: Job, stage: Stage, change: Judged): Promise<Uint8Array> {
   const { start, run } = job;
   const { merge } = run;
   // What `setup` left is in both trees, and in nobody's checkout.
-  const placed = await stage.transplant({ ...change, onto: merge?.tree ?? start.commit });
+  const placed = await place(stage, change, merge?.tree ?? start.commit);
   if (placed.kind === "conflict") {
-    if (merge) await notice(job, `The patch applies once ${merge.commit} has been merged, before anything is resolved.`);
+    if (merge)
+      await notice(job, `The patch applies once ${merge.commit} has been merged, before anything is resolved.`);
     return stage.patch(change.from, change.to);
   }
   if (merge) {
@@ -35,7 +36,9 @@ async function suggest(job: Job, stage: Stage, tree: string): Promise<void> {
   const { github, mirror, run, start, thread } = job;
   if (!thread.pull || !thread.open) return;
   await mirror.ensure([thread.pull.base.commit]);
-  const files = new Map((await mirror.pullDiff(thread.pull.base.commit, start.commit)).map((file) => [file.path, file]));
+  const files = new Map(
+    (await mirror.pullDiff(thread.pull.base.commit, start.commit)).map((file) => [file.path, file]),
+  );
 
   const comments: LineComment[] = [];
   const left: string[] = [];

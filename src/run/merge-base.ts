@@ -91,7 +91,8 @@ export async function unresolved(stage: Stage, merge: BaseMerge, tree: string): 
     return markersIn([content]) > markersIn(sides);
   };
   const paths: string[] = [];
-  for (const [index, edit] of suspects.entries()) if (await shows(edit, contents[index] as Buffer)) paths.push(edit.path);
+  for (const [index, edit] of suspects.entries())
+    if (await shows(edit, contents[index] as Buffer)) paths.push(edit.path);
   return paths;
 }
 

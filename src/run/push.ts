@@ -10,11 +10,15 @@ const ATTEMPTS = 5;
 export const ALREADY_THERE = "The branch already has this change.";
 const MOVED_UNDER_MERGE = "The branch moved during the merge, and I have not seen its new commits.";
 
-interface Change {
+/** A change that has been through the gate. */
+export interface Judged {
   readonly from: string;
   readonly to: string;
   /** The paths that the rules were asked about, and let through. */
   readonly paths: ReadonlySet<string>;
+}
+
+interface Change extends Judged {
   readonly message: string;
   /** Fixed by the journal, so that another worker writes the very same commit. */
   readonly date: Date;
@@ -103,7 +107,7 @@ export async function follow(
 }
 
 /** A merge follows renames, and could carry the change to a path that the gate never judged. That is a conflict. */
-async function place(stage: Stage, change: Change, onto: string): Promise<Placed> {
+export async function place(stage: Stage, change: Judged, onto: string): Promise<Placed> {
   const merge = await stage.transplant({ ...change, onto });
   if (merge.kind === "conflict") return merge;
   const changes = await stage.changes(onto, merge.tree);

@@ -28,7 +28,11 @@ export async function keepTranscript(
       await publish(job, filesOf(job, patch));
       // By way of git, since a private repository's raw files cannot be downloaded without a token.
       const command = `git fetch ${job.repository.cloneUrl} ${TRANSCRIPT_BRANCH} &&\n  git show FETCH_HEAD:${stem(job)}.patch | git apply --index`;
-      return { url: transcriptUrl(job), patchUrl: patch && transcriptUrl(job, "patch"), patchCommand: patch && command };
+      return {
+        url: transcriptUrl(job),
+        patchUrl: patch && transcriptUrl(job, "patch"),
+        patchCommand: patch && command,
+      };
     } catch (error) {
       job.lease.signal.throwIfAborted();
       await notice(job, `The transcript could not be pushed. ${(error as Error).message}`);

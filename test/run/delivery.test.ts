@@ -14,7 +14,11 @@ const coAuthor = "Co-authored-by: maintainer <7+maintainer@users.noreply.example
 
 test.each([
   [undefined, "Why.", "Do {number} $&\n\nWhy.\n\n"],
-  ["{subject} for {Requester} {other}\r\n\r\n{body}\r\n\r\nThanks", "", "Do {number} $& for maintainer {other}\n\nThanks\n\n"],
+  [
+    "{subject} for {Requester} {other}\r\n\r\n{body}\r\n\r\nThanks",
+    "",
+    "Do {number} $& for maintainer {other}\n\nThanks\n\n",
+  ],
   ["{subject}\n\n{body}\n\nRefs: #{number}", "{subject}", "Do {number} $&\n\n{subject}\n\nRefs: #3\n"],
   ["{body}", "", "Do {number} $&\n\n"],
 ])("the template %j is expanded once and keeps the trailers", (template, body, start) => {
@@ -30,7 +34,13 @@ test("only people are credited, and the sign-off is our own", () => {
   expect(message("label")).toContain(coAuthor);
 });
 
-const file = { path: "a", hunks: [{ newStart: 1, newLines: 2 }, { newStart: 4, newLines: 1 }] };
+const file = {
+  path: "a",
+  hunks: [
+    { newStart: 1, newLines: 2 },
+    { newStart: 4, newLines: 1 },
+  ],
+};
 test.each([
   ["two lines", "x\nc\nd", [0, 2], [0, 1], { startLine: 1, line: 2, body: "```suggestion\nx\n```" }],
   ["a deletion", "b\nc\nd", [0, 1], [0, 0], { line: 1, body: "```suggestion\n```" }],
@@ -52,7 +62,12 @@ test("a signed commit keeps submodules and only moves a branch forward, and an u
   onTestFinished(() => hub.close());
   const repo = hub.createRepository({});
   const parent = repo.commits()[0].sha;
-  const mirror = await openMirror({ folder: join(hub.folder, "mirror"), url: repo.cloneUrl, token: async () => hub.mintToken(), env: process.env });
+  const mirror = await openMirror({
+    folder: join(hub.folder, "mirror"),
+    url: repo.cloneUrl,
+    token: async () => hub.mintToken(),
+    env: process.env,
+  });
   await mirror.ensure([parent]);
   const folder = join(hub.folder, "stage");
   const stage = await mirror.stage(folder);
@@ -62,11 +77,18 @@ test("a signed commit keeps submodules and only moves a branch forward, and an u
     const token = async () => hub.mintToken({ as: login });
     const github = connectGitHub({ repository: repo, apiUrl: hub.url, token, self: async () => ({ login }) });
     const draft = { tree, parents: [parent], message: "Add lib\n", date: new Date() };
-    const sending = { branch: { name: "main", isNew: false }, sign: true, written: async (commit) => written.push([commit, repo.commits()[0].sha]) };
+    const sending = {
+      branch: { name: "main", isNew: false },
+      sign: true,
+      written: async (commit) => written.push([commit, repo.commits()[0].sha]),
+    };
     return sendCommit({ github, lease: { signal: new AbortController().signal } }, stage, draft, sending);
   };
 
-  expect(await send("maintainer")).toMatchObject({ kind: "unsigned", reason: expect.stringContaining("personal access token") });
+  expect(await send("maintainer")).toMatchObject({
+    kind: "unsigned",
+    reason: expect.stringContaining("personal access token"),
+  });
   const { commit } = await send("github-actions[bot]");
   expect(written).toEqual([[commit, parent]]);
   expect(repo.git("rev-parse", "main^{tree}").trim()).toBe(tree);

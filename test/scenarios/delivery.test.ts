@@ -17,32 +17,37 @@ async function say({ settle }, thread, words) {
 }
 
 const signing = configured('commit: { sign: true, signoff: true, template: "fix: {subject} (#{number})" }');
-scenario("signs through the API, keeping modes, links and odd names, and once despite a 502", signing, async (scene) => {
-  const { repo, issue, model, github } = scene;
-  const command = `mv old/b.txt 'é "x".txt'; rm -r a.txt old; mkdir a.txt; printf '\\0\\377' > a.txt/run; chmod +x a.txt/run; ln -s a.txt/run link`;
-  model.script(runs(command), says("Move things about"));
-  github.failNext(`POST ${API}/commits`, 502, { afterWrite: true });
-  github.failNext(`POST ${API}/refs`, 502, { afterWrite: true });
-  await say(scene, issue, "move things");
+scenario(
+  "signs through the API, keeping modes, links and odd names, and once despite a 502",
+  signing,
+  async (scene) => {
+    const { repo, issue, model, github } = scene;
+    const command = `mv old/b.txt 'é "x".txt'; rm -r a.txt old; mkdir a.txt; printf '\\0\\377' > a.txt/run; chmod +x a.txt/run; ln -s a.txt/run link`;
+    model.script(runs(command), says("Move things about"));
+    github.failNext(`POST ${API}/commits`, 502, { afterWrite: true });
+    github.failNext(`POST ${API}/refs`, 502, { afterWrite: true });
+    await say(scene, issue, "move things");
 
-  const [pull] = repo.pullRequests();
-  expect(repo.git("ls-tree", "-rz", pull.head).replace(/ blob \w+\t/g, " ").split("\0")).toEqual([
-    "100644 .github/agent.yml",
-    "100755 a.txt/run",
-    "120000 link",
-    '100644 é "x".txt',
-    "",
-  ]);
-  expect(pull.commits()).toHaveLength(1);
-  expect(isSigned(repo, pull.head)).toBe(true);
-  expect(pull.commits()[0].message).toMatch(/^fix: Move things about \(#1\)\n\nTranscript: .*\nCo-authored-by: maintainer .*\nSigned-off-by: countersign\[bot\] </);
-  expect(issue.replies()[0]).toContain(`/commit/${pull.head}`);
+    const [pull] = repo.pullRequests();
+    expect(
+      repo
+        .git("ls-tree", "-rz", pull.head)
+        .replace(/ blob \w+\t/g, " ")
+        .split("\0"),
+    ).toEqual(["100644 .github/agent.yml", "100755 a.txt/run", "120000 link", '100644 é "x".txt', ""]);
+    expect(pull.commits()).toHaveLength(1);
+    expect(isSigned(repo, pull.head)).toBe(true);
+    expect(pull.commits()[0].message).toMatch(
+      /^fix: Move things about \(#1\)\n\nTranscript: .*\nCo-authored-by: maintainer .*\nSigned-off-by: countersign\[bot\] </,
+    );
+    expect(issue.replies()[0]).toContain(`/commit/${pull.head}`);
 
-  github.failNext(`PATCH ${API}/refs/{ref}`, 502, { afterWrite: true });
-  await say(scene, issue, "undo");
-  expect(pull.commits().map(({ sha }) => isSigned(repo, sha))).toEqual([true, true]);
-  expect(repo.git("diff", "main", pull.head)).toBe("");
-});
+    github.failNext(`PATCH ${API}/refs/{ref}`, 502, { afterWrite: true });
+    await say(scene, issue, "undo");
+    expect(pull.commits().map(({ sha }) => isSigned(repo, sha))).toEqual([true, true]);
+    expect(repo.git("diff", "main", pull.head)).toBe("");
+  },
+);
 
 scenario("keeps the patch when GitHub's tree would differ from ours", signing, async (scene) => {
   scene.model.script(runs(`echo x > "$(printf 'caf\\351')"`), says("Add a file"));
@@ -52,30 +57,48 @@ scenario("keeps the patch when GitHub's tree would differ from ours", signing, a
 
 const lines = (changes = {}) => Array.from({ length: 30 }, (_, i) => `${changes[i + 1] ?? `line ${i + 1}`}\n`).join("");
 const forked = { private: true, files: { "a.txt": lines() } };
-scenario("a fork gets suggestions where they fit, and a command that applies the whole patch", forked, async (scene) => {
-  const { repo, model, github } = scene;
-  const pull = repo.openPullRequest({ fork: true, files: { "a.txt": lines({ 5: "theirs" }) } });
-  const fixed = lines({ 5: '<Tip title="We\'ll go" /> @reader', 25: "far away" });
-  model.script(calls("read", { filePath: "a.txt" }), writes("a.txt", fixed), writes("new.txt", "new\n"), says("Fix it up"));
-  const receipt = await say(scene, pull, "fix it");
+scenario(
+  "a fork gets suggestions where they fit, and a command that applies the whole patch",
+  forked,
+  async (scene) => {
+    const { repo, model, github } = scene;
+    const pull = repo.openPullRequest({ fork: true, files: { "a.txt": lines({ 5: "theirs" }) } });
+    const fixed = lines({ 5: '<Tip title="We\'ll go" /> @reader', 25: "far away" });
+    model.script(
+      calls("read", { filePath: "a.txt" }),
+      writes("a.txt", fixed),
+      writes("new.txt", "new\n"),
+      says("Fix it up"),
+    );
+    const receipt = await say(scene, pull, "fix it");
 
-  expect(pull.reviewComments()).toMatchObject([
-    { path: "a.txt", line: 5, body: expect.stringContaining('```suggestion\n<Tip title="We\'ll go" /> @reader\n```') },
-  ]);
-  const posted = github.exchanges.findLast(({ route }) => /^POST .*\/reviews$/.test(route));
-  expect(posted.body).toMatchObject({ commit_id: pull.head });
-  expect(posted.body.body).toContain("- `a.txt`: 1 of its 2 changes\n- `new.txt`");
+    expect(pull.reviewComments()).toMatchObject([
+      {
+        path: "a.txt",
+        line: 5,
+        body: expect.stringContaining('```suggestion\n<Tip title="We\'ll go" /> @reader\n```'),
+      },
+    ]);
+    const posted = github.requests.findLast(({ route }) => /^POST .*\/reviews$/.test(route));
+    expect(posted.body).toMatchObject({ commit_id: pull.head });
+    expect(posted.body.body).toContain("- `a.txt`: 1 of its 2 changes\n- `new.txt`");
 
-  const cwd = await mkdtemp(join(tmpdir(), "countersign-checkout-"));
-  onTestFinished(() => rm(cwd, { recursive: true, force: true }));
-  const header = `Authorization: Basic ${btoa(`x-access-token:${github.mintToken()}`)}`;
-  const env = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "http.extraHeader", GIT_CONFIG_VALUE_0: header };
-  const sh = (command) => execa("sh", ["-ec", command], { cwd, env });
-  await sh(`git init -q; git fetch ${repo.cloneUrl} refs/pull/${pull.number}/head; git checkout -q FETCH_HEAD`);
-  await sh(receipt.match(/```sh\n([^`]+)```/)[1]);
-  expect(await readFile(join(cwd, "a.txt"), "utf8")).toBe(fixed);
-  expect(await readFile(join(cwd, "new.txt"), "utf8")).toBe("new\n");
-});
+    const cwd = await mkdtemp(join(tmpdir(), "countersign-checkout-"));
+    onTestFinished(() => rm(cwd, { recursive: true, force: true }));
+    const header = `Authorization: Basic ${btoa(`x-access-token:${github.mintToken()}`)}`;
+    const env = {
+      GIT_CONFIG_GLOBAL: "/dev/null",
+      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_KEY_0: "http.extraHeader",
+      GIT_CONFIG_VALUE_0: header,
+    };
+    const sh = (command) => execa("sh", ["-ec", command], { cwd, env });
+    await sh(`git init -q; git fetch ${repo.cloneUrl} refs/pull/${pull.number}/head; git checkout -q FETCH_HEAD`);
+    await sh(receipt.match(/```sh\n([^`]+)```/)[1]);
+    expect(await readFile(join(cwd, "a.txt"), "utf8")).toBe(fixed);
+    expect(await readFile(join(cwd, "new.txt"), "utf8")).toBe("new\n");
+  },
+);
 
 /** A pull request whose base has since changed `path` too, and a guarded file. */
 function diverged({ repo }, path = "a.txt") {
@@ -110,7 +133,10 @@ scenario("publishes a merge that changes no file, and merges only an untouched w
   scene.model.script(writes("early.txt", "x\n"), merge, runs("rm early.txt"), merge, says("Done."));
   await say(scene, pull, "update");
   expect(scene.model.requests[2].lastMessage).toContain("The workspace has changes (early.txt)");
-  expect(scene.repo.commits(pull.branch)[0]).toMatchObject({ parents, message: expect.stringMatching(/^Merge main\n/) });
+  expect(scene.repo.commits(pull.branch)[0]).toMatchObject({
+    parents,
+    message: expect.stringMatching(/^Merge main\n/),
+  });
 });
 
 scenario("never publishes conflict markers, and carries on with the merge on retry", async (scene) => {
@@ -138,7 +164,7 @@ scenario("a merge goes to a side branch when the branch moved meanwhile", async 
   expect(scene.repo.commits(side.branch)[0].parents).toEqual([head, base]);
 });
 
-const parking = { config: { asks: { warm_minutes: 0 } } };
+const parking = { config: { asks: { park_after: "0s" } } };
 for (const verdict of ["approve", "deny"]) {
   scenario(`a resolution in a guarded path is asked about, across parking: ${verdict}`, parking, async (scene) => {
     const { pull, base, head } = diverged(scene, ".github/notes");
