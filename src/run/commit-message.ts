@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
 import { inert } from "../github/markdown.ts";
-import type { Request } from "../session/request.ts";
+import { isUnasked, type Request } from "../session/request.ts";
 
 const MAX_SUBJECT = 72;
 const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
@@ -23,7 +23,7 @@ export function describeChange(report: string, threadTitle: string): Description
 }
 
 interface Credits {
-  readonly requests: readonly Pick<Request, "author" | "thread" | "condition">[];
+  readonly requests: readonly Request[];
   readonly host: string;
   readonly transcript?: string;
   /** Our own identity, for the sign-off. */
@@ -35,7 +35,7 @@ export function commitMessage(
   { requests, host, transcript, self }: Credits,
   { template = DEFAULT_TEMPLATE, signoff }: Partial<Config["commit"]>,
 ): string {
-  const people = requests.filter(isPersonal).map(({ author }) => author);
+  const people = requests.filter((request) => !isUnasked(request)).map(({ author }) => author);
   const values = new Map([
     ["subject", defuse(subject)],
     ["body", defuse(body)],
@@ -53,11 +53,6 @@ export function commitMessage(
     ...(signoff ? [`Signed-off-by: ${self.login} <${self.email}>`] : []),
   ];
   return `${[text, trailers.join("\n")].filter(Boolean).join(endsInTrailers(form) ? "\n" : "\n\n")}\n`;
-}
-
-/** A person labels and assigns. Any other condition is an event that we answered unasked. */
-function isPersonal({ condition }: Pick<Request, "condition">): boolean {
-  return !condition || condition.kind === "label" || condition.kind === "assignee";
 }
 
 /** Git reads trailers from the last paragraph alone, so ours join the template's. */

@@ -164,7 +164,7 @@ scenario("a merge goes to a side branch when the branch moved meanwhile", async 
   expect(scene.repo.commits(side.branch)[0].parents).toEqual([head, base]);
 });
 
-const parking = { config: { asks: { park_after: "0s" } } };
+const parking = { config: { asks: { park_after: 0 } } };
 for (const verdict of ["approve", "deny"]) {
   scenario(`a resolution in a guarded path is asked about, across parking: ${verdict}`, parking, async (scene) => {
     const { pull, base, head } = diverged(scene, ".github/notes");
