@@ -89,7 +89,8 @@ export async function follow(
     const merged = change.merge?.commit;
     if (changes.length === 0 && !merged) return ALREADY_THERE;
 
-    const draft = { tree, parents: merged ? [parent, merged] : [parent], message: change.message, date: change.date };
+    const parents = [parent, ...(merged ? [merged] : [])] as const;
+    const draft = { tree, parents, message: change.message, date: change.date };
     const sent = await sendCommit(desk, stage, draft, {
       branch: { name: branch, isNew: base !== undefined },
       sign: shipment.sign,

@@ -101,7 +101,7 @@ async function ensureBranch(
   try {
     const stage = await mirror.stage(folder);
     const tree = await stage.withFiles(parent, new Map([[path, text]]));
-    const draft = { tree, parents: [parent], message, date: new Date() };
+    const draft = { tree, parents: [parent] as const, message, date: new Date() };
 
     for (let number = 1; ; number++) {
       const branch = number === 1 ? name : `${name}-${number}`;

@@ -11,7 +11,7 @@ const OTHER_TREE = "GitHub built a tree that differs from ours. Its API cannot t
 
 interface Draft {
   readonly tree: string;
-  readonly parents: readonly string[];
+  readonly parents: readonly [string, ...string[]];
   readonly message: string;
   readonly date: Date;
 }
@@ -46,7 +46,13 @@ export async function sendCommit(
     if (sent.kind !== "refused" || !WANTS_SIGNATURE.test(sent.reason)) return sent;
   }
   const signed = await signedCopy(github.gitData, stage, ours, draft);
-  return typeof signed === "string" ? send(signed, () => github.gitData.moveBranch(branch, signed)) : signed;
+  const sent =
+    typeof signed === "string" ? await send(signed, () => github.gitData.moveBranch(branch, signed)) : signed;
+  if (!("reason" in sent) || !/not accessible|not found/i.test(sent.reason)) return sent;
+  // Unlike a refused push, the API does not say which permission it misses.
+  const edits = await stage.edits(draft.parents[0], draft.tree);
+  const workflows = edits.some(({ path }) => path.startsWith(".github/workflows/"));
+  return workflows ? { ...sent, reason: `${sent.reason}. Changing a workflow needs the workflows permission.` } : sent;
 }
 
 /** Has GitHub build the commit from its objects. Equal hashes prove equal names, modes and contents. */

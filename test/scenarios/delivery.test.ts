@@ -55,6 +55,19 @@ scenario("keeps the patch when GitHub's tree would differ from ours", signing, a
   expect(scene.repo.branches()).toEqual(["agent/transcripts", "main"]);
 });
 
+const asking = configured("commit: { sign: true }\npermission: { bash: ask, edit: { '.github/**': allow } }");
+scenario("names the permission that a signed workflow needs, and signs what it remembers", asking, async (scene) => {
+  const { repo, issue, model, until } = scene;
+  model.script(runs("touch x"), writes(".github/workflows/ci.yml", "on: push\n"), says("Add a workflow"));
+  issue.comment("/agent add it");
+  await until(() => issue.replies().join().includes("/agent always"));
+  expect(await say(scene, issue, "always")).toMatch(/needs the workflows permission.*\[a patch\]/);
+  await say(scene, issue, "remember");
+  expect(repo.pullRequests().map(({ branch, head }) => [branch, isSigned(repo, head)])).toEqual([
+    ["agent/remember-1", true],
+  ]);
+});
+
 const lines = (changes = {}) => Array.from({ length: 30 }, (_, i) => `${changes[i + 1] ?? `line ${i + 1}`}\n`).join("");
 const forked = { private: true, files: { "a.txt": lines() } };
 scenario(
