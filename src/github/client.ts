@@ -10,6 +10,7 @@ import { ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { readDefaultFile, readOriginal } from "./originals.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
+import { readReviewThreads, resolveReviewThread } from "./review-threads.ts";
 import { ensureReview, readOwnReviews } from "./reviews.ts";
 import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
@@ -70,6 +71,8 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     editComment: (comment, content) => editComment(connection, comment, content),
     ensureReview: (pull, review) => ensureReview(connection, pull, review),
     ownReviews: (pull) => readOwnReviews(connection, pull),
+    reviewThreads: (pull) => readReviewThreads(connection, pull),
+    resolveReviewThread: (id) => resolveReviewThread(connection, id),
     ensureCheckRun: (check) => ensureCheckRun(connection, check),
     ensureIssue: (issue) => ensureIssue(connection, issue),
     findPullRequest: (branch) => findPullRequest(connection, branch),

@@ -101,6 +101,7 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
     case "out-of-budget":
       return `⚠️ **Out of budget.** The run reached its limit of ${outcome.limit}.`;
     case "finished": {
+      if (run.task?.intent === "review") return reviewHeadline(run, outcome.result !== undefined);
       if (!run.pushed)
         return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
       const { commit, branch } = run.pushed;
@@ -108,6 +109,13 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
       return `✅ **Done.** Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
     }
   }
+}
+
+function reviewHeadline(run: Run, reported: boolean): string {
+  const [posted] = run.all("review.posted");
+  const [dropped] = run.all("review.dropped");
+  if (posted) return `✅ **Reviewed.** [${plain(posted.title)}](${posted.url}).`;
+  return reported ? `⚠️ **The review was not posted.** ${plain(dropped?.reason ?? "")}`.trimEnd() : "✅ **Done.**";
 }
 
 function compareLink({ pushed, pull }: Run, { url }: Repository): string | false {

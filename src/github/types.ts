@@ -3,6 +3,7 @@ import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./check-runs.ts";
 import type { GitData } from "./git-data.ts";
 import type { FileDiff, Found } from "./lookup.ts";
+import type { ReviewThread } from "./review-threads.ts";
 import type { NewReview, PostedReview } from "./reviews.ts";
 
 /** Enough to build a client for a repository, at any later time. */
@@ -65,6 +66,10 @@ export interface GitHub {
   ensureReview(pull: number, review: NewReview): Promise<PostedReview>;
   /** The reviews that `ensureReview` made, oldest first. */
   ownReviews(pull: number): Promise<PostedReview[]>;
+  /** Those that are on lines, oldest first. */
+  reviewThreads(pull: number): Promise<ReviewThread[]>;
+  /** Resolves to false when GitHub refuses. */
+  resolveReviewThread(id: string): Promise<boolean>;
   /** Creates or updates a completed check run. Resolves to nothing when the token may not. */
   ensureCheckRun(check: NewCheckRun): Promise<{ url: string } | undefined>;
   /** Opens an issue, unless we have just opened one with this key. Resolves to its number. */

@@ -169,6 +169,10 @@ export type RunEvent =
   | { readonly type: "pull.opened"; readonly number: number; readonly url: string }
   /** The changes could not be pushed, and are kept as a patch. */
   | { readonly type: "patch.kept"; readonly reason: string; readonly changes: readonly FileChange[] }
+  /** `title` counts its findings. */
+  | { readonly type: "review.posted"; readonly title: string; readonly url: string }
+  /** The review was finished, but no longer fits the pull request. */
+  | { readonly type: "review.dropped"; readonly reason: string }
   /** The receipt is out, and nothing of this run is left to do. */
   | { readonly type: "run.closed"; readonly transcript?: string };
 

@@ -142,6 +142,8 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         entry.type satisfies
           | "summariser.replied"
           | "run.described"
+          | "review.posted"
+          | "review.dropped"
           | "work.finished"
           | "window.learned"
           | "run.prepared"

@@ -28,6 +28,7 @@ export interface SeenComment extends Partial<Anchor> {
   readonly body: string;
   readonly reactions: string[];
   readonly replyTo?: number;
+  readonly resolved?: boolean;
 }
 
 export function person(hub: Hub, { by = "maintainer" }: By): Account {
@@ -182,6 +183,15 @@ export class FakePullRequest extends FakeThread<PullThread> {
     mergePull(this.hub, this.state, person(this.hub, options));
   }
 
+  reviews(): { author: string; body: string; state: string; commit: string }[] {
+    return this.state.pull.reviews.map(({ author, body, state, commit }) => ({
+      author: author.login,
+      body,
+      state,
+      commit,
+    }));
+  }
+
   reviewComments(): SeenComment[] {
     return this.state.pull.comments.map(seen);
   }
@@ -198,6 +208,6 @@ export class FakePullRequest extends FakeThread<PullThread> {
 
 function seen(post: Post | ReviewComment): SeenComment {
   const { id, author, body, reactions } = post;
-  const place = "anchor" in post && { ...post.anchor, replyTo: post.replyTo };
+  const place = "anchor" in post && { ...post.anchor, replyTo: post.replyTo, resolved: post.resolved };
   return { id, author: author.login, body, reactions: reactions.map(({ content }) => content), ...place };
 }

@@ -7,13 +7,15 @@ import type { Traffic } from "./traffic.ts";
 /** What REST cannot answer: whose token this is, when it is an App's, and whether a text was edited. */
 export function serveGraphql(app: Hono, hub: Hub, traffic: Traffic): void {
   app.post("/graphql", async (context) => {
-    const { account } = authenticate(hub, context.req.header("authorization")?.split(" ")[1]);
+    const token = authenticate(hub, context.req.header("authorization")?.split(" ")[1]);
     const { query, variables } = await context.req.json();
-    if (query === "{ viewer { login } }") return context.json({ data: { viewer: { login: account.login } } });
+    if (query === "{ viewer { login } }") return context.json({ data: { viewer: { login: token.account.login } } });
     if (query.includes("... on Comment { lastEditedAt }")) {
       const post = postsOf(hub).find((each) => nodeId(each) === variables.id);
       return context.json({ data: { node: post ? { lastEditedAt: post.editedAt ?? null } : null } });
     }
+    if (query.startsWith("query ReviewThreads(")) return context.json(reviewThreads(hub, token, variables));
+    if (query.startsWith("mutation ResolveThread(")) return context.json(resolveThread(hub, token, variables));
     traffic.complain(`Unknown GraphQL query: ${query}`);
     return context.json({ errors: [{ message: "Unknown query" }] });
   });

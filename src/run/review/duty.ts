@@ -1,0 +1,70 @@
+import type { Outcome } from "../../session/events.ts";
+import type { Duty, Reporter } from "../duty.ts";
+import { examine } from "../examine.ts";
+import { githubTools } from "../github-tools.ts";
+import type { Assignment } from "../job.ts";
+import { StatusComment } from "../status-comment.ts";
+import { briefReview } from "./briefing.ts";
+import { publishReview, reportCheck } from "./publish.ts";
+import { reportSchema, reportTool } from "./report.ts";
+import { survey, whyNothing } from "./survey.ts";
+
+/** A read-only look at a pull request, which ends in one review and a check run. */
+export const reviewDuty: Duty = {
+  async perform(job, { signal }, asker) {
+    const { thread, run, config, github } = job;
+    if (run.worked) return run.worked;
+    if (!thread.pull) return nothing("this is an issue. Ask on a pull request.");
+    if (!thread.open) return nothing("the pull request is closed.");
+    const base = thread.pull.base.commit;
+    const found = await survey(job, base);
+    const reason = whyNothing(found);
+    if (reason) return nothing(reason);
+
+    return examine(job, {
+      agent: "review",
+      model: config.commands.get("review")?.model,
+      tools: [...githubTools(github), reportTool()],
+      asker,
+      signal,
+      brief: (agent) => briefReview(job, agent, found, base),
+    });
+  },
+
+  async deliver(job) {
+    const { run, thread } = job;
+    const outcome = run.ended?.outcome;
+    if (!thread.pull || isSettled(job)) return undefined;
+    if (outcome?.kind === "finished") {
+      await publishReview(job, reportSchema.parse(outcome.result), thread.pull.base.commit);
+    } else {
+      const summary = "Nothing was posted. Comment `/agent review` to try again.";
+      await reportCheck(job, { conclusion: "neutral", title: "The review did not finish", summary });
+    }
+    return undefined;
+  },
+
+  reporter: (assignment) => (assignment.request.condition ? onlyTrouble(assignment) : new StatusComment(assignment)),
+};
+
+function nothing(reason: string): Outcome {
+  return { kind: "finished", summary: `Nothing to review: ${reason}` };
+}
+
+/** Whether the review was posted, dropped or not needed. */
+function isSettled({ run }: Assignment): boolean {
+  const outcome = run.ended?.outcome;
+  if (outcome?.kind !== "finished") return false;
+  return outcome.result === undefined || run.all("review.posted").length + run.all("review.dropped").length > 0;
+}
+
+/** Nobody waits for an answer to an automatic review, so it has a receipt only when it went wrong. */
+function onlyTrouble(assignment: Assignment): Reporter {
+  return {
+    async finish(delivery) {
+      const closed = assignment.run.all("run.ended").some(({ request }) => request?.closure);
+      if (!closed && !isSettled(assignment)) await new StatusComment(assignment).finish(delivery);
+    },
+    async close() {},
+  };
+}
