@@ -41,7 +41,11 @@ test.each([
 
 test("a finding in an earlier summary is not repeated", () => {
   const [body] = place({ path: "b.ts" }).elsewhere;
-  expect(place({ path: "b.ts", line: 7 }, { reviews: [{ body }] })).toEqual({ comments: [], elsewhere: [], repeats: 1 });
+  expect(place({ path: "b.ts", line: 7 }, { reviews: [{ body }] })).toEqual({
+    comments: [],
+    elsewhere: [],
+    repeats: 1,
+  });
 });
 
 test.each([

@@ -52,24 +52,34 @@ scenario("a review puts each finding where GitHub can take it, and never approve
   expect(repo.checkRuns()).toMatchObject([{ commit: pull.head, conclusion: "neutral", title: "3 findings" }]);
 });
 
-scenario("after a push it reviews what is new, repeats nothing and resolves what was fixed", { files }, async (scene) => {
-  const { repo, model } = scene;
-  const pull = repo.openPullRequest({ files: change });
-  model.script(reports([finding(4, "The first is wrong."), finding(43, "The second is wrong.")]));
-  await review(scene, pull);
+scenario(
+  "after a push it reviews what is new, repeats nothing and resolves what was fixed",
+  { files },
+  async (scene) => {
+    const { repo, model } = scene;
+    const pull = repo.openPullRequest({ files: change });
+    model.script(reports([finding(4, "The first is wrong."), finding(43, "The second is wrong.")]));
+    await review(scene, pull);
 
-  pull.push({ "a.ts": numbered({ 4: "put\nright", 43: "second fault" }), "b.ts": "third fault\n" });
-  model.script((request) => {
-    const fixed = request.text.match(/PRRT_\d+/g);
-    return reports([finding(44, "In other words, no."), finding(1, "The third is wrong.", { path: "b.ts" })], { fixed });
-  });
-  expect(await review(scene, pull)).toContain("1 new finding, 1 fixed, 1 still open");
+    pull.push({ "a.ts": numbered({ 4: "put\nright", 43: "second fault" }), "b.ts": "third fault\n" });
+    model.script((request) => {
+      const fixed = request.text.match(/PRRT_\d+/g);
+      return reports([finding(44, "In other words, no."), finding(1, "The third is wrong.", { path: "b.ts" })], {
+        fixed,
+      });
+    });
+    expect(await review(scene, pull)).toContain("1 new finding, 1 fixed, 1 still open");
 
-  expect(model.requests[1].text).toContain("+third fault");
-  expect(model.requests[1].text).not.toContain("+second fault");
-  const threads = pull.reviewComments().map(({ path, resolved = false }) => [path, resolved]);
-  expect(threads).toEqual([["a.ts", true], ["a.ts", false], ["b.ts", false]]);
-});
+    expect(model.requests[1].text).toContain("+third fault");
+    expect(model.requests[1].text).not.toContain("+second fault");
+    const threads = pull.reviewComments().map(({ path, resolved = false }) => [path, resolved]);
+    expect(threads).toEqual([
+      ["a.ts", true],
+      ["a.ts", false],
+      ["b.ts", false],
+    ]);
+  },
+);
 
 scenario("an issue, an empty change and a binary one have nothing to review", { files }, async (scene) => {
   const { repo, issue } = scene;
@@ -102,17 +112,21 @@ scenario("refused anchors and a refused check run lose no finding", { files }, a
   expect(pull.reviewComments()).toEqual([]);
 });
 
-scenario("a review whose answer is lost is posted once, and one that is refused is not green", { files }, async (scene) => {
-  const { repo, github, model } = scene;
-  const pull = repo.openPullRequest({ files: change });
-  model.script(reports(), reports());
-  github.failNext(REVIEWS, 502, { afterWrite: true });
-  await review(scene, pull);
-  github.failNext(REVIEWS, 403);
-  expect(await review(scene, pull)).toContain("The review was not posted");
-  expect(pull.reviews()).toHaveLength(1);
-  expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(["success", "neutral"]);
-});
+scenario(
+  "a review whose answer is lost is posted once, and one that is refused is not green",
+  { files },
+  async (scene) => {
+    const { repo, github, model } = scene;
+    const pull = repo.openPullRequest({ files: change });
+    model.script(reports(), reports());
+    github.failNext(REVIEWS, 502, { afterWrite: true });
+    await review(scene, pull);
+    github.failNext(REVIEWS, 403);
+    expect(await review(scene, pull)).toContain("The review was not posted");
+    expect(pull.reviews()).toHaveLength(1);
+    expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(["success", "neutral"]);
+  },
+);
 
 scenario(
   "a repository's review command words the request, and cannot make it write",
@@ -122,5 +136,30 @@ scenario(
     await review(scene, scene.repo.openPullRequest({ files: change }), "the locks");
     expect(scene.model.requests[0].text).toContain("Audit the locks.");
     expect(scene.model.requests[0].toolNames).not.toContain("edit");
+  },
+);
+
+scenario(
+  "an automatic review keeps to its paths, drops an overtaken head, and comments only when it fails",
+  withConfig("review: { auto: true, paths: ['**/*.ts'] }\n"),
+  async ({ repo, model, settle }) => {
+    const pull = repo.openPullRequest({ files: { "notes.md": "words\n" } });
+    await settle();
+    model.script(() => {
+      pull.push({ "b.ts": "later\n" });
+      return reports([finding(4, "Overtaken.")]);
+    }, reports());
+    pull.push(change);
+    await settle();
+    expect(pull.reviews()).toMatchObject([{ commit: pull.head, body: expect.stringContaining("No findings") }]);
+    pull.push({ "notes.md": "more words\n" });
+    await settle();
+    expect([pull.replies(), model.requests.length]).toEqual([[], 2]);
+
+    model.script(fails(400, "No such model."));
+    pull.push({ "c.ts": "new\n" });
+    await settle();
+    expect(pull.replies()).toEqual([expect.stringContaining("No such model.")]);
+    expect(repo.checkRuns().map(({ title }) => title)).toEqual(["No findings", "The review did not finish"]);
   },
 );

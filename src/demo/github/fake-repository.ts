@@ -4,7 +4,7 @@ import { type NewThread, openIssue } from "./issues.ts";
 import { webUrl } from "./json/accounts.ts";
 import { branchMoved, openPull } from "./pulls.ts";
 import { forkOf } from "./repositories.ts";
-import { account, found, fullName, type Hub, isPull, type Repository, type Role } from "./state.ts";
+import { account, type CheckRun, found, fullName, type Hub, isPull, type Repository, type Role } from "./state.ts";
 
 export interface PullRequestOptions extends Partial<NewThread>, By {
   /** Committed to the branch first. Without them, the branch must exist. */
@@ -98,6 +98,11 @@ export class FakeRepository {
   /** Of a branch or a range such as `main..fix`, newest first. */
   commits(range = this.defaultBranch): Commit[] {
     return this.state.git.log(range);
+  }
+
+  /** Oldest first. */
+  checkRuns(): readonly CheckRun[] {
+    return this.state.checkRuns;
   }
 
   /** Open and closed, oldest first. */

@@ -1,10 +1,11 @@
 import type { Hono } from "hono";
 import { nodeId } from "./json/accounts.ts";
+import { resolveThread, reviewThreads } from "./review-threads.ts";
 import type { Hub, Post } from "./state.ts";
 import { authenticate } from "./tokens.ts";
 import type { Traffic } from "./traffic.ts";
 
-/** What REST cannot answer: whose token this is, when it is an App's, and whether a text was edited. */
+/** What REST cannot answer: whose token this is, when it is an App's, whether a text was edited, and review threads. */
 export function serveGraphql(app: Hono, hub: Hub, traffic: Traffic): void {
   app.post("/graphql", async (context) => {
     const token = authenticate(hub, context.req.header("authorization")?.split(" ")[1]);
