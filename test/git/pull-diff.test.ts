@@ -13,7 +13,7 @@ const diffOf = (folder, base, head) =>
 
 test("lists every kind of change, with the base's word on what is generated", async () => {
   const attributes = "made/** linguist-generated\nread.lock -linguist-generated\n";
-  const { folder, commit } = createRepository({ ".gitattributes": attributes, old: lines(), gone: "x\n", link: "y\n" });
+  const { folder, commit } = createRepository({ ".gitattributes": attributes, old: lines(), gone: "z\n", link: "y\n" });
   git(folder, "mv", "old", 'new "é"\tname');
   for (const path of ["gone", "link"]) rmSync(join(folder, path));
   symlinkSync("target", join(folder, "link"));
@@ -30,7 +30,7 @@ test("lists every kind of change, with the base's word on what is generated", as
   expect(files).toMatchObject([
     { path: ".gitattributes", status: "modified", additions: 1, deletions: 2, generated: false },
     { path: "a.tgz", binary: true, hunks: [] },
-    { path: "gone", status: "deleted", hunks: [{ lines: ["-x"] }] },
+    { path: "gone", status: "deleted", hunks: [{ lines: ["-z"] }] },
     { path: "huge", tooLarge: true, additions: 200_000, hunks: [] },
     { path: "link", hunks: [{ lines: ["+target", "\\ No newline at end of file"] }] },
     { path: "made/a.ts", generated: true },

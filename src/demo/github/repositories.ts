@@ -69,6 +69,7 @@ export function createRepository(hub: Hub, options: RepositoryOptions): Reposito
     protectedBranches: new Set(options.protectedBranches),
     signedBranches: new Set(),
     threads: [],
+    checkRuns: [],
   };
   hub.repositories.push(repository);
   return repository;

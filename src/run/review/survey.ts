@@ -43,7 +43,7 @@ export async function survey(job: Job, base: string): Promise<Survey> {
   const files = await mirror.pullDiff(base, start.commit);
   const wanted = await withinPaths(files, config.review.paths);
 
-  const keys = reviews.flatMap(({ key }) => REVIEW_KEY.exec(key)?.groups ?? []);
+  const keys = reviews.map(({ key }) => REVIEW_KEY.exec(key)?.groups ?? {});
   const reachable = await fetchable(job, new Set(keys.flatMap(({ commit }) => commit ?? [])));
   const last = focusOf(job) ? undefined : keys.findLast(({ focused }) => !focused)?.commit;
   const fresh = last && reachable.has(last) ? newSince(await mirror.pullDiff(base, last), wanted) : undefined;
