@@ -25,26 +25,40 @@ export async function identify({ octokit }: Http): Promise<string> {
 }
 
 /**
- * What the token may not write. GitHub has no way to ask, but it checks permission before it reads a request, so each
- * probe is a write that cannot succeed. One that gets no clear answer proves nothing, and the work goes ahead.
+ * What the token may not write. GitHub has no way to ask, so each probe is a write that cannot succeed. One that gets
+ * no clear answer proves nothing, and the work goes ahead.
  */
 export async function missingPermissions(
   { octokit }: Http,
   token: string,
   { owner, name: repo, cloneUrl, defaultBranch }: RepositoryRef & Repository,
 ): Promise<string[]> {
-  const denied = (write: Promise<unknown>): Promise<boolean> =>
-    write.then(
-      () => false,
-      // A repository that keeps workflows from opening pull requests also answers 403, in other words.
-      (error) => statusOf(error) === 403 && /not accessible by/i.test(error.message),
-    );
+  const { issues, pulls } = octokit.rest;
   const lacks = await Promise.all([
     refusesPush(cloneUrl, token),
-    denied(octokit.rest.issues.create({ owner, repo, title: "" })),
-    denied(octokit.rest.pulls.create({ owner, repo, title: "", head: defaultBranch, base: defaultBranch })),
+    refusesWrite(issues.update({ owner, repo, issue_number: 0 }), () => issues.create({ owner, repo, title: "" })),
+    refusesWrite(pulls.update({ owner, repo, pull_number: 0 }), () =>
+      pulls.create({ owner, repo, title: "", head: defaultBranch, base: defaultBranch }),
+    ),
   ]);
   return PERMISSIONS.filter((_, index) => lacks[index]);
+}
+
+/**
+ * An edit of a thread that cannot exist is harmless anywhere, but may be answered before permission is checked.
+ * GitHub itself, known by its header, is then asked for a thread with no title. An imitation might open that one.
+ */
+async function refusesWrite(edit: Promise<unknown>, createUntitled: () => Promise<unknown>): Promise<boolean> {
+  try {
+    await edit.catch((error) => {
+      if (statusOf(error) === 404 && error.response?.headers["x-github-request-id"]) return createUntitled();
+      throw error;
+    });
+    return false;
+  } catch (error) {
+    // A repository that keeps workflows from opening pull requests also answers 403, in other words.
+    return statusOf(error) === 403 && /not accessible by/i.test((error as Error).message);
+  }
 }
 
 /** The first request of a push, which only lists refs. */

@@ -4,6 +4,7 @@ import { says } from "../../src/demo/model/steps.ts";
 import { WORKFLOW_PERMISSIONS } from "../support/action.ts";
 import { tempFolder, writeFiles } from "../support/git.ts";
 import { useWorkflows } from "../support/workflow.ts";
+import { front } from "./front.ts";
 
 const workflow = useWorkflows();
 const noKey = { OPENAI_API_KEY: "" };
@@ -62,7 +63,8 @@ describe("a failure before the model is called", () => {
     const permissions = { ...WORKFLOW_PERMISSIONS, [permission]: "read" };
     const token = github.mintToken({ repository: repo, permissions, as: "github-actions[bot]" });
     const seen = github.webhooks.deliveries.length;
-    const result = await job({ event: "schedule", inputs: { prompt: "Tidy up", "github-token": token } });
+    const { env } = await front(github, { headers: { "x-github-request-id": "1" } });
+    const result = await job({ event: "schedule", env, inputs: { prompt: "Tidy up", "github-token": token } });
     expect(result).toMatchObject(ends(1, "failed", `lacks \`${name}: write\`, so`));
     expect(result.summary).toContain("permissions:\n  contents: write\n  issues: write\n  pull-requests: write");
     expect(github.webhooks.deliveries).toHaveLength(seen);
