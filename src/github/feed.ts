@@ -3,7 +3,7 @@ import { parseCommand } from "./command.ts";
 import { type Connection, isBy } from "./connection.ts";
 import { parseEvent } from "./events.ts";
 import { handoversIn } from "./handovers.ts";
-import { statusOf } from "./http.ts";
+import { statusOf, unlessMissing } from "./http.ts";
 import { isUnedited } from "./originals.ts";
 import type { Feed, RepositoryRef } from "./types.ts";
 
@@ -69,7 +69,7 @@ export function openFeed(
       list(`issues/${thread}/comments`, { since }),
       issue.pull_request ? list(`pulls/${thread}/reviews`) : [],
       issue.pull_request ? list(`pulls/${thread}/comments`, { since }) : [],
-      list(`issues/${thread}/events`),
+      list(`issues/${thread}/events`).catch(unlessMissing),
     ]);
     since ??= comments.at(-1)?.created_at;
 
@@ -89,7 +89,7 @@ export function openFeed(
       note(review, "pull_request_review", "submitted", { pull_request: subject, review });
     for (const comment of reviewComments)
       note(comment, "pull_request_review_comment", "created", { pull_request: subject, comment });
-    for (const event of events) {
+    for (const event of events ?? []) {
       const [request] = handoversIn([event], { number: thread, url: issue.html_url });
       if (request) found.set(request.key, { request, writing: event });
     }
@@ -105,7 +105,7 @@ export function openFeed(
       .map(({ request, writing }) => ({
         request,
         unanswered: !ours || byAge(ours, writing) < 0,
-        isUnedited: async () => Boolean(request.condition) || isUnedited(connection, request.origin, writing),
+        isUnedited: async () => Boolean(request.condition) || isUnedited(connection, writing),
       }));
     const closing = { issue: { ...issue, merged: Boolean(issue.pull_request?.merged_at) }, sender: issue.closed_by };
     return { postings, closure: issue.state === "closed" ? parse("issues", "closed", closing) : undefined };

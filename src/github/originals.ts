@@ -24,7 +24,7 @@ export async function readOriginal(
       body: body ?? "",
       createdAt,
       ...(state === "CHANGES_REQUESTED" && { requestsChanges: true }),
-      edited: !(await isUnedited(connection, origin, review.data)),
+      edited: !(await isUnedited(connection, review.data)),
     };
   }
 
@@ -38,25 +38,23 @@ export async function readOriginal(
     author: comment.user ?? undefined,
     body: comment.body ?? "",
     createdAt: comment.created_at,
-    edited: !(await isUnedited(connection, origin, comment)),
+    edited: !(await isUnedited(connection, comment)),
     root: ("in_reply_to_id" in comment && comment.in_reply_to_id) || undefined,
   };
 }
 
 /**
- * Others can edit what someone wrote, and it would still carry the author's name. REST shows an edit of a comment in
- * the conversation. A review has no time of change, and that of the others also moves without an edit.
+ * Others can edit what someone wrote, and it would still carry the author's name. REST can only rule an edit out:
+ * a review has no time of change, and that of the others also moves without one. Only GraphQL can tell which.
  */
 export async function isUnedited(
   { octokit }: Connection,
-  origin: Origin,
   writing: { readonly node_id: string; readonly created_at?: string; readonly updated_at?: string },
 ): Promise<boolean> {
-  const untouched = writing.updated_at !== undefined && writing.updated_at === writing.created_at;
-  if (untouched || origin.kind === "comment") return untouched;
-  type Answer = { node: { lastEditedAt?: string | null } | null };
+  if (writing.updated_at !== undefined && writing.updated_at === writing.created_at) return true;
+  type Answer = { node: { lastEditedAt?: string | null } | null } | undefined;
   try {
-    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE })).node?.lastEditedAt === null;
+    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE }))?.node?.lastEditedAt === null;
   } catch (error) {
     if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
     throw error;
