@@ -34,7 +34,7 @@ outputs:
     description: The commit that was pushed, if any.
     value: ${{ steps.agent.outputs.commit }}
   pull-request:
-    description: The pull request that holds it, if any.
+    description: The number of the pull request that was opened, if any.
     value: ${{ steps.agent.outputs.pull-request }}
   transcript:
     description: Where the transcript is.

@@ -50,7 +50,7 @@ export function missingStateSecret(): never {
   throw new UsageError(
     [
       "There is no key to encrypt this thread's state with, so nothing was started.",
-      `If the model has an API key, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
+      `If the model has an API key of at least ${MIN_KEY_LENGTH} characters, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
       "Otherwise make a key with `openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY`,",
       `and give the step the input \`state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}\`.`,
     ].join(" "),

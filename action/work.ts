@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { cp, mkdtemp } from "node:fs/promises";
+import { cp, mkdtemp, readdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { UsageError } from "../src/cli/exit.ts";
 import { type Layer, operatorDefaults } from "../src/config/load.ts";
 import { checkGit } from "../src/git/check.ts";
@@ -167,19 +167,17 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
 
 /** Transcripts that are on no branch outlast the job's folder, so that a later step can upload them. */
 async function conclude(order: Order, { folder, details }: Parts, { entries, before }: Visited): Promise<Result> {
-  const { repository, request, log, signal } = order;
+  const { request, log, signal } = order;
   signal.throwIfAborted();
   const [written, kept] = [join(folder, "transcripts"), join(dirname(folder), "countersign", "transcripts")];
   if (existsSync(written)) await cp(written, kept, { recursive: true });
+  const files = existsSync(kept) ? (await readdir(kept, { recursive: true })).map((path) => join(kept, path)) : [];
   return resultOf(
     { entries: log.redactor.entries(entries), before },
     {
       repository: details,
       trigger: request,
-      keptTranscript({ id, thread }) {
-        const file = join(kept, repository.owner, repository.name, `${thread}`, `${id}.md`);
-        return existsSync(file) ? file : undefined;
-      },
+      keptTranscript: ({ id }) => files.find((file) => basename(file) === `${id}.md`),
     },
   );
 }
