@@ -14,6 +14,7 @@ import { readReviewThreads, resolveReviewThread } from "./review-threads.ts";
 import { ensureReview, readOwnReviews } from "./reviews.ts";
 import { isApprover, readRole } from "./roles.ts";
 import { readDiscussion, readThread } from "./threads.ts";
+import { triageClient } from "./triage.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
 
 export { canWrite } from "./roles.ts";
@@ -65,6 +66,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     feed: (thread, slug) => openFeed(connection, { repository, thread, slug }),
     searchThreads: (query) => searchThreads(connection, query),
     fileDiffs: (pull) => readFileDiffs(connection, pull),
+    triage: triageClient(connection),
     react: (thread, origin) => react(connection, thread, origin),
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),

@@ -211,7 +211,7 @@ function commands(run: Run): string | false {
   return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
 }
 
-function footer(run: Run, transcript: KeptTranscript): string {
+export function footer(run: Run, transcript: KeptTranscript): string {
   const { steps, tokens, cost, unpriced } = run.totals;
   const seconds = Math.round(run.workedMs(Date.now()) / 1000);
   const engine = run.prepared?.engine;

@@ -4,6 +4,7 @@ import type { NewCheckRun } from "./check-runs.ts";
 import type { GitData } from "./git-data.ts";
 import type { FileDiff, Found } from "./lookup.ts";
 import type { ReviewThread } from "./review-threads.ts";
+import type { TriageClient } from "./triage.ts";
 import type { NewReview, PostedReview } from "./reviews.ts";
 
 /** Enough to build a client for a repository, at any later time. */
@@ -54,6 +55,7 @@ export interface GitHub {
   searchThreads(query: string): Promise<Found[]>;
   /** A pull request's first hundred files, and whether there are more. */
   fileDiffs(pull: number): Promise<{ files: FileDiff[]; more: boolean }>;
+  readonly triage: TriageClient;
   /** Acknowledges a request, where GitHub allows a reaction. */
   react(thread: number, origin: Origin): Promise<void>;
   /** Creates our comment with this key, or edits it to say `body`. */

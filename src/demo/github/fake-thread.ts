@@ -73,6 +73,10 @@ export class FakeThread<State extends Thread = Thread> {
     return this.state.body;
   }
 
+  get labels(): string[] {
+    return [...this.state.labels];
+  }
+
   get open(): boolean {
     return !this.state.closedAt;
   }

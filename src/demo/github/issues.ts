@@ -63,6 +63,7 @@ export function addThread<P extends Pull | undefined>(
     comments: [],
     pull,
   };
+  for (const label of labels) defineLabel(repository, label);
   repository.threads.push(thread);
   return thread;
 }
@@ -103,6 +104,7 @@ export function mark(hub: Hub, thread: Thread, by: Account, marking: Marking): v
   } else {
     const index = thread.labels.indexOf(marking.label);
     if (index >= 0 === (marking.action === "labeled")) return;
+    defineLabel(thread.repository, marking.label);
     if (index < 0) thread.labels.push(marking.label);
     else thread.labels.splice(index, 1);
   }
@@ -154,6 +156,11 @@ export function react(hub: Hub, thread: Thread, post: Post, by: Account, content
 function announceComment(hub: Hub, thread: Thread, post: Post, by: Account, action: string, changes?: Json): void {
   const payload = { changes, issue: issueJson(hub, thread), comment: commentJson(hub, thread, post) };
   announce(hub, { event: "issue_comment", action, repository: thread.repository, by, thread, post }, payload);
+}
+
+/** As on GitHub, using a label creates it. */
+function defineLabel({ labels }: Repository, name: string): void {
+  if (!labels.includes(name)) labels.push(name);
 }
 
 function checkLength(body: string): void {

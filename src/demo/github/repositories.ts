@@ -32,6 +32,7 @@ export interface RepositoryOptions {
   /** Whether draft pull requests are supported. */
   readonly drafts?: boolean;
   readonly protectedBranches?: readonly string[];
+  readonly labels?: readonly string[];
   /** Beside `maintainer`, who may write, and `reader`, who may not. */
   readonly roles?: Readonly<Record<string, Role>>;
   /** What the App may do here. Given this, the repository gets an installation of its own. */
@@ -68,6 +69,7 @@ export function createRepository(hub: Hub, options: RepositoryOptions): Reposito
     roles: new Map(roles.map(([login, role]) => [account(hub, login), role])),
     protectedBranches: new Set(options.protectedBranches),
     signedBranches: new Set(),
+    labels: [...(options.labels ?? [])],
     threads: [],
     checkRuns: [],
   };
@@ -83,7 +85,7 @@ export function forkOf(hub: Hub, parent: Repository, owner: Account): Repository
   const git = initialise(hub, id, parent.defaultBranch);
   git.run(["fetch", "--quiet", parent.git.folder, "refs/heads/*:refs/heads/*"]);
   const own = { roles: new Map(), protectedBranches: new Set<string>(), threads: [], installation: undefined };
-  const fork: Repository = { ...parent, ...own, id, owner, parent, git };
+  const fork: Repository = { ...parent, ...own, id, owner, parent, git, labels: [] };
   hub.repositories.push(fork);
   return fork;
 }

@@ -16,7 +16,9 @@ import { appRoutes } from "./routes/app.ts";
 import { checkRoutes } from "./routes/checks.ts";
 import { contentRoutes } from "./routes/contents.ts";
 import { gitDataRoutes } from "./routes/git-data.ts";
+import { historyRoutes } from "./routes/history.ts";
 import { issueRoutes } from "./routes/issues.ts";
+import { labelRoutes } from "./routes/labels.ts";
 import { pullRoutes } from "./routes/pulls.ts";
 import { reactionRoutes } from "./routes/reactions.ts";
 import { reviewRoutes } from "./routes/reviews.ts";
@@ -33,7 +35,9 @@ const ROUTES = [
   checkRoutes,
   contentRoutes,
   gitDataRoutes,
+  historyRoutes,
   issueRoutes,
+  labelRoutes,
   reactionRoutes,
   pullRoutes,
   reviewRoutes,

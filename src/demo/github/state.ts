@@ -60,6 +60,7 @@ export interface Repository {
   readonly protectedBranches: Set<string>;
   /** Those that take only signed commits. */
   readonly signedBranches: Set<string>;
+  readonly labels: string[];
   readonly threads: Thread[];
   readonly checkRuns: CheckRun[];
 }

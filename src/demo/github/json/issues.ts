@@ -84,11 +84,11 @@ export function commentJson(hub: Hub, thread: Thread, comment: Post): Json {
   };
 }
 
-export function labelJson(hub: Hub, thread: Thread, name: string): Json {
+export function labelJson(hub: Hub, { repository }: Pick<Thread, "repository">, name: string): Json {
   return {
-    id: thread.labels.indexOf(name) + 1,
+    id: repository.labels.indexOf(name) + 1,
     node_id: `L_${name}`,
-    url: `${apiUrl(hub, thread.repository)}/labels/${encodeURIComponent(name)}`,
+    url: `${apiUrl(hub, repository)}/labels/${encodeURIComponent(name)}`,
     name,
     color: "ededed",
     default: false,

@@ -53,6 +53,14 @@ export const issueRoutes: Routes = {
     return { status: 201, json: commentJson(call.hub, thread, comment) };
   }),
 
+  "GET /repos/{owner}/{repo}/issues/comments": inRepository((call) => {
+    const all = call.repository.threads.flatMap((thread) =>
+      updatedSince(call, thread.comments).map((post) => ({ thread, post })),
+    );
+    all.sort((a, b) => a.post.id - b.post.id);
+    return page(call, all, ({ thread, post }) => commentJson(call.hub, thread, post));
+  }),
+
   "GET /repos/{owner}/{repo}/issues/comments/{comment_id}": inRepository((call) => {
     const { thread, post } = commentOf(call);
     return { json: commentJson(call.hub, thread, post) };
