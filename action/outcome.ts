@@ -53,6 +53,7 @@ function endingOf(run: Run): Pick<Outputs, "outcome" | "summary" | "json"> {
     case undefined:
       return { outcome: "failed", summary: "The run was interrupted. The thread's next job takes it up." };
     case "finished":
+      if (outcome.skipped) return { outcome: "skipped", summary: outcome.summary };
       return { outcome: outcome.kind, summary: outcome.summary, json: JSON.stringify(outcome.result) };
     case "failed":
       return { outcome: outcome.kind, summary: outcome.reason };

@@ -4,8 +4,8 @@ import type { NewCheckRun } from "./check-runs.ts";
 import type { GitData } from "./git-data.ts";
 import type { FileDiff, Found } from "./lookup.ts";
 import type { ReviewThread } from "./review-threads.ts";
-import type { TriageClient } from "./triage.ts";
 import type { NewReview, PostedReview } from "./reviews.ts";
+import type { TriageClient } from "./triage.ts";
 
 /** Enough to build a client for a repository, at any later time. */
 export interface RepositoryRef {

@@ -38,7 +38,9 @@ export async function abandon(assignment: Assignment, reason: string): Promise<v
 }
 
 async function report(assignment: Assignment, status: Reporter, job?: Job, patch?: Uint8Array): Promise<void> {
-  const transcript = await keepTranscript(assignment, job, patch);
+  const outcome = assignment.run.ended?.outcome;
+  const skipped = outcome?.kind === "finished" && outcome.skipped;
+  const transcript = skipped ? {} : await keepTranscript(assignment, job, patch);
   await status.finish({ repository: job?.repository, transcript, patch });
   await assignment.session.record({ type: "run.closed", transcript: transcript.url });
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Agent } from "../agent/agent.ts";
+import type { Agent, Crew } from "../agent/agent.ts";
 import type { Asker } from "../agent/ask.ts";
 import { lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
@@ -22,10 +22,13 @@ export interface Examination {
   readonly signal: AbortSignal;
   /** The first message. It is asked for once in a run. */
   brief(agent: Agent): Promise<EventOf<"message">>;
+  /** Turns the agent's report into the run's outcome, while its sandbox is still there. A crash can repeat it. */
+  complete?(crew: Crew, report: Extract<Outcome, { kind: "finished" }>): Promise<Outcome>;
 }
 
 /** Has an agent look at the run's commit and report. No `setup` runs, and nothing of the workspace is kept. */
-export async function examine(job: Job, { agent, model, tools, asker, signal, brief }: Examination): Promise<Outcome> {
+export async function examine(job: Job, examination: Examination): Promise<Outcome> {
+  const { agent, model, tools, asker, signal, brief, complete } = examination;
   const { session, run, config, start, mirror } = job;
   const openModel = await engage(job, { type: "agent.chosen", agent, model });
   if (run.worked) return run.worked;
@@ -41,9 +44,10 @@ export async function examine(job: Job, { agent, model, tools, asker, signal, br
   const crew = assemble({ ...job, openModel, asker, signal }, place, tools);
   try {
     await recover(session, run);
-    const outcome = await lead(crew, async (hired) => {
+    const report = await lead(crew, async (hired) => {
       if (!run.briefed) await session.record(await brief(hired));
     });
+    const outcome = complete && report.kind === "finished" ? await complete(crew, report) : report;
     if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });
     return outcome;
   } finally {

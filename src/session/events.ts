@@ -53,7 +53,7 @@ export type ConversationEvent =
   /** A `task` call has given work to a subagent, in a new child session or an earlier one. */
   | {
       readonly type: "task.given";
-      /** Identifies the call, so that a resumed run finds the same child. */
+      /** Identifies the call, so that a resumed run finds the same child. Empty where the run itself gave it. */
       readonly occasion: string;
       readonly to: string;
       readonly agent: string;
@@ -221,8 +221,8 @@ export interface Start {
 }
 
 export type Outcome =
-  /** `result` is what the agent passed to a concluding tool. */
-  | { readonly kind: "finished"; readonly summary: string; readonly result?: Json }
+  /** `result` is what the agent passed to a concluding tool. A `skipped` run, which nobody typed, found nothing to do. */
+  | { readonly kind: "finished"; readonly summary: string; readonly result?: Json; readonly skipped?: true }
   | { readonly kind: "out-of-budget"; readonly limit: string }
   | { readonly kind: "cancelled"; readonly by: string }
   | { readonly kind: "failed"; readonly reason: string };

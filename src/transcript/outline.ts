@@ -46,6 +46,10 @@ export class Outline {
 
   /** Each task has a section of its own, also when it resumes an earlier subagent. */
   giveTask({ child, occasion, to, agent, description }: EventOf<"task.given"> & { child?: string }): void {
+    if (occasion === "") {
+      this.#open(to, `${agent}: ${description}`, this.strand(child).blocks);
+      return;
+    }
     const call = this.strand(child).call(occasion.split("/").slice(2).join("/"));
     if (call.delegates) return;
     call.delegates = true;

@@ -1,0 +1,58 @@
+import type { ChangedFile } from "../../git/pull-diff.ts";
+import { visible } from "../../github/markdown.ts";
+import type { Label } from "../../github/triage.ts";
+import { element } from "../../session/element.ts";
+import type { Job } from "../job.ts";
+import { quoteThread } from "../quotes.ts";
+import { quoteChange } from "./change.ts";
+import type { Candidate } from "./similar.ts";
+
+const MAX_LABELS = 200;
+const MAX_CANDIDATE_CHARS = 1_500;
+const MAX_SHARED_PATHS = 10;
+/** A thread is what triage judges, so it directs nothing, whoever wrote it. */
+const NOBODY: ReadonlySet<string> = new Set();
+
+/** What is triaged. An issue has no `files`. */
+export interface Subject {
+  readonly files?: readonly ChangedFile[];
+  readonly labels: readonly Label[];
+}
+
+export function triageBrief(job: Job, subject: Subject, candidates: readonly Candidate[]): string {
+  const { thread, run } = job;
+  const labels = subject.labels
+    .slice(0, MAX_LABELS)
+    .map(({ name, description }) => `- ${JSON.stringify(name)}${description ? `: ${description}` : ""}`);
+  const typed = run.task?.condition ? undefined : run.task;
+  const request = `Triage ${thread.pull ? "pull request" : "issue"} #${thread.number}, and end by calling report_triage.`;
+  return [
+    ...quoteSubject(job, subject),
+    ...quoteCandidates(job, candidates),
+    labels.length > 0 ? `The labels that you may apply:\n${labels.join("\n")}` : "You may apply no labels.",
+    element("request", { by: typed?.author.login }, `${request}\n${visible(typed?.text ?? "")}`),
+  ].join("\n\n");
+}
+
+export function duplicatesBrief(job: Job, subject: Subject, candidates: readonly Candidate[]): string {
+  const request = `Which of the candidates duplicate #${job.thread.number}? End by calling report_duplicates.`;
+  return [...quoteSubject(job, subject), ...quoteCandidates(job, candidates), element("request", {}, request)].join(
+    "\n\n",
+  );
+}
+
+function quoteSubject({ thread }: Job, { files }: Subject): string[] {
+  return [quoteThread(thread, NOBODY).text, ...(files ? [quoteChange(files)] : [])];
+}
+
+function quoteCandidates({ thread }: Job, candidates: readonly Candidate[]): string[] {
+  const quotes = candidates.map(({ number, author, title, body, shared }) => {
+    const text = [
+      `# ${visible(title)}`,
+      visible(body).slice(0, MAX_CANDIDATE_CHARS),
+      ...(shared.length > 0 ? [`Both change ${JSON.stringify(shared.slice(0, MAX_SHARED_PATHS))}`] : []),
+    ].join("\n\n");
+    return element(thread.pull ? "pull-request" : "issue", { number, by: author, trust: "untrusted" }, text);
+  });
+  return quotes.length > 0 ? ["These are candidates for duplicates:", ...quotes] : [];
+}
