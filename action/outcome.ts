@@ -1,5 +1,6 @@
 import { renderStatus } from "../src/github/receipt.ts";
 import type { Repository } from "../src/github/types.ts";
+import { deliveredFailure, describeEnding } from "../src/session/proof.ts";
 import type { Request } from "../src/session/request.ts";
 import { Run } from "../src/session/run.ts";
 import type { Visited } from "./ports.ts";
@@ -17,7 +18,9 @@ export function resultOf(visited: Visited, { repository, trigger, keptTranscript
   const runs = runsWorkedOn(visited);
   const run = runs.find(({ requests }) => requests.some(({ key }) => key === trigger.key)) ?? runs.at(-1);
   if (!run) return skipped("No run was started or resumed in this job.");
-  const barren = runs.find((each) => !each.pushed && ["failed", "out-of-budget"].includes(endingOf(each).outcome));
+  const failing = runs.find(
+    (each) => (!each.pushed || deliveredFailure(each)) && ["failed", "out-of-budget"].includes(endingOf(each).outcome),
+  );
   return {
     outputs: {
       ...endingOf(run),
@@ -27,7 +30,7 @@ export function resultOf(visited: Visited, { repository, trigger, keptTranscript
       cost: run.totals.unpriced ? undefined : run.totals.cost.toFixed(4),
     },
     receipts: runs.map((each) => renderStatus(each, repository)),
-    problem: barren && endingOf(barren).summary,
+    problem: failing && endingOf(failing).summary,
   };
 }
 
@@ -49,6 +52,8 @@ function endingOf(run: Run): Pick<Outputs, "outcome" | "summary" | "json"> {
     return { outcome: "parked", summary: `Waiting for an answer: ${places.join(", ")}` };
   }
   const outcome = run.closed && run.ended?.outcome;
+  const check = outcome?.kind === "finished" && deliveredFailure(run);
+  if (check) return { outcome: "failed", summary: `The checks failed: ${check.command} ${describeEnding(check)}.` };
   switch (outcome?.kind) {
     case undefined:
       return { outcome: "failed", summary: "The run was interrupted. The thread's next job takes it up." };

@@ -15,7 +15,7 @@ export class Doorman {
   /** The rules of the agents whose commands are running. */
   readonly #active: ((need: Need) => Verdict)[] = [];
   #refused = new Set<string>();
-  #reachedInSetup: Set<string> | undefined;
+  #setup: { readonly reached: Set<string>; readonly within?: ReadonlySet<string> } | undefined;
 
   constructor(judge: (need: Need) => Verdict) {
     this.#judge = judge;
@@ -27,8 +27,8 @@ export class Doorman {
       (judge) => judge(hostNeed(host)).action,
     );
     const action = actions.reduce((one, other) => (isStricter(other, one) ? other : one));
-    if (this.#reachedInSetup) {
-      if (action !== "deny" && this.#reachedInSetup.size < MAX_SETUP_HOSTS) this.#reachedInSetup.add(host);
+    if (this.#setup && (this.#setup.within?.has(host) ?? true)) {
+      if (action !== "deny" && this.#setup.reached.size < MAX_SETUP_HOSTS) this.#setup.reached.add(host);
       return action !== "deny";
     }
     if (action !== "allow" && this.#refused.size < MAX_REFUSED_HOSTS) this.#refused.add(host);
@@ -45,14 +45,14 @@ export class Doorman {
     }
   }
 
-  /** While `work` runs, any host that is not denied is admitted. */
-  async duringSetup<T>(work: () => Promise<T>): Promise<T & { hosts: string[] }> {
+  /** While `work` runs, any host that is not denied is admitted. With `within`, the usual rules hold for all others. */
+  async duringSetup<T>(work: () => Promise<T>, within?: ReadonlySet<string>): Promise<T & { hosts: string[] }> {
     const reached = new Set<string>();
-    this.#reachedInSetup = reached;
+    this.#setup = { reached, within };
     try {
       return { ...(await work()), hosts: [...reached] };
     } finally {
-      this.#reachedInSetup = undefined;
+      this.#setup = undefined;
     }
   }
 

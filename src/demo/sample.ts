@@ -5,7 +5,7 @@ import { calls, runs, type Step, says, together } from "./model/steps.ts";
 export const SAMPLE_FILES = {
   "package.json": '{ "name": "median", "type": "module", "scripts": { "test": "node --test" } }\n',
   "AGENTS.md": "Run the tests with `node --test`.\n",
-  ".github/agent.yml": 'permission:\n  bash:\n    "rm *": ask\nasks: { park_after: 0 }\n',
+  ".github/agent.yml": 'verify: [node --test]\npermission:\n  bash:\n    "rm *": ask\nasks: { park_after: 0 }\n',
   "debug.log": "median([10, 9, 100]) = 100\n",
   "median.js": `export function median(numbers) {
   const sorted = [...numbers].sort();

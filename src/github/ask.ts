@@ -45,6 +45,7 @@ export function fitsInComment(ask: Ask): boolean {
 function wish({ kind, items, shown }: Ask): string {
   const needs = (permission: string): boolean => items.some((item) => item.permission === permission);
   if (kind === "budget") return "go on past the budget";
+  if (kind === "push") return "push this change although its checks failed";
   if (kind === "publish") return "publish these changes";
   if (kind === "network" || shown.form === "hosts") {
     return `reach ${items.length === 1 ? "this host" : "these hosts"} for the rest of this run`;
@@ -72,6 +73,8 @@ function renderShown({ shown, items }: Ask): string[] {
     }
     case "arguments":
       return [`The arguments of ${exact(shown.tool)}:`, fenced(text, "json")];
+    case "output":
+      return [fenced(text, "text")];
     case "statement":
       return text.split(/\n+/).map(plain);
     case "prose":

@@ -1,9 +1,11 @@
 import type { Answer } from "../session/ask.ts";
 import type { BaseMerge, EventOf, FileChange, Outcome } from "../session/events.ts";
+import { deliveredFailure, proofOf } from "../session/proof.ts";
 import { NO_THREAD } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { isOpen, type Todo, todosOf } from "../session/todos.ts";
 import { code, fenced, plain, prose } from "./markdown.ts";
+import { failureWarning, renderProof } from "./proof.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 import type { Repository, Thread } from "./types.ts";
 
@@ -53,6 +55,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
   const outcome = run.ended?.outcome ?? { kind: "failed", reason: "The run has not ended." };
   return blocks(
     headline(run, outcome, delivery.repository),
+    (run.pushed ?? run.patch) && renderProof(proofOf(run)),
     outcome.kind === "finished" && report(outcome.summary),
     outcome.kind === "failed" && failure(run, outcome.reason),
     outcome.kind !== "finished" && report(run.all("run.described").at(-1)?.summary ?? ""),
@@ -78,8 +81,11 @@ export function pullRequestBody(run: Run, thread: Thread, transcript: string | u
   const closes = !thread.pull && (!run.task?.step || run.task.thread === NO_THREAD);
   const link = `${closes ? "Closes" : "Follows"} #${thread.number}. `;
   const requests = run.requests.map(({ author, origin }) => `[${plain(author.login)}](${origin.url})`);
+  const failed = deliveredFailure(run);
   return blocks(
+    failed && failureWarning(failed),
     outcome?.kind === "finished" && report(outcome.summary),
+    renderProof(proofOf(run)),
     `${thread.number === NO_THREAD ? "" : link}Requested by ${requests.join(", ")}.`,
     list(
       "Left out of this pull request",
@@ -102,11 +108,14 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
       return `⚠️ **Out of budget.** The run reached its limit of ${outcome.limit}.`;
     case "finished": {
       if (run.task?.intent === "review") return reviewHeadline(run, outcome.result !== undefined);
+      const failed = deliveredFailure(run) && "❌ **The checks failed.**";
+      if (!run.pushed && failed) return `${failed} Nothing was pushed.`;
       if (!run.pushed)
         return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
       const { commit, branch } = run.pushed;
       const link = repository ? `[${code(commit.slice(0, 7))}](${repository.url}/commit/${commit})` : commit;
-      return `✅ **Done.** Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
+      const done = proofOf(run).kind === "superseded" ? "⚠️ **Done, but not verified.**" : "✅ **Done.**";
+      return `${failed ?? done} Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
     }
   }
 }
@@ -207,7 +216,7 @@ function commands(run: Run): string | false {
     .slice(-MAX_ROWS)
     .map(({ title, metadata }) => `| ${cell(title)} | ${metadata?.exitCode ?? "killed"} |`);
   const table = ["| Command | Exit code |", "|---|---|", ...rows].join("\n");
-  if (ran.length === 0) return Boolean(run.pushed ?? run.patch) && "No command was run, so the change is untested.";
+  if (ran.length === 0) return false;
   return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
 }
 

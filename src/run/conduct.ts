@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent } from "../agent/agent.ts";
 import { type Asker, Parked } from "../agent/ask.ts";
@@ -15,7 +16,7 @@ import { githubTools } from "./github-tools.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
 import { mergeTools } from "./merge-base.ts";
-import { runSetup } from "./setup.ts";
+import { runSetup, trustedCommit } from "./setup.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
@@ -28,9 +29,10 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const openModel = await engage(job, chosen);
   if (run.worked) return run.worked;
 
-  // Once the sandbox has this folder, the worker does not touch it.
+  // Once a sandbox has had this folder, the worker only deletes it. A repair begins with a new checkout.
   const workspace = join(job.folder, "workspace");
-  await mirror.checkout(start.fork ? start.policy : start.commit, workspace);
+  await rm(workspace, { recursive: true, force: true, maxRetries: 3 });
+  await mirror.checkout(trustedCommit(start), workspace);
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
   const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };

@@ -3,10 +3,12 @@ import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { EVERYTHING } from "../session/events.ts";
+import { deliveredFailure } from "../session/proof.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
 import { handOver } from "./hand-over.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
+import { reasonToHoldBack } from "./proof/failing-push.ts";
 import { pushChange } from "./push.ts";
 import { releasedPart, stageChange } from "./staged-change.ts";
 import { publicRun } from "./status-comment.ts";
@@ -38,7 +40,7 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
     const credits = { requests: run.requests, host, transcript: transcriptUrl(job), self: await job.github.self() };
     const message = commitMessage(description, credits, job.config.commit);
     const reason =
-      reasonNotToPush(job) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
+      reasonNotToPush(job) ?? (await reasonToHoldBack(job)) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
     if (reason) await session.record({ type: "patch.kept", reason, changes });
   }
   if (run.patch) return handOver(job, stage, { ...change, paths });
@@ -60,7 +62,13 @@ async function openPullRequest(job: Job, { subject }: Description): Promise<void
   const { branch: head, base } = run.pushed;
   const body = pullRequestBody(publicRun(job), thread, transcriptUrl(job));
   try {
-    const pull = await github.ensurePullRequest({ head, base, title: inert(subject), body, draft: false });
+    const pull = await github.ensurePullRequest({
+      head,
+      base,
+      title: inert(subject),
+      body,
+      draft: deliveredFailure(run) !== undefined,
+    });
     await lease.follow(pull.number);
     await session.record({ type: "pull.opened", ...pull });
   } catch (error) {

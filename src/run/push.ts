@@ -45,7 +45,9 @@ export interface Shipment {
   readonly sign: boolean;
   /** The commits that the journal says were about to be pushed. */
   attempts(): readonly Pushed[];
-  written(attempt: Pushed & { readonly base?: string; readonly changes: FileChange[] }): Promise<void>;
+  written(
+    attempt: Pushed & { readonly tree: string; readonly base?: string; readonly changes: FileChange[] },
+  ): Promise<void>;
   landed(attempt: Pushed): Promise<void>;
 }
 
@@ -94,7 +96,7 @@ export async function follow(
     const sent = await sendCommit(desk, stage, draft, {
       branch: { name: branch, isNew: base !== undefined },
       sign: shipment.sign,
-      written: (commit) => shipment.written({ ...route, commit, merged, changes }),
+      written: (commit) => shipment.written({ ...route, commit, tree, merged, changes }),
     });
     if (sent.kind === "unsigned") return `${CANNOT_SIGN} ${sent.reason}`;
     if (sent.kind === "refused") return `GitHub refused the push: ${sent.reason}`;
@@ -128,7 +130,7 @@ async function hasLanded({ mirror, stage, attempts, landed }: Shipment): Promise
 }
 
 /** The branch that the run started on, as long as its pull request is open. The default branch is never pushed to. */
-async function ownRoute({
+export async function ownRoute({
   start: { branch },
   repository,
   thread,

@@ -1,9 +1,10 @@
 import type { Crew } from "../agent/agent.ts";
 import { remainingMs } from "../agent/budget.ts";
 import type { Result } from "../sandbox/protocol/methods.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Start } from "../session/events.ts";
 
-const OUTPUT = { maxLines: 200, maxBytes: 16_000 };
+export const OUTPUT = { maxLines: 200, maxBytes: 16_000 };
 /** A run that parked because its time was up must still be able to come back. */
 const LEAST_MS = 10 * 60_000;
 
@@ -23,8 +24,21 @@ export async function runSetup(crew: Crew, start: Start): Promise<void> {
     if (exitCode !== 0) throw new Error(`Setup failed with exit code ${exitCode}: ${command}`);
   }
   sandbox.disconnect();
+  await checkOutFork(sandbox, start, signal);
+}
 
+/** The commit that a workspace begins at, and that `setup` first runs on. */
+export function trustedCommit(start: Start): string {
+  return start.fork ? start.policy : start.commit;
+}
+
+export async function checkOutFork(sandbox: Sandbox, start: Start, signal: AbortSignal): Promise<void> {
   if (!start.fork) return;
-  const { exitCode, output } = await shell(`git -c core.hooksPath=/dev/null checkout -qf --detach ${start.commit}`);
+  const command = `git -c core.hooksPath=/dev/null checkout -qf --detach ${start.commit}`;
+  const { exitCode, output } = await sandbox.call(
+    "process.run",
+    { command, timeoutMs: LEAST_MS, ...OUTPUT },
+    { signal },
+  );
   if (exitCode !== 0) throw new Error(`The fork's commit could not be checked out: ${output}`);
 }

@@ -8,7 +8,7 @@ export interface Ask {
   readonly digest: string;
   /** Where in the run it arose. A new ask on the same occasion replaces an older one. */
   readonly occasion: string;
-  readonly kind: "call" | "network" | "publish" | "budget" | "question" | "plan";
+  readonly kind: "call" | "network" | "publish" | "push" | "budget" | "question" | "plan";
   /** What the rules ask about. A question has none. */
   readonly items: readonly AskItem[];
   readonly shown: Shown;
@@ -40,6 +40,8 @@ export type Shown =
   | { readonly form: "hosts"; readonly text: string }
   /** Any other call, with its arguments as indented JSON. */
   | { readonly form: "arguments"; readonly tool: string; readonly text: string }
+  /** What a check printed as it failed. */
+  | { readonly form: "output"; readonly text: string }
   /** A sentence of our own. */
   | { readonly form: "statement"; readonly text: string }
   /** The model's Markdown: its questions, or its plan. */

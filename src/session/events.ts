@@ -1,5 +1,6 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
 import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
+import type { ProofEvent } from "./proof.ts";
 import type { Request } from "./request.ts";
 
 /** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
@@ -101,6 +102,7 @@ export interface Insert {
 
 /** What happens around the conversation, from a run's start to its receipt. */
 export type RunEvent =
+  | ProofEvent
   | {
       readonly type: "run.started";
       readonly run: string;
@@ -158,6 +160,7 @@ export type RunEvent =
   | {
       readonly type: "commit.written";
       readonly commit: string;
+      readonly tree: string;
       readonly parent: string;
       readonly branch: string;
       /** For a new branch: the base of the pull request to open. */

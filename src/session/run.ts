@@ -18,7 +18,7 @@ export interface Unsaved {
   finished?: Pick<Entry & EventOf<"call.finished">, "title" | "position" | "metadata">;
 }
 
-const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "run.ended"];
+const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "tree.verified", "run.ended"];
 
 /** One run, from its request to its receipt. */
 export class Run {
@@ -120,7 +120,8 @@ export class Run {
   apply(entry: Entry): void {
     this.entries.push(entry);
     const at = Date.parse(entry.at);
-    if (entry.type !== "run.prepared") this.#workedMs = this.workedMs(at);
+    // Verifying has a clock of its own.
+    if (entry.type !== "run.prepared" && entry.type !== "tree.verified") this.#workedMs = this.workedMs(at);
     this.#lastAt = at;
 
     if (PROGRESS.includes(entry.type)) this.stalls = { starts: 0, setbacks: 0 };

@@ -6,6 +6,7 @@ const TOPICS: Readonly<Record<Ask["kind"], string>> = {
   call: "to make a call",
   network: "to reach hosts",
   publish: "to publish changes",
+  push: "to push although the checks failed",
   budget: "to go on past the budget",
   question: "a question",
   plan: "for approval of a plan",
@@ -53,6 +54,7 @@ function renderShown({ shown }: Ask): string[] {
     case "command":
       return [fenced(text), shown.workdir ? `In the folder ${exact(shown.workdir)}.` : ""];
     case "hosts":
+    case "output":
       return [fenced(text)];
     case "diff":
       return [fenced(text, "diff")];

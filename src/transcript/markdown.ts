@@ -1,4 +1,5 @@
 import type { Entry, FileChange, Outcome } from "../session/events.ts";
+import type { Check } from "../session/proof.ts";
 import type { Request } from "../session/request.ts";
 import { renderAnswer, renderAsk } from "./asks.ts";
 import { renderAttachments, summariseCommand } from "./calls.ts";
@@ -122,6 +123,12 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         if (withheld.length > 0) blocks.push("**Withheld** from what is published:", list(withheld));
         break;
       }
+      case "tree.verified":
+        under("Proof", `Ran these on tree ${code(entry.tree)}, in a fresh sandbox:`, ...entry.checks.map(renderSetup));
+        break;
+      case "tree.contrasted":
+        under("Proof", `Tree ${code(entry.old)} is the old code, and ${code(entry.withTests)} adds the new tests.`);
+        break;
       case "run.ended":
         under("Outcome", `**${verdict(entry.outcome)}**`, explanation(entry.outcome));
         break;
@@ -145,6 +152,8 @@ export function renderMarkdown(entries: readonly Entry[]): string {
           | "review.posted"
           | "review.dropped"
           | "work.finished"
+          | "tree.proposed"
+          | "repair.requested"
           | "window.learned"
           | "run.prepared"
           | "run.setback"
@@ -189,7 +198,7 @@ function renderRequest({ author, intent, thread, origin, text }: Request): strin
   return text.trim() ? `${line}\n\n${quoted(prose(text))}` : line;
 }
 
-function renderSetup({ command, exitCode, output, ms }: EntryOf<"setup.finished">): string {
+function renderSetup({ command, exitCode, output, ms }: EntryOf<"setup.finished"> | Check): string {
   const summary = summariseCommand(`<code>${html(command)}</code>`, exitCode, ms);
   return folded(summary, fenced(`$ ${command}\n${output}`));
 }

@@ -1,0 +1,19 @@
+import { checkRunOf } from "../../github/proof.ts";
+import { proofOf } from "../../session/proof.ts";
+import type { Job } from "../job.ts";
+import { notice } from "../prepare.ts";
+import { publicRun } from "../status-comment.ts";
+
+const NAME = "Countersign verify";
+
+/** Puts what `verify` showed on the pushed commit. */
+export async function reportCheckRun(job: Job): Promise<void> {
+  const { run, github, lease } = job;
+  if (!run.pushed || job.config.verify.length === 0) return;
+  const proof = proofOf(publicRun(job));
+  if (proof.kind === "unverified") return;
+  lease.signal.throwIfAborted();
+  const check = { key: `verify-${run.id}`, name: NAME, commit: run.pushed.commit, ...checkRunOf(proof) };
+  if (await github.ensureCheckRun(check)) return;
+  await notice(job, "GitHub refused the check run. Give the App or the workflow write access to checks.");
+}

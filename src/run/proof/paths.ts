@@ -1,0 +1,24 @@
+import { posix } from "node:path";
+import { compileWildcard } from "../../permission/wildcard.ts";
+
+/** The files that say what a package manager installs, in lower case. */
+const MANIFESTS = [
+  ...["package.json", "npm-shrinkwrap.json", "pnpm-workspace.yaml", "bun.lockb", "deno.json*", ".npmrc", ".yarnrc*"],
+  ...["*.lock", "*.lockfile", "*-lock.json", "*-lock.yaml", "*.lock.json"],
+  ...["pyproject.toml", "setup.py", "setup.cfg", "pipfile", "*requirements*.txt", "constraints*.txt"],
+  ...["environment.yml", "cargo.toml", "go.mod", "go.sum", "go.work", "gemfile", "*.gemspec", "composer.json"],
+  ...["pom.xml", "*.gradle", "*.gradle.kts", "*.versions.toml", "build.sbt", "*.csproj", "*.fsproj"],
+  ...["directory.packages.props", "mix.exs", "pubspec.yaml", "package.swift", "package.resolved"],
+].map(compileWildcard);
+
+/** Whether a change to this file can change what `setup` installs. */
+export function isManifest(path: string): boolean {
+  const name = posix.basename(path).toLowerCase();
+  return MANIFESTS.some((matches) => matches(name)) || /(?:^|\/)requirements\/[^/]+\.txt$/.test(path);
+}
+
+export async function testMatcher(globs: readonly string[]): Promise<(path: string) => boolean> {
+  const { default: picomatch } = await import("picomatch");
+  const matches = picomatch([...globs], { dot: true, nonegate: true, noextglob: true });
+  return (path) => matches(path);
+}
