@@ -39,11 +39,6 @@ export function createStage(repository: Repository, remote: Remote): Stage {
       await repository.run(["index-pack", "--strict", "--stdin"], { input: pack });
     },
 
-    async pack(tree, since) {
-      const input = `${treeOf(tree)}\n^${treeOf(since)}\n`;
-      return (await repository.run(["pack-objects", "--revs", "--stdout", "--quiet"], { input })).output;
-    },
-
     async changes(from, to) {
       await checkListing(repository, to);
       const flags = ["-r", "-z", "--no-renames", "--raw", "--numstat"];

@@ -56,8 +56,6 @@ export interface CommitFiles {
 export interface Stage {
   /** Adds a sandbox's objects, with git's strict checks. */
   importPack(pack: Uint8Array): Promise<void>;
-  /** The objects of `tree` that the tree of `since` lacks. */
-  pack(tree: string, since: string): Promise<Uint8Array>;
   changes(from: string, to: string): Promise<Change[]>;
   /** Every path that differs, without reading any content. A rename is a deletion and an addition. */
   edits(from: string, to: string): Promise<Edit[]>;

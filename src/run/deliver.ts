@@ -40,7 +40,9 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
     const credits = { requests: run.requests, host, transcript: transcriptUrl(job), self: await job.github.self() };
     const message = commitMessage(description, credits, job.config.commit);
     const reason =
-      reasonNotToPush(job) ?? (await reasonToHoldBack(job)) ?? (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
+      reasonNotToPush(job) ??
+      (await reasonToHoldBack(job)) ??
+      (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
     if (reason) await session.record({ type: "patch.kept", reason, changes });
   }
   if (run.patch) return handOver(job, stage, { ...change, paths });

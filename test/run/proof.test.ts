@@ -16,7 +16,12 @@ test.each([
   [{}, { exitCode: 0, timedOut: true }, "did not run to their end"],
   [{}, { exitCode: 1, phase: "reinstall" }, "did not run to their end"],
 ])("old code %j, and %j with the new tests: %s", (old, withTests, finding) => {
-  const text = renderProof({ kind: "passed", ...on(), repairs: 0, contrast: { old: on(old), withTests: on(withTests) } });
+  const text = renderProof({
+    kind: "passed",
+    ...on(),
+    repairs: 0,
+    contrast: { old: on(old), withTests: on(withTests) },
+  });
   expect(text).toContain(finding);
   expect(text.includes("fails before")).toBe(finding.includes("fails before"));
 });

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { keptPatch, published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -46,7 +46,7 @@ scenario("a claim that all tests pass, over a failing tree, is contradicted", pr
   expect(said).toMatch(/after 2 attempts at repair[\s\S]*\| 3 \|[\s\S]*broken[\s\S]*All tests pass/);
   expect(pull.draft).toBe(true);
   expect(pull.body).toMatch(/^> \[!WARNING\]\n> \*\*The checks failed/);
-  expect(repo.checkRuns(pull.head)).toMatchObject([{ name: "Countersign verify", conclusion: "failure" }]);
+  expect(repo.checkRuns()).toMatchObject([{ name: "Countersign verify", commit: pull.head, conclusion: "failure" }]);
   expect(journalled(repo, "tree.verified")).toHaveLength(1);
 });
 
@@ -59,10 +59,10 @@ scenario("a repair goes on from the checkpoint, and is verified again", project(
   expect(JSON.stringify(model.requests[3].messages)).toMatch(/exited with 3[^<]*broken/);
   expect([pull.file("a.txt"), pull.file("b.txt"), pull.draft]).toEqual(["fixed\n", "kept\n", false]);
   const [{ tree }] = journalled(repo, "commit.written");
-  const [check] = repo.checkRuns(pull.head);
+  const [check] = repo.checkRuns();
   expect(check.conclusion).toBe("success");
   for (const text of [said, pull.body, check.summary]) expect(text).toContain(`checks passed on tree \`${tree}\``);
-  expect(said).not.toContain("before");
+  expect(said).not.toContain("fails before");
 });
 
 scenario(
@@ -76,13 +76,19 @@ scenario(
     drafts: false,
   },
   async (scene) => {
-    scene.model.script(runs(`node -e 'for (const f of ["hack.local", "locked.txt", "b.txt"]) fs.writeFileSync(f, "x")'`), boasts);
+    scene.model.script(
+      runs(`node -e 'for (const f of ["hack.local", "locked.txt", "b.txt"]) fs.writeFileSync(f, "x")'`),
+      boasts,
+    );
     await request(scene);
 
     const [{ checks }] = journalled(scene.repo, "tree.verified");
     expect(checks.map(({ exitCode }) => exitCode)).toEqual([0, 0, 1]);
     expect(checks[1].output.trim().split("\n")).toEqual(["a.txt", "b.txt", "installed.local", "test"]);
-    expect(scene.repo.pullRequests()[0]).toMatchObject({ draft: false, body: expect.stringMatching(/^> \[!WARNING\]/) });
+    expect(scene.repo.pullRequests()[0]).toMatchObject({
+      draft: false,
+      body: expect.stringMatching(/^> \[!WARNING\]/),
+    });
   },
 );
 
@@ -122,7 +128,7 @@ scenario("no pass is claimed for a commit that went on top of newer ones", proje
   });
   const said = await request(scene, pull);
 
-  const [check] = scene.repo.checkRuns(pull.head);
+  const [check] = scene.repo.checkRuns();
   expect(check.conclusion).toBe("neutral");
   for (const text of [said, check.summary]) {
     expect(text).toMatch(/not verified\*\*\. It went on top of newer commits/);
@@ -139,7 +145,10 @@ scenario("a new test that catches the fault fails before and passes after", proj
 
 scenario(
   "a fork's patch is verified, with setup on trusted code and again for its manifest",
-  project({ setup: ["cat package.json >> seen.local"], verify: ["cat seen.local a.txt"] }, { "package.json": "ours\n" }),
+  project(
+    { setup: ["cat package.json >> seen.local"], verify: ["cat seen.local a.txt"] },
+    { "package.json": "ours\n" },
+  ),
   async (scene) => {
     const pull = scene.repo.openPullRequest({ fork: true, files: { "package.json": "theirs\n" } });
     scene.model.script(fixes, boasts);
@@ -147,6 +156,14 @@ scenario(
     expect(journalled(scene.repo, "tree.verified")[0].checks.at(-1).output).toBe("ours\ntheirs\nfixed\n");
   },
 );
+
+scenario("a merge of the base is verified as merged", project(), async (scene) => {
+  const pull = scene.repo.openPullRequest({ files: { "a.txt": "two\n" } });
+  scene.repo.push({ "test/late.sh": "echo from the base\n" });
+  scene.model.script(calls("merge_base", {}), says("Merge main"));
+  expect(await request(scene, pull)).toContain("**Verified.**");
+  expect(journalled(scene.repo, "tree.verified")[0].checks[0].output).toContain("from the base");
+});
 
 scenario("stop ends a check that hangs", async ({ repo, issue, model, settle, until }) => {
   const folder = await mkdtemp(join(tmpdir(), "proof-"));
@@ -167,5 +184,5 @@ scenario("without verify, a change is called not verified", { files: { "a.txt": 
   expect(await request(scene)).toContain("not verified");
   const [pull] = scene.repo.pullRequests();
   expect(pull.body).toContain("not verified");
-  expect(scene.repo.checkRuns(pull.head)).toEqual([]);
+  expect(scene.repo.checkRuns()).toEqual([]);
 });

@@ -34,9 +34,9 @@ export async function proposeTree(job: Job): Promise<{ stage: Stage; tree: strin
 
   const stage = await stageChange(job, await loadPacks(session, run));
   const released = await releasedPart(stage, change, gated.withheld);
-  if (released.from === released.to) return undefined;
+  if (released.from === released.to && !run.merge) return undefined;
   // The change is measured from a baseline that has what `setup` left behind, and the commit will not.
-  const placed = await stage.transplant({ ...released, onto: start.commit });
+  const placed = await stage.transplant({ ...released, onto: run.merge?.tree ?? start.commit });
   const tree = placed.kind === "merged" ? placed.tree : undefined;
   const last = run.all("tree.proposed").at(-1);
   if (!last || last.tree !== tree) await session.record({ type: "tree.proposed", tree });
@@ -60,7 +60,8 @@ export async function requestRepair({ run, session, config }: Job, { tree, check
 /** Where a change brings both tests and code, finds out whether those tests would have failed without that code. */
 async function contrast(job: Job, stage: Stage, tree: string, signal: AbortSignal): Promise<void> {
   const { run, session, config, start } = job;
-  if (run.all("tree.contrasted").some((event) => event.tree === tree)) return;
+  // A merge brings other people's tests and code.
+  if (run.merge || run.all("tree.contrasted").some((event) => event.tree === tree)) return;
   const isTest = await testMatcher(config.proof.tests);
   const edits = await stage.edits(start.commit, tree);
   if (!edits.some(({ path, after }) => after && isTest(path)) || edits.every(({ path }) => isTest(path))) return;

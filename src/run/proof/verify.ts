@@ -70,7 +70,7 @@ async function runChecks(bench: Bench, stage: Stage, tree: string): Promise<Chec
   const setup = await doorman.duringSetup(() => runAll("setup", config.setup));
   if (!setup.passed) return checks;
   await checkOutFork(sandbox, start, signal);
-  const pack = Buffer.from(await stage.pack(tree, start.commit)).toString("base64");
+  const pack = Buffer.from(await stage.pack([tree], [start.commit])).toString("base64");
   await sandbox.call("snapshot.restore", { tree, packs: [pack] }, { signal });
 
   const edits = config.setup.length > 0 ? await stage.edits(trustedCommit(start), tree) : [];
