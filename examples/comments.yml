@@ -48,6 +48,7 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      checks: write
     steps:
       - uses: your-org/countersign@v1
         with:

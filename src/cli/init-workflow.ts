@@ -72,6 +72,7 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      checks: write
     steps:
       - uses: ${action}
         with:

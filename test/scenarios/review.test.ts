@@ -130,7 +130,7 @@ scenario(
 
 scenario(
   "a repository's review command words the request, and cannot make it write",
-  withConfig("commands:\n  review: { template: 'Audit $ARGUMENTS.', agent: build }\n"),
+  withConfig("command:\n  review: { template: 'Audit $ARGUMENTS.', agent: build }\n"),
   async (scene) => {
     scene.model.script(reports());
     await review(scene, scene.repo.openPullRequest({ files: change }), "the locks");

@@ -10,7 +10,13 @@ import type { FakeGitHub } from "../../src/demo/github/server.ts";
 const ACTION = fileURLToPath(new URL("../../dist/action.js", import.meta.url));
 
 /** What the workflow that `init` writes grants its token. */
-export const WORKFLOW_PERMISSIONS = { metadata: "read", contents: "write", issues: "write", pull_requests: "write" };
+export const WORKFLOW_PERMISSIONS = {
+  metadata: "read",
+  contents: "write",
+  issues: "write",
+  pull_requests: "write",
+  checks: "write",
+};
 
 export interface JobOptions {
   readonly github: FakeGitHub;
