@@ -165,11 +165,14 @@ scenario(
 );
 
 scenario("a head that the comment names is not triaged again", { files: configured(automatic) }, async (scene) => {
-  const { github, repo, model, settle } = scene;
+  const { github, repo, issue, model, settle } = scene;
+  issue.comment("/agent help");
+  await settle();
+  const self = issue.comments()[1].author;
   github.webhooks.hold();
   const pull = repo.openPullRequest(change);
   const earlier = `Earlier.\n\n<!-- triage:1 heads=${pull.head} runs= -->\n\n<!-- countersign:triage -->`;
-  pull.comment(earlier, { by: "countersign[bot]" });
+  pull.comment(earlier, { by: self });
   github.webhooks.release();
   await settle();
   expect(model.requests).toEqual([]);
