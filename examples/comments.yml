@@ -25,6 +25,7 @@ jobs:
       github.event.sender.type != 'Bot' && (
         github.event.action == 'labeled' && github.event.label.name == 'agent' ||
         github.event.action == 'assigned' && github.event.assignee.login == vars.COUNTERSIGN_ASSIGNEE ||
+        github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'agent/') ||
         github.event.action == 'opened' && (
           contains(github.event.issue.body || github.event.pull_request.body, '/agent') ||
           contains(github.event.issue.body || github.event.pull_request.body, '@countersign')
@@ -48,6 +49,8 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      statuses: read
+      actions: read
       checks: write
     steps:
       - uses: your-org/countersign@v1

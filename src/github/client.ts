@@ -2,6 +2,7 @@ import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { ensureCheckRun } from "./check-runs.ts";
 import { commentWriter, react } from "./comments.ts";
 import type { Connection } from "./connection.ts";
+import { readFailures } from "./failures.ts";
 import { openFeed } from "./feed.ts";
 import { gitData } from "./git-data.ts";
 import { readHandovers } from "./handovers.ts";
@@ -67,6 +68,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     searchThreads: (query) => searchThreads(connection, query),
     fileDiffs: (pull) => readFileDiffs(connection, pull),
     triage: triageClient(connection),
+    failures: (commit) => readFailures(connection, commit),
     react: (thread, origin) => react(connection, thread, origin),
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),

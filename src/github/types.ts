@@ -1,6 +1,7 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./check-runs.ts";
+import type { Failures } from "./failures.ts";
 import type { GitData } from "./git-data.ts";
 import type { FileDiff, Found } from "./lookup.ts";
 import type { ReviewThread } from "./review-threads.ts";
@@ -56,6 +57,8 @@ export interface GitHub {
   /** A pull request's first hundred files, and whether there are more. */
   fileDiffs(pull: number): Promise<{ files: FileDiff[]; more: boolean }>;
   readonly triage: TriageClient;
+  /** The checks that have failed on a commit, other than our own. */
+  failures(commit: string): Promise<Failures>;
   /** Acknowledges a request, where GitHub allows a reaction. */
   react(thread: number, origin: Origin): Promise<void>;
   /** Creates our comment with this key, or edits it to say `body`. */

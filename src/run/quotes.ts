@@ -10,7 +10,7 @@ const MAX_DISCUSSION_CHARS = 60_000;
 /** Anyone past this many people in one thread counts as untrusted, rather than costing a request each. */
 const MAX_ROLE_CHECKS = 30;
 
-interface Quote {
+export interface Quote {
   /** Stays the same until the text changes. */
   readonly name: string;
   readonly text: string;

@@ -8,7 +8,6 @@ import { isOwnPull } from "../github/ownership.ts";
 import { replies } from "../github/replies.ts";
 import type { GitHub, RepositoryRef } from "../github/types.ts";
 import type { Condition, Handing, Request } from "../session/request.ts";
-import { DUTIES } from "./duties.ts";
 import { isFeedback } from "./feedback.ts";
 import type { Workshop } from "./job.ts";
 import { pullToRepair } from "./repair.ts";
@@ -29,7 +28,6 @@ export async function ifWanted(
   condition: Condition,
 ): Promise<Request | undefined> {
   const { github } = reception;
-  if (!DUTIES[request.intent]) return undefined;
   switch (condition.kind) {
     case "label":
     case "assignee":

@@ -1,4 +1,5 @@
 import type { Commit, Files } from "./bare-repository.ts";
+import { type FinishedCheck, finishCheck } from "./ci.ts";
 import { addComment, deleteComment, editComment, mark, updateThread } from "./issues.ts";
 import { threadUrl } from "./json/issues.ts";
 import { branchMoved, mergePull } from "./pulls.ts";
@@ -7,6 +8,7 @@ import {
   type Account,
   type Anchor,
   account,
+  type CommitStatus,
   found,
   type Hub,
   type Post,
@@ -181,6 +183,15 @@ export class FakePullRequest extends FakeThread<PullThread> {
       by: author.type === "User" ? author.login : undefined,
       ...options,
     });
+  }
+
+  finishCheck(check: FinishedCheck): void {
+    finishCheck(this.hub, this.state, check);
+  }
+
+  /** Gives the head a commit status. */
+  setStatus(status: Omit<CommitStatus, "id" | "commit">): void {
+    this.state.repository.statuses.push({ ...status, id: this.hub.nextId(), commit: this.head });
   }
 
   merge(options: By = {}): void {

@@ -21,6 +21,7 @@ export const APP_PERMISSIONS: Permissions = {
   pull_requests: "write",
   checks: "write",
   actions: "read",
+  statuses: "read",
 };
 
 export interface RepositoryOptions {
@@ -71,6 +72,7 @@ export function createRepository(hub: Hub, options: RepositoryOptions): Reposito
     signedBranches: new Set(),
     labels: [...(options.labels ?? [])],
     threads: [],
+    statuses: [],
     checkRuns: [],
   };
   hub.repositories.push(repository);

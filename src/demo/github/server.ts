@@ -14,6 +14,7 @@ import { serveRoutes } from "./rest.ts";
 import { accountRoutes } from "./routes/accounts.ts";
 import { appRoutes } from "./routes/app.ts";
 import { checkRoutes } from "./routes/checks.ts";
+import { ciRoutes, serveLogs } from "./routes/ci.ts";
 import { contentRoutes } from "./routes/contents.ts";
 import { gitDataRoutes } from "./routes/git-data.ts";
 import { historyRoutes } from "./routes/history.ts";
@@ -33,6 +34,7 @@ const ROUTES = [
   appRoutes,
   accountRoutes,
   checkRoutes,
+  ciRoutes,
   contentRoutes,
   gitDataRoutes,
   historyRoutes,
@@ -146,6 +148,7 @@ function createApp(hub: Hub, traffic: Traffic): Hono {
   const app = new Hono();
   for (const routes of ROUTES) serveRoutes(app, hub, traffic, routes);
   serveGit(app, hub, traffic);
+  serveLogs(app, hub, traffic);
   serveGraphql(app, hub, traffic);
   app.notFound((context) => {
     traffic.complain(`Unknown route: ${context.req.method} ${context.req.path}`);

@@ -62,6 +62,7 @@ export interface Repository {
   readonly signedBranches: Set<string>;
   readonly labels: string[];
   readonly threads: Thread[];
+  readonly statuses: CommitStatus[];
   readonly checkRuns: CheckRun[];
 }
 
@@ -74,6 +75,17 @@ export interface CheckRun {
   conclusion: string;
   title: string;
   summary: string;
+  readonly annotations?: readonly { readonly path: string; readonly line: number; readonly message: string }[];
+  /** Only a workflow's job has one. */
+  readonly log?: string;
+}
+
+export interface CommitStatus {
+  readonly id: number;
+  readonly commit: string;
+  readonly context: string;
+  readonly state: "success" | "pending" | "failure" | "error";
+  readonly description: string;
 }
 
 export interface Reaction {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { apiUrl, nodeId, webUrl } from "../json/accounts.ts";
+import { apiUrl, appJson, nodeId, webUrl } from "../json/accounts.ts";
 import { inRepository, page, type RepositoryCall, type Routes } from "../rest.ts";
 import { type CheckRun, found, invalid, type Json, Refusal, timestamp } from "../state.ts";
 
@@ -73,11 +73,11 @@ function checkRunJson({ hub, repository }: RepositoryCall, run: CheckRun): Json 
       title: run.title,
       summary: run.summary,
       text: null,
-      annotations_count: 0,
+      annotations_count: run.annotations?.length ?? 0,
       annotations_url: `${url}/annotations`,
     },
     check_suite: { id: run.id },
-    app: null,
+    app: { ...appJson(hub), slug: run.by.login.replace("[bot]", "") },
     pull_requests: [],
   };
 }
