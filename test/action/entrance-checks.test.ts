@@ -41,7 +41,7 @@ describe("a clean skip", () => {
     expect(await job({ env: noKey })).toMatchObject(ends(0, "skipped", "from a fork"));
     expect(await job({ inputs: { "github-token": readOnly } })).toMatchObject(ends(0, "skipped", "from a fork"));
 
-    await job({ event: "pull_request_target", payload: opened });
+    await job({ event: "pull_request_target", payload: opened, inputs: { config: "triage: false" } });
     expect(repo.pullRequests()[0].replies()).toEqual([expect.stringContaining("write access")]);
   });
 
