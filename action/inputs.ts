@@ -41,16 +41,23 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
   };
 }
 
-/** What the stored state is encrypted under. A placeholder for a local model server, such as `none`, is no secret. */
+/** What the stored state is encrypted under. A real key is preferred to a local server's placeholder, such as `none`. */
 export function stateSecret({ stateKey }: Inputs, env: NodeJS.ProcessEnv): string | undefined {
-  return stateKey ?? STABLE_KEYS.map((name) => setting(env, name) ?? "").find((key) => key.length >= MIN_KEY_LENGTH);
+  const keys = STABLE_KEYS.flatMap((name) => setting(env, name) ?? []);
+  return stateKey ?? keys.find((key) => !isGuessable(key)) ?? keys[0];
 }
+
+export function isGuessable(secret: string): boolean {
+  return secret.length < MIN_KEY_LENGTH;
+}
+
+export const GUESSABLE_KEY = `The key that encrypts this thread's state has fewer than ${MIN_KEY_LENGTH} characters, so anyone who can read the repository could guess it. Set the input \`state-key\` to a random secret.`;
 
 export function missingStateSecret(): never {
   throw new UsageError(
     [
       "There is no key to encrypt this thread's state with, so nothing was started.",
-      `If the model has an API key of at least ${MIN_KEY_LENGTH} characters, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
+      `If the model has an API key, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
       "Otherwise make a key with `openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY`,",
       `and give the step the input \`state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}\`.`,
     ].join(" "),

@@ -22,7 +22,7 @@ import { selectEngine } from "../src/sandbox/engines.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
 import { isUnasked, NO_THREAD, type Request } from "../src/session/request.ts";
 import { SLUG, type WorkflowEvent } from "./event.ts";
-import { type Inputs, missingStateSecret, stateSecret } from "./inputs.ts";
+import { GUESSABLE_KEY, type Inputs, isGuessable, missingStateSecret, stateSecret } from "./inputs.ts";
 import type { JobLog } from "./log.ts";
 import { narrated } from "./narrate.ts";
 import { readWorkflowOperator } from "./operator.ts";
@@ -87,6 +87,7 @@ export async function work(order: Order): Promise<Result> {
     if (!first) return skipped(unwanted(request));
 
     const secret = stateSecret(inputs, env) ?? missingStateSecret();
+    if (isGuessable(secret)) log.annotate("warning", GUESSABLE_KEY);
     const missing = await missingPermissions(http, value, { ...repository, ...details });
     if (missing.length > 0 && event.unprivileged) return skipped(event.unprivileged);
     if (missing.length > 0) throw new UsageError(permissionAdvice(missing, login));

@@ -232,7 +232,7 @@ export function footer(run: Run, transcript: KeptTranscript): string {
     run.prepared && code(run.prepared.model),
     engine && (engine === "none" ? "**no sandbox** (engine `none`)" : `sandbox ${code(engine)}`),
     transcript.url && `[transcript](${transcript.url})`,
-    transcript.path && `transcript on the server, at ${code(transcript.path)}`,
+    transcript.path && `transcript kept off GitHub, at ${code(transcript.path)}`,
   ];
   return `<sub>${facts.filter(Boolean).join(" · ")}</sub>`;
 }

@@ -130,3 +130,12 @@ describe("a path in the input config", () => {
     expect(model.requests.map((request) => request.model)).toEqual(["of-the-checkout", "of-the-runner"]);
   });
 });
+
+test("a key that could be guessed works, with a warning", async () => {
+  const { issue, job, model } = workflow();
+  model.script(says("Here I am."));
+  issue.comment("/agent are you there?");
+  const result = await job({ inputs: { "state-key": "short" } });
+  expect(result).toMatchObject(ends(0, "finished", "Here I am."));
+  expect(result.log).toMatch(/::warning::.*could guess it/);
+});

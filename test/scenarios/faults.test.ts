@@ -177,7 +177,7 @@ scenario("`transcript: store` keeps the transcript off GitHub", configured("tran
   await settle();
   expect(repo.branches()).toEqual(["agent/issue-1", "main"]);
   expect(readdirSync(join(data, "transcripts", repo.fullName, "1"))).toHaveLength(2);
-  expect(issue.replies()[0]).toContain("transcript on the server");
+  expect(issue.replies()[0]).toContain("transcript kept off GitHub");
 });
 
 scenario("a reply that GitHub refuses does not hold up the next request", async ({ github, issue, model, settle }) => {
