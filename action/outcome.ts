@@ -1,4 +1,4 @@
-import { renderStatus } from "../src/github/receipt.ts";
+import { renderStatus } from "../src/github/status.ts";
 import type { Repository } from "../src/github/types.ts";
 import { deliveredFailure, describeEnding } from "../src/session/proof.ts";
 import type { Request } from "../src/session/request.ts";

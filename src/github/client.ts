@@ -7,7 +7,7 @@ import { openFeed } from "./feed.ts";
 import { gitData } from "./git-data.ts";
 import { readHandovers } from "./handovers.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
-import { ensureIssue } from "./issues.ts";
+import { closeIssue, ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { readDefaultFile, readOriginal } from "./originals.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
@@ -79,6 +79,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     resolveReviewThread: (id) => resolveReviewThread(connection, id),
     ensureCheckRun: (check) => ensureCheckRun(connection, check),
     ensureIssue: (issue) => ensureIssue(connection, issue),
+    closeIssue: (number) => closeIssue(connection, number),
     findPullRequest: (branch) => findPullRequest(connection, branch),
     ensurePullRequest: (pull) => ensurePullRequest(connection, pull),
   };

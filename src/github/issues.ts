@@ -15,3 +15,7 @@ export async function ensureIssue({ octokit, at, login, createOnce }: Connection
     (await octokit.rest.issues.create({ ...at, title: issue.title, body })).data.number;
   return (await look()) ?? createOnce({ look, create });
 }
+
+export async function closeIssue({ octokit, at }: Connection, number: number): Promise<void> {
+  await octokit.rest.issues.update({ ...at, issue_number: number, state: "closed" });
+}

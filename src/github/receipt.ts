@@ -32,11 +32,6 @@ export interface Delivery {
   readonly rules?: string;
 }
 
-export function renderStatus(run: Run, repository: Repository): string {
-  if (!run.closed) return renderProgress(run);
-  return renderReceipt(run, { repository, transcript: { url: run.closed.transcript } });
-}
-
 export function renderProgress(run: Run): string {
   const recent = run.all("call.finished").slice(-5);
   return blocks(

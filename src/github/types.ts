@@ -79,6 +79,7 @@ export interface GitHub {
   ensureCheckRun(check: NewCheckRun): Promise<{ url: string } | undefined>;
   /** Opens an issue, unless we have just opened one with this key. Resolves to its number. */
   ensureIssue(issue: NewIssue): Promise<number>;
+  closeIssue(number: number): Promise<void>;
   /** The open pull request from a branch of this repository. */
   findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
   /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */

@@ -1,6 +1,6 @@
 import { canWrite } from "../github/client.ts";
-import { renderStatus } from "../github/receipt.ts";
 import { replies } from "../github/replies.ts";
+import { renderStatus } from "../github/status.ts";
 import type { RepositoryRef } from "../github/types.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";

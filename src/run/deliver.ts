@@ -3,7 +3,7 @@ import { inert } from "../github/markdown.ts";
 import { pullRequestBody } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { EVERYTHING } from "../session/events.ts";
-import { deliveredFailure } from "../session/proof.ts";
+import { deliveredFailure, proofOf } from "../session/proof.ts";
 import { commitMessage, type Description, describeChange } from "./commit-message.ts";
 import { handOver } from "./hand-over.ts";
 import type { Job } from "./job.ts";
@@ -16,6 +16,8 @@ import { transcriptUrl } from "./transcripts.ts";
 
 const NO_CI =
   "This was pushed with GITHUB_TOKEN, so your workflows did not start by themselves. Approve or start them, or give the Action an App token.";
+
+const CHECKS_FAILED = "The repository's `verify` commands failed on this change.";
 
 /** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
@@ -38,7 +40,9 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
   if (!run.pushed && !run.patch) {
     const host = new URL(job.repository.url).hostname;
     const credits = { requests: run.requests, host, transcript: transcriptUrl(job), self: await job.github.self() };
-    const message = commitMessage(description, credits, job.config.commit);
+    // The report is the model's word, and stays in the history for good.
+    const body = proofOf(run).kind === "failed" ? `${description.body}\n\n${CHECKS_FAILED}`.trim() : description.body;
+    const message = commitMessage({ ...description, body }, credits, job.config.commit);
     const reason =
       reasonNotToPush(job) ??
       (await reasonToHoldBack(job)) ??

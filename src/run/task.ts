@@ -1,8 +1,11 @@
 import { type Asking, ask, judge } from "../agent/ask.ts";
+import { unlessRefused } from "../github/refusal.ts";
+import { NO_THREAD } from "../session/request.ts";
 import { primaryPolicy } from "./assemble.ts";
 import { conduct } from "./conduct.ts";
 import { deliver } from "./deliver.ts";
 import type { Duty } from "./duty.ts";
+import type { Job } from "./job.ts";
 import { reportCheckRun } from "./proof/check-run.ts";
 import { askToPush } from "./proof/failing-push.ts";
 import { proposeTree, proveChange, requestRepair } from "./proof/prove.ts";
@@ -35,8 +38,17 @@ export const taskDuty: Duty = {
     await proposeTree(job);
     const patch = await deliver(job);
     await reportCheckRun(job);
+    await closeHoldingIssue(job);
     return patch;
   },
 
   reporter: (assignment) => new StatusComment(assignment),
 };
+
+/** An issue that only held a workflow step's asks is done with, unless there is work to retry or to merge. */
+async function closeHoldingIssue({ run, request, github, repository }: Job): Promise<void> {
+  const holds = run.task?.thread === NO_THREAD && run.thread && request.step;
+  const remains =
+    run.ended?.outcome.kind !== "finished" || run.undelivered || run.pushed?.base === repository.defaultBranch;
+  if (holds && !remains) await github.closeIssue(run.thread).catch(unlessRefused);
+}

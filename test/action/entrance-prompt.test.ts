@@ -31,6 +31,7 @@ test("a prompt on a branch asks in a new issue, and the answer's job opens its p
   expect([pull.base, pull.commits().length, pull.file("new.txt")]).toEqual(["release", 1, ""]);
   expect(pull.body).toContain("Closes #2.");
   expect(repo.commits("release")[0].sha).toBe(env.GITHUB_SHA);
+  expect(held.open).toBe(false);
   expect(held.replies()).toHaveLength(2);
   expect(held.replies()).toContainEqual(expect.stringMatching(/opened #3.*workflows did not start by themselves/s));
 });

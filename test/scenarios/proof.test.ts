@@ -45,6 +45,7 @@ scenario("a claim that all tests pass, over a failing tree, is contradicted", pr
   expect(said).toMatch(/^❌ \*\*The checks failed\.\*\* Pushed/);
   expect(said).toMatch(/after 2 attempts at repair[\s\S]*\| 3 \|[\s\S]*broken[\s\S]*All tests pass/);
   expect(pull.draft).toBe(true);
+  expect(pull.commits()[0].message).toMatch(/All tests pass\.\n\n.*`verify` commands failed/);
   expect(pull.body).toMatch(/^> \[!WARNING\]\n> \*\*The checks failed/);
   expect(repo.checkRuns()).toMatchObject([{ name: "Countersign verify", commit: pull.head, conclusion: "failure" }]);
   expect(journalled(repo, "tree.verified")).toHaveLength(1);
