@@ -16,6 +16,8 @@ export interface Crew extends Omit<Asking, "policy"> {
   readOnlySandbox(): Sandbox;
   readonly doorman: Doorman;
   readonly checkpoints?: Checkpoints;
+  /** Whether the workspace's changes must pass the publish gate. In a local run they are made in place. */
+  readonly gated?: boolean;
   /** The tools that run in the worker rather than on the workspace. */
   readonly outsideTools: readonly Tool[];
   /** The model with this id or, without one, the run's. */

@@ -23,7 +23,7 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
   const model = parent && !id ? parent.model : await crew.openModel(id);
 
   const sandboxed = crew.sandbox.engine !== "none";
-  const policy = policyOf(config, name, { sandboxed, parent: parent?.policy });
+  const policy = policyOf(config, name, { sandboxed, parent: parent?.policy, gated: crew.gated });
   const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
   const basics = { ...crew, name, profile, parent, model, policy, sandbox };
   const equipped = { ...basics, ...toolbox(basics) };

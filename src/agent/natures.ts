@@ -15,11 +15,20 @@ const READERS = ["cat", "echo", "grep", "head", "ls", "pwd", "tail", "true", "wc
 const GIT_READERS = ["blame", "diff", "log", "ls-files", "show", "status"];
 const WRITING_OPTIONS = ["git *--ou*", "git *--ext*"];
 
+interface Place {
+  readonly sandboxed: boolean;
+  readonly parent?: Policy;
+  /** Whether changes leave the sandbox only through the publish gate, which goes by the primary agent's rules. */
+  readonly gated?: boolean;
+}
+
 /** An agent's rules, under the operator's ceiling, its own nature and its parent's verdicts. */
-export function policyOf(config: Config, name: string, place: { sandboxed: boolean; parent?: Policy }): Policy {
+export function policyOf(config: Config, name: string, place: Place): Policy {
   const { sandboxed, parent } = place;
   const rules = [...config.permission, ...(config.agents.get(name)?.permission ?? [])];
-  const own = strictest(compilePolicy({ rules, ceiling: config.limits.permission, sandboxed }), parent);
+  const { limits, ownersHome } = config;
+  const gated = place.gated && sandboxed && !parent;
+  const own = strictest(compilePolicy({ rules, ceiling: limits.permission, sandboxed, ownersHome, gated }), parent);
   if (!READ_ONLY_AGENTS.includes(name) && !own.deniesOutright("edit")) return own;
   const readOnly = strictest(own, compilePolicy({ rules, ceiling: readOnlyRules(name, sandboxed), sandboxed }));
   return CONFINED_AGENTS.includes(name) ? confined(name, readOnly) : readOnly;

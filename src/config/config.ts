@@ -17,6 +17,8 @@ export interface Config {
   readonly budget: Budget;
   /** The configured rules of every layer, in written order. */
   readonly permission: readonly Rule[];
+  /** Set for a run in the owner's `.github` repository, where a default guards more. */
+  readonly ownersHome?: boolean;
   /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, in lower case. Never empty. */
   readonly approvers: readonly string[];
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };

@@ -4,7 +4,7 @@ import type { Action, Rule } from "./rule.ts";
 export const FILE_PERMISSIONS: readonly string[] = ["read", "edit"];
 
 /** The built-in rules. Every `ask` among them is a guard, which a catch-all does not lift. */
-export function defaultRules(sandboxed: boolean): Rule[] {
+export function defaultRules(sandboxed: boolean, ownersHome = false): Rule[] {
   return [
     ...rules("allow", "*", ["*"], "What no other rule covers is allowed."),
     ...rules("ask", "network", ["*"], "A connection can carry the repository's contents out."),
@@ -24,6 +24,12 @@ export function defaultRules(sandboxed: boolean): Rule[] {
       "edit",
       ["opencode.json", "opencode.jsonc", ".opencode", ".opencode/**"],
       "The agent would be changing its own configuration.",
+    ),
+    ...rules(
+      "ask",
+      "edit",
+      ownersHome ? ["agent.yml", "agent.yaml"] : [],
+      "This file holds the agent's rules for all of the owner's repositories.",
     ),
     ...(sandboxed
       ? rules("allow", "external_directory", ["*"], "Paths outside the workspace are still inside the sandbox.")

@@ -10,6 +10,10 @@ export interface PolicyOptions {
   readonly home?: string;
   /** Rules that the others can tighten but not loosen. Where none of them matches, they impose nothing. */
   readonly ceiling?: readonly Rule[];
+  /** Whether this is the owner's `.github` repository, whose root may hold the rules of all the others. */
+  readonly ownersHome?: boolean;
+  /** Whether the publish gate will judge the real changes by these same rules, so that an edit need not be guessed at. */
+  readonly gated?: boolean;
 }
 
 interface CompiledRule {
@@ -24,10 +28,11 @@ interface CompiledRule {
 const STRICTNESS: Readonly<Record<Action, number>> = { allow: 0, ask: 1, deny: 2 };
 
 /** The last matching rule wins, except that a catch-all `allow` leaves a built-in `ask` standing. */
-export function compilePolicy({ rules, sandboxed, home, ceiling = [] }: PolicyOptions): Policy {
-  const defaults = defaultRules(sandboxed).map((rule) => compileRule(rule, home));
-  const configured = rules.map((rule) => compileRule(rule, home));
-  const limits = ceiling.map((rule) => compileRule(rule, home));
+export function compilePolicy({ rules, sandboxed, home, ceiling = [], ownersHome, gated }: PolicyOptions): Policy {
+  const compile = (rule: Rule): CompiledRule => compileRule(rule, home, gated);
+  const defaults = defaultRules(sandboxed, ownersHome).map(compile);
+  const configured = rules.map(compile);
+  const limits = ceiling.map(compile);
 
   function judgeByRules(need: Need): Verdict {
     const builtIn = lastMatch(defaults, need);
@@ -84,21 +89,25 @@ function deniesAll(rules: readonly CompiledRule[], permission: string): boolean 
   return decisive?.rule.action === "deny";
 }
 
-function compileRule(rule: Rule, home: string | undefined): CompiledRule {
+function compileRule(rule: Rule, home: string | undefined, gated = false): CompiledRule {
   const atHome = (text: string): string => text.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home ?? "~");
   const pattern = atHome(rule.pattern);
   const covers = compileWildcard(rule.permission);
   const fits = compileWildcard(pattern);
   const couldFit = compilePossible(pattern);
   // A rule may spell a command as it is typed, variables and all. That can restrict, but proves nothing safe.
-  const fitsAsTyped = ({ subject, template }: Need): boolean =>
-    template !== undefined && rule.action !== "allow" && fits(subject);
+  const fitsAsTyped = ({ subject, template, described }: Need): boolean =>
+    template !== undefined && !described && rule.action !== "allow" && fits(subject);
+  // The gate sees nothing outside the workspace.
+  const leftToGate = gated && !/^[/~]/.test(pattern);
   return {
     rule,
     covers,
     matches: (need) => covers(need.permission) && (fits(atHome(need.template ?? need.subject)) || fitsAsTyped(need)),
-    couldMatch: ({ permission, template, readings = [] }) =>
-      covers(permission) && [template, ...readings].some((form) => form !== undefined && couldFit(atHome(form))),
+    couldMatch: ({ permission, template, unknown, readings = [] }) =>
+      covers(permission) &&
+      !(leftToGate && permission === "edit" && unknown) &&
+      [template, ...readings].some((form) => form !== undefined && couldFit(atHome(form))),
   };
 }
 

@@ -21,6 +21,8 @@ export interface Need {
   readonly unknown?: string;
   /** The subject with a `GAP` wherever the shell will fill something in. Rules are matched against this instead. */
   readonly template?: string;
+  /** The subject describes what is meant, and is not its text. Only the template is matched. */
+  readonly described?: boolean;
   /** Templates for what else it may amount to. A rule that restricts one of them asks, and none allows by them. */
   readonly readings?: readonly string[];
   /** A step on the way to another need, as `timeout` is. Rules that name it apply, and a catch-all does not. */

@@ -3,13 +3,14 @@ const OPTIONAL_FOLDERS = Symbol("optional folders");
 type Token = string | typeof OPTIONAL_FOLDERS;
 
 /** Marks, in a template, text that only the shell will know. */
-export const GAP = { text: "\0", name: "\x01", word: "\x02" } as const;
+export const GAP = { text: "\0", name: "\x01", word: "\x02", folder: "\x03" } as const;
 
 /** The characters that cannot fill each gap. */
 const NEVER_IN: ReadonlyMap<Token, readonly Token[]> = new Map([
   [GAP.text, []],
   [GAP.name, ["/"]],
   [GAP.word, ["/", " "]],
+  [GAP.folder, [" "]],
 ]);
 
 /**

@@ -51,6 +51,7 @@ export function assemble(
     doorman,
     sandbox,
     checkpoints,
+    gated: commit !== undefined,
     outsideTools: [...tools, webfetchTool(web), ...searchTools(config.search, web)],
     shared: { parking: false, stepping: 0, busy: new Set() },
     readOnlySandbox() {

@@ -29,7 +29,8 @@ export async function prepare(assignment: Assignment): Promise<Job> {
     files: indexedFiles(mirror.files(start.policy)),
   });
   for (const text of warnings) await notice(assignment, text);
-  return { ...assignment, repository, thread, mirror, start, config };
+  const ownersHome = repository.fullName.toLowerCase().endsWith("/.github");
+  return { ...assignment, repository, thread, mirror, start, config: { ...config, ownersHome } };
 }
 
 /** Has the receipt mention something, once, however often the run is taken up. */

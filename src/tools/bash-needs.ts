@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Need } from "../permission/rule.ts";
-import { analyseShell } from "../permission/shell/analyse.ts";
+import { analyseShell, type NamedPath } from "../permission/shell/analyse.ts";
 import type { Place } from "../permission/shell/folders.ts";
 import type { Use } from "../permission/shell/paths.ts";
 import { isKnown, ShellLimitError } from "../permission/shell/syntax.ts";
@@ -13,13 +13,13 @@ export async function bashNeeds(line: string, workdir: string | undefined, conte
   const { commands, paths } = await analyseShell(line, workdir).catch((cause) => {
     throw cause instanceof ShellLimitError ? new ToolError(cause.message, { cause }) : cause;
   });
-  const files = await Promise.all(distinct(paths).map(({ use, place }) => pathNeeds(use, place, context)));
+  const files = await Promise.all(distinct(paths).map((path) => pathNeeds(path, context)));
   return distinct([...(await placeNeeds(workdir, true, context)), ...commands, ...files.flat()]);
 }
 
-async function pathNeeds(use: Use, place: Place, context: ToolContext): Promise<Need[]> {
+async function pathNeeds({ use, place, filledBy }: NamedPath, context: ToolContext): Promise<Need[]> {
   if (place.unless && (await isFolder(place.unless, context))) return [];
-  if (!isKnown(place)) return use === "visit" ? [] : [unknownFile(use, place)];
+  if (!isKnown(place)) return use === "visit" ? [] : [unknownFile(use, place, filledBy)];
   const { template } = place;
   if (template.startsWith("~")) return asWritten(use, place);
   try {
@@ -42,15 +42,17 @@ async function pathNeeds(use: Use, place: Place, context: ToolContext): Promise<
 }
 
 /** A variable may hold `..` or a whole path, so only what follows the last one says anything. */
-function unknownFile(permission: string, { text, template }: Place): Need {
+function unknownFile(permission: string, { text, template }: Place, filledBy: string | undefined): Need {
   const ending = posix
     .normalize(`./${template.slice(template.lastIndexOf(GAP.text) + 1)}`)
     .replace(/^(?:\.\.?\/)+/, "");
+  const need = { permission, template: GAP.text + nameGaps(ending) };
+  if (!filledBy) return { ...need, subject: text, unknown: `The path ${text} is only known when the line runs.` };
   return {
-    permission,
-    subject: text,
-    template: GAP.text + nameGaps(ending),
-    unknown: `The path ${text} is only known when the line runs.`,
+    ...need,
+    subject: `the files of ${filledBy}`,
+    described: true,
+    unknown: "They are only listed when the line runs.",
   };
 }
 

@@ -116,3 +116,12 @@ test.each([
 ])("%j denies edit outright: %s", (rules, expected) => {
   expect(policy(rules).deniesOutright("edit")).toBe(expected);
 });
+
+test.each([
+  [true, "agent.yml", "ask"],
+  [true, "agent.yaml", "ask"],
+  [true, "profile/agent.yml", "allow"],
+  [false, "agent.yml", "allow"],
+])("in the owner's .github repository (%s), editing %s under a catch-all: %s", (ownersHome, subject, action) => {
+  expect(policy(["* * allow"], { ownersHome }).judge({ permission: "edit", subject }).action).toBe(action);
+});

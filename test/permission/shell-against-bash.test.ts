@@ -26,7 +26,19 @@ const spelt = (...words) =>
 
 const simple = fc
   .tuple(
-    fc.constantFrom("", "", "", "A=1 ", "2>/dev/null ", "env B=2 ", "nice -n 1 ", "command ", "xargs ", "./"),
+    fc.constantFrom(
+      "",
+      "",
+      "",
+      "A=1 ",
+      "2>/dev/null ",
+      "env B=2 ",
+      "nice -n 1 ",
+      "command ",
+      "xargs ",
+      "./",
+      '"$PWD"/',
+    ),
     fc.oneof(
       { weight: 30, arbitrary: spelt(...STUBS) },
       { weight: 1, arbitrary: fc.constantFrom("$PROGRAM", "alph?") },

@@ -45,6 +45,7 @@ const HIDDEN = [
     "hash -p /bin/npm n; n publish",
   ],
   ...["bash <<E\necho $X\nE", "coproc ls"],
+  ...["$D/cargo test", '"$D/$P" test', '"$@/cargo"', '"$\x7b!x}/cargo"', `declare -n r='a[@]'; "$r/cargo"`],
 ];
 
 describe("with npm publish denied", () => {
@@ -100,6 +101,7 @@ describe("with npm publish denied", () => {
       "exec -a x npm publish",
     ],
     ...["time -p npm publish", "time { npm publish; }", "xargs -n1 npm publish", "find . -exec npm publish {} \\;"],
+    ...['"$D/npm" publish', '"$D/env" npm publish'],
     ...["npx -y npm publish", "flock f -c 'npm publish'", "watch npm publish", "npm publish; echo 'open"],
   ])("denies %j", async (line) => expect(await verdict(line)).toBe("deny"));
 
@@ -135,6 +137,7 @@ describe("with npm publish denied", () => {
       "npm test 2>&1 | tail -5",
       "a=(1 2)",
     ],
+    ...['"$HOME/.cargo/bin/cargo" test', '"$(npm root)"/.bin/tsc', '"$D/npm" test'],
     ...["function f { ls; }; f", 'source "$HOME/.cargo/env"', "time (ls)", 'env A="$B" ls', "diff <(ls a) <(ls b)"],
   ])("allows %j", async (line) => expect(await verdict(line)).toBe("allow"));
 });
@@ -177,6 +180,8 @@ describe.each(["ask", "deny"])("with an allow-list over %s", (otherwise) => {
       "npm test $(rm x)",
       "'npm test /../x'",
       "./scripts/../evil",
+      '"./scripts/$D/evil"',
+      '"$D/npm" test',
       "git status $X",
       "$CMD",
       "npx npm test",
@@ -192,6 +197,8 @@ test.each([
   [{ "rm -rf /*": "deny" }, "rm -rf *", "allow"],
   [{ "rm -rf *": "deny" }, "rm *.log", "allow"],
   [{ "rm -rf *": "deny" }, "rm $f", "ask"],
+  [{ "./scripts/deploy *": "deny" }, '"$D/deploy" now', "ask"],
+  [{ "./scripts/deploy *": "deny" }, '"$D/check" now', "allow"],
   [{ "rm -rf $HOME": "deny" }, 'rm -rf "$HOME"', "deny"],
   [{ "git *": "deny", "git log *": "allow" }, "git log $X", "allow"],
 ])("under %j, %j: %s", async (patterns, line, action) => expect(await under(patterns)(line)).toBe(action));

@@ -55,6 +55,11 @@ scenario("an owner's file that is broken or unreadable stops the run", { config,
   expect(await say(scene, "fix this")).toContain("third/.github could not be read");
 });
 
+scenario("editing the owner's root agent.yml asks", { config, owner: "fourth", name: ".github" }, async (scene) => {
+  scene.model.script(writes("agent.yml", "permission: allow\n"));
+  expect(await say(scene, "fix this")).toMatch(/May I change this file[\s\S]*all of the owner/);
+});
+
 const laptop = {
   "opencode.json": '{"theme": "dark", "instructions": ["docs/*.md"], "permission": {"edit": {"*.lock": "deny"}},}',
   "docs/style.md": "Always rhyme.",

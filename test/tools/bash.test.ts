@@ -63,9 +63,46 @@ test.each([
   ["rm -rf /usr/nothing/*.o src", ["external_directory /usr/nothing/*"]],
   ["cat $HOME/.netrc", ["external_directory ~/*", "read ~/.netrc"]],
   ['echo a > "$out"', ["edit $out"]],
+  ['for f in src/*.ts b; do [ -f "$f" ] && head "$f"; done', ["read src/*.ts", "read b"]],
+  ['for d in a b; do for n in x; do (cat $d/"$n"z); done; done', ["read a/xz", "read b/xz"]],
+  ['out=log; quiet=/dev/null && echo "$(cat $out)" > "$out.txt" 2> $quiet', ["read log", "edit log.txt"]],
+  ["git ls-files | xargs grep x", ["read the files of xargs grep x"]],
+  ["find . -exec cat {} +", ["read the files of find . -exec cat {} +"]],
 ])("the files of %j", async (command, expected) => {
   const needs = await workspace({ "src/a": "" }).needs("bash", { command });
   expect(needs.filter((need) => !need.startsWith("bash "))).toEqual(expected);
+});
+
+test.each([
+  ...['cat "$f"; f=a', 'f=a cat "$f"', 'false && f=a; cat "$f"', 'if b; then c; f=a; fi; cat "$f"', '(f=a); cat "$f"'],
+  ...[
+    'f=a | cat "$f"',
+    'f=a && b & cat "$f"',
+    'f=a; f=b; cat "$f"',
+    'f+=a; cat "$f"',
+    'f=$b; cat "$f"',
+    "f='a b'; cat $f",
+  ],
+  ...['f=a; read "$n"; cat "$f"', 'f=a; . ./b; cat "$f"', 'f=a; $b; cat "$f"', 'f=a; printf -v "$n" b; cat "$f"'],
+  ...['f=a; ((f++)); cat "$f"', "f=a.b; IFS=.; cat $f", `f=a; sh -c 'cat "$f"'`, 'f=; : "$\x7bf:=b}"; cat "$f"'],
+  ...["for f in *.ts; do cat $f; done", 'for f in a $b; do cat "$f"; done', 'for f; do cat "$f"; done'],
+  ...['for f in a; do :; done | cat "$f"', 'for f in a; do f=b; cat "$f"; done', 'select f in a; do cat "$f"; done'],
+  ': <<E; f=a; :\n$(cat "$f")\nE',
+])("the file of %j stays unknown", async (command) => {
+  expect(await workspace().needs("bash", { command })).toContain("read $f");
+});
+
+test.each([
+  ['echo > "$TMPDIR/x"; echo > "$(mktemp)"', "vendor/**", true, "allow"],
+  ['echo > "$TMPDIR/x"', "vendor/**", false, "ask"],
+  ['echo > "$f"', "/etc/*", true, "ask"],
+  ['echo > "$d/a.lock"', "*.lock", true, "deny"],
+  ['cat "$f"', "vendor/**", true, "ask"],
+])("%j, with %j denied and the gate %s: %s", async (command, pattern, gated, expected) => {
+  const rules = ["read", "edit"].map((permission) => ({ permission, pattern, action: "deny" }));
+  const { judge } = compilePolicy({ rules, sandboxed: true, gated });
+  const actions = (await bash.needs({ command }, workspace().context)).map((need) => judge(need).action);
+  expect(["deny", "ask", "allow"].find((action) => actions.includes(action))).toBe(expected);
 });
 
 test("paths start from workdir, and a line past a limit is the model's to shorten", async () => {
@@ -84,6 +121,9 @@ test.each([
   ["cat s*/key", { "secrets/**": "deny" }, "ask"],
   ["cat secrets/*", { "secrets/**": "deny" }, "deny"],
   ["cat *.md src/*", { "secrets/**": "deny" }, "allow"],
+  ['for f in src/*.ts; do head "$f"; done', { "*.pem": "deny" }, "allow"],
+  ['for f in a.ts key.pem; do head "$f"; done', { "*.pem": "deny" }, "deny"],
+  ["ls | xargs grep key.pem", { "*.pem": "deny" }, "ask"],
   ["cat ~/.ssh/id", { "$HOME/.ssh/*": "deny" }, "deny"],
 ])("%j, with the read rules %j: %s", async (command, patterns, expected) => {
   const rules = Object.entries(patterns).map(([pattern, action]) => ({ permission: "read", pattern, action }));

@@ -4,16 +4,34 @@ import { GAP, hasGap } from "../wildcard.ts";
 import { alwaysPattern, readingsOf } from "./arity.ts";
 import { ANYWHERE, Folders, type Place } from "./folders.ts";
 import { splitArguments } from "./options.ts";
-import { argumentPaths, type PathUse, redirectionPaths, type Use } from "./paths.ts";
+import { argumentPaths, type PathUse, redirectionPaths, type Use, uses } from "./paths.ts";
 import { readScript } from "./reader.ts";
-import { deeper, isKnown, literal, MAX_LENGTH, type Outline, ShellLimitError, type Step, type Word } from "./syntax.ts";
+import {
+  type Command,
+  deeper,
+  isKnown,
+  literal,
+  MAX_LENGTH,
+  type Outline,
+  ShellLimitError,
+  type Step,
+  type Word,
+} from "./syntax.ts";
+import { knownValues, substitute, type Values } from "./variables.ts";
 import { unwrap, type Wrapped } from "./wrappers.ts";
 
 export interface Analysis {
   /** The `bash` needs: one or more for each command. */
   readonly commands: readonly Need[];
   /** The files that the line names, as written. Only the sandbox knows where they lead. */
-  readonly paths: readonly { readonly use: Use; readonly place: Place }[];
+  readonly paths: readonly NamedPath[];
+}
+
+export interface NamedPath {
+  readonly use: Use;
+  readonly place: Place;
+  /** The `xargs` or `find` command that fills the path in. */
+  readonly filledBy?: string;
 }
 
 /** Wrappers and inner scripts have the same text read again. This bounds the sum. */
@@ -42,6 +60,8 @@ interface Scope {
   /** The here-document or here-string on standard input. */
   readonly input?: Word;
   readonly incidental?: boolean;
+  readonly values?: Values;
+  readonly filledBy?: string;
 }
 
 /** Finds everything that a command line would run, and the files it names. Throws a `ShellLimitError`. */
@@ -61,7 +81,7 @@ export async function analyseShell(line: string, workdir = ""): Promise<Analysis
 
 class Survey {
   readonly commands: Need[] = [];
-  readonly paths: Analysis["paths"][number][] = [];
+  readonly paths: NamedPath[] = [];
   private readonly outline: (script: string) => Outline;
   private read = 0;
 
@@ -75,23 +95,26 @@ class Survey {
     const steps = readScript(text, outline, scope.depth);
     const why = firstDoubt(steps);
     if (why) this.doubt(text, why);
-    this.follow(steps, scope);
+    // An inner script may be run by another kind of shell, or share its variables with the text around it.
+    this.follow(steps, scope, scope.depth === 0 ? knownValues(text, steps) : new Map());
   }
 
-  private follow(steps: readonly Step[], { folders, depth }: Scope): void {
+  private follow(steps: readonly Step[], { folders, depth }: Scope, known: ReadonlyMap<Command, Values>): void {
     let afterMove = false;
     for (const step of steps) {
       if (step.kind === "joint") folders.pass(step.text, afterMove);
-      if (step.kind === "subshell") this.follow(step.steps, { folders: folders.fork(), depth });
+      if (step.kind === "subshell") this.follow(step.steps, { folders: folders.fork(), depth }, known);
       if (step.kind !== "command") continue;
       const { assignments, words, redirections } = step;
-      this.touch(redirections.flatMap(redirectionPaths), folders);
+      const values = known.get(step);
+      this.touch(redirections.flatMap(redirectionPaths), { folders, depth, values });
       const stdin = redirections.findLast(
         ({ operator, descriptor }) => operator[0] === "<" && Number(descriptor) === 0,
       );
       this.command(assignments, words, {
         folders,
         depth,
+        values,
         input: stdin?.operator.startsWith("<<") ? stdin.target : undefined,
       });
       afterMove = MOVES.has(words[0]?.text ?? "");
@@ -105,15 +128,19 @@ class Survey {
     }
     const [first, ...rest] = words;
     if (!first) return;
-    if (hasGap(first.template)) {
+    const program = posix.basename(first.template);
+    if (first.splits || hasGap(program)) {
       this.doubt(spell(words, "text"), "The program's name is only known when the line runs.");
       return;
     }
 
     // `./tools/npm` answers to rules that restrict `npm`, but a rule that allows `npm` says nothing for it.
-    const program = posix.basename(first.text);
-    const foreign = program !== first.text && !SYSTEM_FOLDERS.has(posix.dirname(first.text));
-    if (program !== first.text) this.need([programWord(first.text), ...rest], scope.incidental || !foreign);
+    const foreign = program !== first.template && !SYSTEM_FOLDERS.has(posix.dirname(first.template));
+    // A variable may hold `..`, so what is written before it says nothing of the folder.
+    const path = hasGap(first.template)
+      ? { text: first.text, template: `${GAP.folder}/${program}` }
+      : programWord(first.text);
+    if (program !== first.template) this.need([path, ...rest], scope.incidental || !foreign);
 
     const wrapped = unwrap(program, rest);
     const harmless = wrapped?.transparent || MOVES.has(program) || program === "[" || isPlainDeclaration(program, rest);
@@ -123,7 +150,8 @@ class Survey {
       if (operands.length > 0) this.need([literal(program), ...operands], true);
     }
 
-    this.touch(argumentPaths(program, rest), scope.folders);
+    this.touch(argumentPaths(program, rest), scope);
+    if (makesReference(program, rest)) this.doubt(spell(words, "text"), "One variable is made to stand for another.");
     if (EVALUATES_SUBSCRIPTS.has(program)) this.distrustSubscripts(rest);
     if (MOVES.has(program)) scope.folders.enter(destination(program, rest));
     if (wrapped) this.inner(program, words, wrapped, scope);
@@ -132,7 +160,9 @@ class Survey {
   private inner(program: string, words: readonly Word[], wrapped: Wrapped, outer: Scope): void {
     const sameShell = ["eval", "command", "builtin", "time"].includes(program);
     const folders = wrapped.moves ? new Folders([ANYWHERE]) : sameShell ? outer.folders : outer.folders.fork();
-    const scope = { ...outer, folders, depth: deeper(outer.depth), incidental: outer.incidental || wrapped.loosely };
+    const filledBy = program === "xargs" || program === "find" ? spell(words, "text") : outer.filledBy;
+    const incidental = outer.incidental || wrapped.loosely;
+    const scope = { ...outer, folders, depth: deeper(outer.depth), incidental, filledBy };
     if (wrapped.uncertain || (wrapped.readsInput && !outer.input)) {
       this.doubt(spell(words, "text"), `What ${program} would run is only known when the line runs.`);
     }
@@ -171,9 +201,10 @@ class Survey {
     if (risky) this.doubt(risky.text, "An array subscript could run commands.");
   }
 
-  private touch(uses: readonly PathUse[], folders: Folders): void {
-    for (const [use, path] of uses) {
-      this.paths.push(...folders.locate(path).map((place) => ({ use, place })));
+  private touch(written: readonly PathUse[], { folders, values, filledBy }: Scope): void {
+    for (const [use, path] of written.flatMap(([use, word]) => uses(use, substitute(word, values)))) {
+      const filled = filledBy && !isKnown(path) && !/[$`]/.test(path.text) && { filledBy: this.counted(filledBy) };
+      this.paths.push(...folders.locate(path).map((place) => ({ use, place, ...filled })));
       if (this.paths.length > MAX_PATHS) throw new ShellLimitError(`names more than ${MAX_PATHS} files`);
     }
   }
@@ -213,6 +244,11 @@ function programWord(path: string): Word {
 function isPlainDeclaration(program: string, words: readonly Word[]): boolean {
   const plain = ({ template }: Word): boolean => /^\w+(?:=|$)/.test(template) && !STEERING.test(template);
   return DECLARATIONS.has(program) && words.length > 0 && words.every(plain);
+}
+
+/** A reference to a whole array makes several words of a quoted variable. */
+function makesReference(program: string, words: readonly Word[]): boolean {
+  return ["declare", "typeset", "local"].includes(program) && words.some(({ text }) => /^-[a-zA-Z]*n/.test(text));
 }
 
 function destination(program: string, words: readonly Word[]): Word | undefined {

@@ -60,6 +60,6 @@ export function redirectionPaths({ operator, target }: Redirection): PathUse[] {
   ];
 }
 
-function uses(use: Use, words: readonly Word[]): PathUse[] {
+export function uses(use: Use, words: readonly Word[]): PathUse[] {
   return words.filter(({ template }) => template !== "" && !STREAM.test(template)).map((word) => [use, word]);
 }

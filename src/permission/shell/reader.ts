@@ -76,10 +76,22 @@ class Reader extends Scanner {
     const [, keyword, variable] = this.take(/(for|select|case)\b[ \t]*(\w+(?=[\s;]))?/y) ?? [];
     if (keyword === "case") this.joint(keyword);
     else if (variable) {
-      this.steps.push({ kind: "command", assignments: [literal(`${variable}=`)], words: [], redirections: [] });
+      const loop = { name: variable, templates: keyword === "for" ? this.loopWords() : [] };
+      this.steps.push({ kind: "command", assignments: [literal(`${variable}=`)], words: [], redirections: [], loop });
     }
     if (this.take(/\(\(/y)) this.interpolated(end);
     else this.stretch(end);
+  }
+
+  private loopWords(): string[] {
+    const templates: string[] = [];
+    if (!this.take(/[ \t]+in(?=[ \t])/y)) return templates;
+    for (;;) {
+      this.take(BLANKS);
+      const word = this.word();
+      if (!word) return templates;
+      templates.push(word.template);
+    }
   }
 
   private command(): void {

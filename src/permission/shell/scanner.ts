@@ -164,6 +164,8 @@ export abstract class Scanner {
 
   private gapFrom(start: number, gap: string = GAP.text): Word {
     const text = this.source.slice(start, this.at);
-    return { text, template: gap, splits: text.includes("@") };
+    const [, bare, braced] = /^\$(?:(\w+)|\{(\w+)\})$/.exec(text) ?? [];
+    // Even in quotes, `$@` makes several words, and so can a variable that is named by another.
+    return { text, template: gap, splits: /@|\$\{!/.test(text), variables: [bare ?? braced ?? ""] };
   }
 }

@@ -14,6 +14,8 @@ export interface Word {
   readonly template: string;
   /** Whether an expansion could make several words of it. */
   readonly splits?: boolean;
+  /** For each expansion in order, the variable whose plain value it is, or else an empty name. */
+  readonly variables?: readonly string[];
 }
 
 export interface Redirection {
@@ -28,6 +30,8 @@ export interface Command {
   readonly assignments: Word[];
   readonly words: Word[];
   readonly redirections: Redirection[];
+  /** Set on the header of a `for` loop: its variable, and the words that it goes through. */
+  readonly loop?: { readonly name: string; readonly templates: readonly string[] };
 }
 
 /** A script, flattened in the order of running. A substitution is a subshell ahead of the command that holds it. */
@@ -60,5 +64,5 @@ export function literal(text: string): Word {
 }
 
 export function isKnown({ template }: Word): boolean {
-  return !template.includes(GAP.text);
+  return !template.includes(GAP.text) && !template.includes(GAP.folder);
 }

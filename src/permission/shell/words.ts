@@ -29,6 +29,7 @@ export function concatenate(pieces: readonly Word[]): Word {
     text: pieces.map(({ text }) => text).join(""),
     template: pieces.map(({ template }) => template).join(""),
     splits: pieces.some(({ splits }) => splits),
+    variables: pieces.filter(({ variables }) => variables?.length).flatMap(({ variables = [] }) => variables),
   };
 }
 
@@ -53,5 +54,6 @@ export function assemble(pieces: readonly Piece[]): Word {
   if (multiplies) cover(braces, GAP.text);
 
   const template = characters.join("");
-  return { text: word.text, template, splits: word.splits || template !== word.template };
+  const variables = /[[{]/.test(live) ? undefined : word.variables;
+  return { text: word.text, template, splits: word.splits || template !== word.template, variables };
 }

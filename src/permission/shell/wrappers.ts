@@ -205,7 +205,7 @@ function find(words: readonly Word[]): Wrapped {
 }
 
 function fill(words: readonly Word[], mark: string): Word[] {
-  return words.map((word) => ({ ...word, template: word.template.replaceAll(mark, GAP.text) }));
+  return words.map((word) => ({ ...word, template: word.template.replaceAll(mark, GAP.text), variables: undefined }));
 }
 
 function spaced(words: readonly Word[]): Word {
