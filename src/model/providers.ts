@@ -1,9 +1,10 @@
+import { estimateTokens, tokensIn } from "../session/shorten.ts";
 import type { Connect } from "./connection.ts";
 import { explainFailure } from "./failures.ts";
 import { familyOf } from "./family.ts";
 import { createHistory } from "./history.ts";
 import { survivingRefusedMedia } from "./media.ts";
-import type { Model, ModelSettings } from "./model.ts";
+import type { Model, ModelSettings, Prompt } from "./model.ts";
 import { contextWindowOf, costOf } from "./prices.ts";
 import { collectReply } from "./reply.ts";
 import { ModelSetupError, modelSecrets } from "./settings.ts";
@@ -65,11 +66,17 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
         maxOutputTokens: limit,
         ...tune(like, connection, prompt.tuning),
       };
-      const reply = await collectReply(streamParts(model, call, { signal, silenceMs, explain }), onDelta);
+      const reply = await collectReply(streamParts(model, call, { signal, silenceMs, explain }), onDelta, () =>
+        sizeOf(prompt),
+      );
       const cost = costOf(listedAs, connection.seller, reply.usage, settings.price);
       return cost === undefined ? reply : { ...reply, cost };
     },
   };
+}
+
+function sizeOf({ system, tools, messages }: Prompt): number {
+  return tokensIn(JSON.stringify([system, tools])) + estimateTokens(messages);
 }
 
 /** A reply gets no more than a quarter of the window. */

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
-import type { LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/provider";
+import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Delta, Part, ProviderData, Reply, Usage } from "../session/messages.ts";
 import { CHARS_PER_TOKEN } from "../session/shorten.ts";
+import type { StreamPart } from "./stream.ts";
 
 /** Several times what any model may write at once. Not every server has a limit of its own. */
 const MAX_REPLY_CHARS = 2_000_000;
@@ -16,11 +17,12 @@ interface Prose {
 
 /**
  * Assembles a reply from a stream that ends in `finish`, and passes on its deltas as they come.
- * A reply that runs away is abandoned: it has no parts, ends by `length`, and is charged by its size.
+ * A reply that runs away is abandoned: it has no parts, ends by `length`, and is charged by its size and its prompt's.
  */
 export async function collectReply(
-  stream: AsyncIterable<LanguageModelV3StreamPart>,
+  stream: AsyncIterable<StreamPart>,
   onDelta: (delta: Delta) => void,
+  estimatePrompt: () => number,
 ): Promise<Reply> {
   const parts: Part[] = [];
   const open = new Map<string, Prose>();
@@ -35,7 +37,7 @@ export async function collectReply(
     // A call may be streamed and then given whole, or only given whole.
     const chars = Math.max(size.streamed, size.inputs);
     const tooMany = Math.max(size.announced, size.calls) > MAX_CALLS || parts.length - size.calls > MAX_PROSE_PARTS;
-    if (chars > MAX_REPLY_CHARS || tooMany) return abandoned(chars);
+    if (chars > MAX_REPLY_CHARS || tooMany || event.type === "endless") return abandoned(estimatePrompt(), chars);
 
     switch (event.type) {
       case "text-start":
@@ -76,9 +78,9 @@ export async function collectReply(
   return { ...ending, parts: parts.filter(isWorthKeeping) };
 }
 
-function abandoned(chars: number): Reply {
+function abandoned(input: number, chars: number): Reply {
   const output = Math.ceil(chars / CHARS_PER_TOKEN);
-  return { parts: [], finish: "length", usage: { input: 0, output, reasoning: 0, cacheRead: 0, cacheWrite: 0 } };
+  return { parts: [], finish: "length", usage: { input, output, reasoning: 0, cacheRead: 0, cacheWrite: 0 } };
 }
 
 /** Encrypted reasoning has no text, and must be replayed all the same. */

@@ -4,7 +4,10 @@ import type {
   LanguageModelV3FinishReason,
   LanguageModelV3StreamPart,
 } from "@ai-sdk/provider";
+import { isEndless } from "./bounded-fetch.ts";
 import { ModelError } from "./model.ts";
+
+export type StreamPart = LanguageModelV3StreamPart | { readonly type: "endless" };
 
 interface StreamOptions {
   readonly signal: AbortSignal;
@@ -13,14 +16,15 @@ interface StreamOptions {
 }
 
 /**
- * Makes one call and yields its parts, of which the last is a sound `finish`. However the provider reports a failure,
- * it is thrown as `explain` words it. This uses `doStream` because `streamText` revalidates all history on each call.
+ * Makes one call and yields its parts, of which the last is a sound `finish`, or `endless` for a response that was cut
+ * off. However the provider reports a failure, it is thrown as `explain` words it. This uses `doStream` because
+ * `streamText` revalidates all history on each call.
  */
 export async function* streamParts(
   model: Pick<LanguageModelV3, "doStream">,
   call: LanguageModelV3CallOptions,
   { signal, silenceMs, explain }: StreamOptions,
-): AsyncGenerator<LanguageModelV3StreamPart> {
+): AsyncGenerator<StreamPart> {
   signal.throwIfAborted();
   const request = new AbortController();
   const stop = (): void => request.abort(signal.reason);
@@ -43,7 +47,8 @@ export async function* streamParts(
     if (!finished) throw new ModelError("transient", "The reply ended before it was complete.");
   } catch (error) {
     signal.throwIfAborted();
-    throw explain(request.signal.reason ?? error);
+    if (!isEndless(error)) throw explain(request.signal.reason ?? error);
+    yield { type: "endless" };
   } finally {
     clearTimeout(silence);
     signal.removeEventListener("abort", stop);

@@ -114,3 +114,13 @@ test.each([
   const asked = ask(await openModel(id, { env, silenceMs: 200 }));
   await expect(asked).rejects.toMatchObject({ kind: "transient", message: expect.stringContaining("sent nothing") });
 });
+
+test.each([chat, "openai/gpt-5", "anthropic/claude-sonnet-4-5"])(
+  "%s: an event that never ends is abandoned, and its prompt is charged",
+  async (id) => {
+    const { env } = await serve({ body: Buffer.concat([Buffer.from("data: "), Buffer.alloc(65 * 2 ** 20, "a")]) });
+    const model = await openModel(id, { env, settings: { price: { input: 1, output: 1 } } });
+    const reply = await ask(model, { messages: [{ role: "user", text: "word".repeat(100_000) }] });
+    expect(reply).toMatchObject({ parts: [], finish: "length", cost: expect.closeTo(0.1, 3) });
+  },
+);

@@ -1,5 +1,6 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { wrapLanguageModel } from "ai";
+import { boundedFetch } from "../bounded-fetch.ts";
 import type { Connection } from "../connection.ts";
 import { claudeVersion } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
@@ -16,7 +17,7 @@ export function connect(name: string, env: NodeJS.ProcessEnv, like: string): Con
   const version = claudeVersion(like);
   return {
     model: wrapLanguageModel({
-      model: createAnthropic({ apiKey, baseURL })(name),
+      model: createAnthropic({ apiKey, baseURL, fetch: boundedFetch })(name),
       middleware: [
         toolHistoryAsText,
         budgetWithinLimit("anthropic", "thinking"),

@@ -1,6 +1,7 @@
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
 import type { JSONObject, LanguageModelV3Middleware, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
+import { boundedFetch } from "../bounded-fetch.ts";
 import type { Connection } from "../connection.ts";
 import { claudeVersion, familyOf } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
@@ -24,7 +25,13 @@ export async function connect(name: string, env: NodeJS.ProcessEnv, like: string
     `https://bedrock-runtime.${region}.amazonaws.com`;
   const token = setting(env, "AWS_BEARER_TOKEN_BEDROCK");
   const credentials = token ? undefined : await findAwsCredentials(env, region);
-  const bedrock = createAmazonBedrock({ region, baseURL, apiKey: token ?? "", credentialProvider: credentials?.get });
+  const bedrock = createAmazonBedrock({
+    region,
+    baseURL,
+    apiKey: token ?? "",
+    credentialProvider: credentials?.get,
+    fetch: boundedFetch,
+  });
   const claude = claudeVersion(like);
   return {
     model: wrapLanguageModel({

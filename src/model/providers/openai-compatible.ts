@@ -1,6 +1,7 @@
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import type { LanguageModelV3Middleware } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
+import { boundedFetch } from "../bounded-fetch.ts";
 import type { Connection } from "../connection.ts";
 import { familyOf } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
@@ -16,7 +17,13 @@ export function connect(name: string, env: NodeJS.ProcessEnv, like: string): Con
   const apiKey = setting(env, "OPENAI_API_KEY");
   // The package files Gemini's signatures under this name, and looks for them under "google" when it replays them.
   const optionsKey = familyOf(like) === "gemini" ? "google" : "compatible";
-  const model = createOpenAICompatible({ name: optionsKey, baseURL, apiKey, includeUsage: true }).chatModel(name);
+  const model = createOpenAICompatible({
+    name: optionsKey,
+    baseURL,
+    apiKey,
+    includeUsage: true,
+    fetch: boundedFetch,
+  }).chatModel(name);
   return {
     model: wrapLanguageModel({ model, middleware: oneSystemMessage }),
     seller: { providerApiUrl: baseURL },

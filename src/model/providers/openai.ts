@@ -1,6 +1,7 @@
 import { createOpenAI } from "@ai-sdk/openai";
 import { APICallError, type LanguageModelV3Middleware, type LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
+import { boundedFetch } from "../bounded-fetch.ts";
 import type { Connection } from "../connection.ts";
 import { isReasoningGpt } from "../family.ts";
 import { addressSetting, ModelSetupError, setting } from "../settings.ts";
@@ -14,7 +15,7 @@ export function connect(name: string, env: NodeJS.ProcessEnv, like: string): Con
   const openai = { store: false, ...(isReasoningGpt(like) && { forceReasoning: true }) };
   return {
     model: wrapLanguageModel({
-      model: createOpenAI({ apiKey, baseURL }).responses(name),
+      model: createOpenAI({ apiKey, baseURL, fetch: boundedFetch }).responses(name),
       middleware: [
         defaultSettingsMiddleware({ settings: { providerOptions: { openai } } }),
         looseSchemas,
