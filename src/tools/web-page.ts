@@ -1,13 +1,14 @@
 import { MIMEType } from "node:util";
 import { element } from "../session/element.ts";
 import type { HtmlConverter } from "./html.ts";
-import { fitImage, MAX_ATTACHED_BYTES, mediaTypeOf } from "./images.ts";
+import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "./images.ts";
 import { ToolError, type ToolOutput } from "./tool.ts";
 
 export const FORMATS = ["markdown", "text", "html"] as const;
 export type Format = (typeof FORMATS)[number];
 
 const MAX_ERROR_CHARS = 2000;
+const MOST_ATTACHED = `${MAX_ATTACHED_BYTES / 2 ** 20} MiB`;
 
 /** Turns an answer into what the model reads. */
 export async function presentPage(
@@ -16,10 +17,11 @@ export async function presentPage(
 ): Promise<ToolOutput> {
   const bytes = Buffer.from(await response.arrayBuffer());
   const declared = response.headers.get("content-type") || "text/plain";
+  if (response.ok && mediaTypeOf(bytes) === "application/pdf") return attachDocument(bytes, url);
   if (response.ok && /^image\/(?!svg)/i.test(declared)) return attachImage(bytes, url, signal);
 
   let text = decode(bytes, declared);
-  if (text.includes("\0")) throw new ToolError("This is neither text nor an image. Download it with bash instead.");
+  if (text.includes("\0")) throw new ToolError("This is not text, an image or a PDF. Download it with bash instead.");
   if (format !== "html" && /^(?:text\/html|application\/xhtml)/i.test(declared)) {
     text = await convert(text, format, signal);
   }
@@ -41,14 +43,23 @@ function decode(bytes: Uint8Array, declared: string): string {
 async function attachImage(bytes: Buffer, url: URL, signal: AbortSignal): Promise<ToolOutput> {
   const mediaType = mediaTypeOf(bytes);
   if (!mediaType?.startsWith("image/") || bytes.length > MAX_ATTACHED_BYTES) {
-    const most = `${MAX_ATTACHED_BYTES / 2 ** 20} MiB`;
-    throw new ToolError(`Only PNG, JPEG, GIF and WebP up to ${most} are attached. Download and convert it with bash.`);
+    throw new ToolError(
+      `Only PNG, JPEG, GIF and WebP up to ${MOST_ATTACHED} are attached. Download and convert it with bash.`,
+    );
   }
-  const image = await fitImage("The image", { mediaType, bytes }, signal);
-  const said = `The image is attached${image.note ? `, ${image.note}` : ""}.`;
-  const name = url.pathname.split("/").at(-1) || "image";
+  return attached("image", await fitImage("The image", { mediaType, bytes }, signal), url);
+}
+
+function attachDocument(bytes: Buffer, url: URL): ToolOutput {
+  if (bytes.length <= MAX_ATTACHED_BYTES) return attached("document", { mediaType: "application/pdf", bytes }, url);
+  throw new ToolError(`Only PDFs up to ${MOST_ATTACHED} are attached. Download it and extract its text with bash.`);
+}
+
+function attached(kind: string, { mediaType, bytes, note }: Media, url: URL): ToolOutput {
+  const said = `The ${kind} is attached${note ? `, ${note}` : ""}.`;
+  const name = url.pathname.split("/").at(-1) || kind;
   return {
     output: element("web-page", { url: url.href, trust: "untrusted" }, said),
-    attachments: [{ name, mediaType: image.mediaType, base64: image.bytes.toString("base64") }],
+    attachments: [{ name, mediaType, base64: bytes.toString("base64") }],
   };
 }

@@ -91,10 +91,18 @@ describe("a page", () => {
     ]);
   });
 
+  test.each(["application/pdf", "application/octet-stream"])("that is a PDF, sent as %s, is attached", async (type) => {
+    const { url } = await answering("%PDF-1.7\0", type);
+    expect((await fetcher().fetch(`${url}/spec.pdf`)).attachments).toEqual([
+      { name: "spec.pdf", mediaType: "application/pdf", base64: btoa("%PDF-1.7\0") },
+    ]);
+  });
+
   test.each([
     ["no image after all", ["oops", "image/png"], /Only PNG/],
     ["a large image", [Buffer.concat([PNG, Buffer.alloc(4 * 2 ** 20)]), "image/png"], /up to 3.75 MiB/],
-    ["binary", [Buffer.from([80, 75, 0, 0]), "application/zip"], /neither text nor an image/],
+    ["binary", [Buffer.from([80, 75, 0, 0]), "application/zip"], /not text, an image or a PDF/],
+    ["a large PDF", ["%PDF-1.7".padEnd(4 * 2 ** 20), "application/pdf"], /PDFs up to 3.75 MiB/],
     ["in an unknown charset", ["a", "text/plain; charset=nonsense"], /unknown type or charset/],
     ["missing", ["No such page", "text/plain", 404], /status 404.*untrusted.*No such page/s],
     [
