@@ -65,6 +65,10 @@ export function isVerdict(intent: Intent): intent is VerdictIntent {
   return VERDICTS.some((verdict) => verdict === intent);
 }
 
+export function isNamedWork(intent: Intent): boolean {
+  return NAMED_WORK.some((work) => work === intent);
+}
+
 function ignore(reason: string): Reading {
   return { intent: "ignore", reason };
 }

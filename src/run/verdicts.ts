@@ -1,13 +1,13 @@
 import { answer } from "../agent/ask.ts";
 import { canWrite } from "../github/client.ts";
-import { isVerdict } from "../github/command.ts";
+import { isNamedWork, isVerdict } from "../github/command.ts";
 import { replies } from "../github/replies.ts";
 import type { AskComment, AskState } from "../session/ask.ts";
 import type { Request } from "../session/request.ts";
 import type { Job } from "./job.ts";
 import { reply } from "./reply.ts";
 
-/** Acts on a request if it answers an ask: a verdict or, while a question waits, a task. */
+/** Acts on a request if it answers an ask: a verdict or, while a question waits, anything that reads as work. */
 export async function hearAnswer(job: Job, request: Request): Promise<void> {
   const { session, run, lease, github } = job;
   if (session.handled.has(request.key)) return;
@@ -16,14 +16,20 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
     const objection = await hearVerdict(job, request, request.intent);
     if (objection) await reply(github, request, objection);
     await lease.inbox.settle(request.key);
-  } else if (request.intent === "task" && !request.condition) {
+  } else if (couldBeReply(request)) {
     // A session spans an issue and its pull request. A task on the other one is a task.
     const question = run.pendingAsks.find(
       ({ ask, comment }) => ask.kind === "question" && comment?.thread === request.thread && follows(request, comment),
     );
-    const given = { verdict: "reply", by: request.author.login, text: request.text, request } as const;
+    // The first word of "plan B" was taken for a command.
+    const text = request.intent === "task" ? request.text : `${request.intent} ${request.text}`.trimEnd();
+    const given = { verdict: "reply", by: request.author.login, text, request } as const;
     if (question) await answer(job, question.ask.id, given);
   }
+}
+
+function couldBeReply({ intent, condition, step }: Request): boolean {
+  return !condition && (intent === "task" || (isNamedWork(intent) && !step));
 }
 
 /** Resolves to the reply when the verdict changes nothing. */

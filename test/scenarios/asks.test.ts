@@ -307,6 +307,7 @@ scenario("a question waits for its reply", policy({}), async ({ issue, model, se
   const options = ["Tabs", "Spaces"].map((label) => ({ label, description: `Use ${label}` }));
   model.script(
     calls("question", { questions: [{ question: "Which indentation?", header: "Style", options }] }),
+    calls("question", { questions: [{ question: "Which plan?", header: "Plan", options }] }),
     says("Noted."),
   );
   issue.comment("/agent format this");
@@ -315,7 +316,11 @@ scenario("a question waits for its reply", policy({}), async ({ issue, model, se
   issue.comment("/agent spaces, four of them");
   await settle();
   expect(model.requests[1].text).toContain("maintainer replied: spaces, four of them");
-  expect(issue.replies()).toHaveLength(2);
+  issue.comment("/agent plan B");
+  await settle();
+  expect(model.requests[2].text).toContain("maintainer replied: plan B");
+  expect(model.requests).toHaveLength(3);
+  expect(issue.replies()).toHaveLength(3);
 });
 
 scenario("a task on the pull request does not answer a question on its issue", policy({}), async (scene) => {
