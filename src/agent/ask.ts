@@ -41,24 +41,45 @@ export function judge({ policy, session, run }: Pick<Asking, "policy" | "session
 
 /** Asks, unless the journal already has the answer to exactly this, as it does after parking. */
 export async function ask(asking: Asking, draft: Draft): Promise<Answer> {
-  const { session, run, policy } = asking;
-  const { occasion, kind, shown, reason, binds } = draft;
-  const items = draft.needs.map((need) => itemOf(need, policy));
+  const wanted = askOf(asking, draft);
+  await open(asking, [wanted]);
+  return answerTo(asking, wanted);
+}
+
+/** Raises several asks at once, and resolves to their answers in order. */
+export async function askTogether(asking: Asking, drafts: readonly Draft[]): Promise<Answer[]> {
+  const asks = drafts.map((draft) => askOf(asking, draft));
+  await open(asking, asks);
+  const answers: Answer[] = [];
+  for (const each of asks) answers.push(await answerTo(asking, each));
+  return answers;
+}
+
+function askOf({ run, policy }: Asking, { occasion, kind, needs, shown, reason, binds }: Draft): Ask {
+  const items = needs.map((need) => itemOf(need, policy));
   const digest = createHash("sha256")
     .update(JSON.stringify([run.id, occasion, binds, items, shown]))
     .digest("hex");
-  const id = digest.slice(0, 8);
+  return { id: digest.slice(0, 8), digest, occasion, kind, items, shown, reason };
+}
 
-  if (!run.asks.has(id)) {
-    const outdated = withdrawals(run, "What it asked about has changed.", occasion);
-    await session.record(...outdated, {
-      type: "ask.opened",
-      ask: { id, digest, occasion, kind, items, shown, reason },
-    });
-  }
+/** They take the place of whatever else is pending on their occasion. */
+async function open({ session, run }: Asking, asks: readonly Ask[]): Promise<void> {
+  const fresh = asks.filter(({ id }) => !run.asks.has(id));
+  if (fresh.length === 0) return;
+  const outdated = run.pendingAsks.filter(
+    ({ ask }) => asks.some(({ occasion }) => occasion === ask.occasion) && !asks.some(({ id }) => id === ask.id),
+  );
+  await session.record(
+    ...outdated.map((state) => withdrawal(state, "What it asked about has changed.")),
+    ...fresh.map((ask): SessionEvent => ({ type: "ask.opened", ask })),
+  );
+}
+
+async function answerTo({ run, asker, signal }: Asking, { id, digest }: Ask): Promise<Answer> {
   const state = run.asks.get(id);
   if (state?.ask.digest !== digest) return { verdict: "withdrawn", text: "Its id is that of another ask." };
-  while (!state.answer) await asking.asker.wait(state, asking.signal);
+  while (!state.answer) await asker.wait(state, signal);
   return state.answer;
 }
 
@@ -81,7 +102,11 @@ export async function answer(
 export function withdrawals(run: Run, text: string, occasion?: string): SessionEvent[] {
   return run.pendingAsks
     .filter(({ ask }) => occasion === undefined || ask.occasion === occasion)
-    .map(({ ask }) => ({ type: "ask.answered", ask: ask.id, verdict: "withdrawn", text }));
+    .map((state) => withdrawal(state, text));
+}
+
+function withdrawal({ ask }: AskState, text: string): SessionEvent {
+  return { type: "ask.answered", ask: ask.id, verdict: "withdrawn", text };
 }
 
 /** Tells the model why it did not get its way. */
@@ -91,7 +116,7 @@ export function describeRefusal({ verdict, by, text }: Answer): string {
   return text ? `${by} denied it, saying: ${text}` : `${by} denied it.`;
 }
 
-function itemOf(need: Need, policy: Policy): AskItem {
+export function itemOf(need: Need, policy: Pick<Policy, "judge">): AskItem {
   const { permission, subject, always, unknown } = need;
   const { rule } = policy.judge(need);
   const cited = rule && {

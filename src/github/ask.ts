@@ -35,10 +35,15 @@ export function renderAsk({ ask, answer }: AskState, context: AskContext): strin
 
 /** Whether a comment can show this ask whole, both before and after it is answered. */
 export function fitsInComment(ask: Ask): boolean {
-  if (ask.shown.text.length > MAX_BODY) return false;
+  return roomLeft(ask) >= 0;
+}
+
+/** How many more characters its comment could hold. Negative when it does not fit. */
+export function roomLeft(ask: Ask): number {
+  if (ask.shown.text.length > MAX_BODY) return MAX_BODY - ask.shown.text.length;
   const now = new Date();
   const body = renderAsk({ ask, openedAt: now }, { expiresAt: now, approvers: [], inReviewThread: false });
-  return body.length + RESERVED_ROOM <= MAX_BODY;
+  return MAX_BODY - RESERVED_ROOM - body.length;
 }
 
 /** Completes "May I …?". */

@@ -2,24 +2,25 @@ import { loadPacks } from "../agent/checkpoints.ts";
 import type { Config } from "../config/config.ts";
 import type { Edit, Stage } from "../git/types.ts";
 import type { Need, Verdict } from "../permission/rule.ts";
-import { type Answer, type AskState, isApproval, type Shown } from "../session/ask.ts";
+import { type Answer, type AskState, isApproval } from "../session/ask.ts";
 import { EVERYTHING, type Withheld } from "../session/events.ts";
 import { secretsIn } from "../transcript/secret-scan.ts";
 import { unapproved } from "./approved-edits.ts";
 import type { Job } from "./job.ts";
 import { unresolved } from "./merge-base.ts";
+import { divide, needOf, type Part } from "./publish-parts.ts";
 import { stageChange, type Trees } from "./staged-change.ts";
 
 interface Gate {
   /** The policy's verdict, with the session's `always` grants applied. */
   judge(need: Need): Verdict;
   /** Absent for unfinished work, where nobody is asked. It may reject to park the run. */
-  ask?(needs: readonly Need[], shown: Shown): Promise<Answer>;
+  ask?(parts: readonly Part[]): Promise<Answer[]>;
 }
 
 /**
  * Judges what the run really changed, whichever tool changed it, and journals the paths that may not be published.
- * Called again after parking, it arrives at the same ask.
+ * Called again after parking, it arrives at the same asks.
  */
 export async function gateChange(job: Job, gate: Gate): Promise<void> {
   const { change } = job.run;
@@ -59,20 +60,22 @@ async function withhold(job: Job, gate: Gate, change: Trees): Promise<Withheld[]
 
   const guarded = remaining().filter(({ path }) => asking.has(path));
   const open = unapproved(guarded, earlierAsks(job, gate));
-  if (open.length > 0) {
-    const answer = await gate.ask?.(open.map(needOf), await show(stage, change, open));
-    if (!isApproval(answer)) for (const { path } of open) reasons.set(path, refusal(answer));
-    withholdDisplacing(edits, reasons);
+  if (!gate.ask) {
+    for (const { path } of open) reasons.set(path, refusal(undefined));
+  } else if (open.length > 0) {
+    const { parts, tooLong } = await divide(stage, change, open, gate);
+    for (const edit of tooLong) reasons.set(edit.path, tooLongToShow(gate.judge(needOf(edit))));
+    const answers = await gate.ask(parts);
+    for (const [index, { needs }] of parts.entries()) {
+      const answer = answers[index];
+      if (!isApproval(answer)) for (const { subject } of needs) reasons.set(subject, refusal(answer));
+    }
   }
+  withholdDisplacing(edits, reasons);
   // Without its resolution, the file would be published with its markers.
   const unsettled = merge?.conflicts.find((path) => reasons.has(path));
   if (unsettled) return everything(`The merge needs the resolution of ${unsettled}. ${reasons.get(unsettled)}`);
   return [...reasons].map(([path, reason]) => ({ path, reason }));
-}
-
-function needOf({ path }: Edit): Need {
-  // As a pattern, a name with a wildcard in it would cover other files too.
-  return { permission: "edit", subject: path, ...(!/[*?\\]/.test(path) && { always: path }) };
 }
 
 function excessOf(edits: readonly Edit[], { maxFiles, maxBytes }: Config["publish"]): string | undefined {
@@ -125,21 +128,13 @@ function foldersOf(path: string): string[] {
 
 function earlierAsks({ run, session }: Job, gate: Gate): AskState[] {
   const inherited = run.inheritedFrom ? (session.previous?.asks.values() ?? []) : [];
-  // The gate's own ask is put again whole, and gets its answer that way. What it left over would be a second ask.
+  // The gate's own asks are put again whole, and get their answers that way. What they left over would be another.
   return [...inherited, ...[...run.asks.values()].filter(({ ask }) => !gate.ask || ask.kind !== "publish")];
 }
 
-async function show(stage: Stage, change: Trees, edits: readonly Edit[]): Promise<Shown> {
-  const byPath = new Map(edits.map((edit) => [edit.path, edit]));
-  const tree = await stage.part(change, (path) => byPath.has(path));
-  const [diff, changes] = await Promise.all([stage.diff(change.from, tree), stage.changes(change.from, tree)]);
-  const binaries = changes.flatMap(({ path, additions }) => {
-    const edit = byPath.get(path);
-    const version = edit?.after ?? edit?.before;
-    return version && additions === undefined ? [`Binary file ${JSON.stringify(path)}: ${version.bytes} bytes\n`] : [];
-  });
-  const files = edits.map(({ path, before, after }) => ({ path, from: before?.id, blob: after?.id }));
-  return { form: "diff", text: diff + binaries.join(""), files };
+function tooLongToShow({ rule }: Verdict): string {
+  const which = rule ? ` The rule ${rule.pattern}, from ${rule.source}, asks for it.` : "";
+  return `Its diff is too long to show in a comment for approval.${which} Allow this path under permission.edit, or change it in smaller steps.`;
 }
 
 function refusal(answer: Answer | undefined): string {

@@ -1,4 +1,4 @@
-import { type Asking, ask, judge } from "../agent/ask.ts";
+import { type Asking, askTogether, judge } from "../agent/ask.ts";
 import { unlessRefused } from "../github/refusal.ts";
 import { NO_THREAD } from "../session/request.ts";
 import { primaryPolicy } from "./assemble.ts";
@@ -22,7 +22,11 @@ export const taskDuty: Duty = {
       const asking: Asking = { ...job, asker, policy: primaryPolicy(job), signal: inbox.signal };
       await gateChange(job, {
         judge: (need) => judge(asking, need),
-        ask: (needs, shown) => ask(asking, { occasion: "publish", kind: "publish", needs, shown }),
+        ask: (parts) =>
+          askTogether(
+            asking,
+            parts.map((part) => ({ occasion: "publish", kind: "publish", ...part })),
+          ),
       });
       const failure = await proveChange(job, inbox.signal);
       if (failure && (await requestRepair(job, failure))) continue;

@@ -45,7 +45,7 @@ async function changed(script, publish = { maxBytes: 10_000, maxFiles: 20 }) {
     asks,
     /** Without an answer, nobody can be asked. Gives the reasons by path. */
     async gate(answer) {
-      const ask = async (needs, shown) => asks.push({ needs, shown }) && answer;
+      const ask = async (parts) => parts.map((part) => asks.push(part) && answer);
       await gateChange({ ...job, run: session.run }, { judge, ...(answer && { ask }) });
       return Object.fromEntries(session.run.gated.withheld.map(({ path, reason }) => [path, reason]));
     },
@@ -113,6 +113,20 @@ test("one ask shows all that is uncovered, whatever .gitattributes says, and is 
   await run.answered("approve", shown, "publish");
   expect(Object.keys(await run.gate({ verdict: "approve" }))).toEqual(["ask/token"]);
   expect(run.asks).toEqual([run.asks[0], run.asks[0]]);
+});
+
+test("a long diff is divided among few asks, and only a file that is too long by itself is withheld", async () => {
+  const lines = { a: 6000, b: 6000, c: 3000, d: 3000, huge: 20_000 };
+  const script = Object.entries(lines).map(
+    ([name, count]) => `yes ${name[0].repeat(4)} | head -${count} > ask/${name}`,
+  );
+  const run = await changed(script.join("\n"), { maxBytes: 1e6, maxFiles: 20 });
+  expect(await run.gate({ verdict: "approve" })).toEqual({ "ask/huge": expect.stringMatching(/too long.*permission/) });
+  expect(run.asks.map(({ shown }) => shown.files.map(({ path }) => path).join())).toEqual([
+    "ask/a,ask/c",
+    "ask/b,ask/d",
+  ]);
+  expect(run.asks.map(({ shown }) => shown.text.match(/^\+\w{4}$/gm).length)).toEqual([9000, 9000]);
 });
 
 const edit = "printf 'one\\nTWO\\n' > ask/x";

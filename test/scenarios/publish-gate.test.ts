@@ -52,6 +52,24 @@ scenario("two changes by commands raise one ask", { files }, async ({ repo, issu
   expect([pull.file("migrations/1.sql"), pull.file("migrations/2.sql")]).toEqual(["two\n", "new\n"]);
 });
 
+scenario("a diff too long for one comment raises several asks", { files }, async (scene) => {
+  const { repo, issue, model, settle, until } = scene;
+  const lines = { a: 9000, b: 8000, c: 20_000 };
+  const script = Object.entries(lines).map(([name, count]) => `seq ${count} > "$(echo migrations/${name})"`);
+  model.script(runs(script.join("; ")), done);
+  issue.comment("/agent fix this");
+  const both = await until(() => asks(issue).length === 2 && asks(issue));
+  const [first, second] = both.map((ask) => /approve ([0-9a-f]{8})/.exec(ask)[1]);
+  issue.comment(`/agent always ${first}`);
+  await settle();
+  issue.comment(`/agent deny ${second}`);
+  await settle();
+
+  const [pull] = repo.pullRequests();
+  expect(["a", "b", "c"].filter((name) => pull.file(`migrations/${name}`))).toEqual(["a"]);
+  expect(receipt(issue)).toMatch(/migrations\/c.*too long.*agent\.yml/);
+});
+
 scenario("an approved edit is not asked about again", { files }, async ({ repo, issue, model, settle, until }) => {
   model.script(writes("migrations/2.sql", "shown\n"), done);
   issue.comment("/agent fix this");
