@@ -1,9 +1,11 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { checkGit } from "../../src/git/check.ts";
+import { commitFiles as filesOf } from "../../src/git/files.ts";
 import { openMirror } from "../../src/git/mirror.ts";
-import { commitFiles, git, tempFolder, writeFiles } from "../support/git.ts";
+import { commitFiles, git, gitEnv, tempFolder, writeFiles } from "../support/git.ts";
 import { served } from "./server.ts";
 
 const main = "refs/heads/main";
@@ -109,6 +111,25 @@ test("reads a commit's files through links that stay inside, up to 10 MiB", asyn
   expect(await files.list("")).toEqual(["big", ...inDocs("docs"), ...inDocs("folder"), "link"]);
   expect(await files.list("none")).toEqual([]);
   await expect(files.read("big")).rejects.toThrow("larger than 10 MiB");
+});
+
+test("lists many links with a few git processes, whatever their names and targets hold", async () => {
+  const { remote } = await served({ "docs/a": "a" });
+  const names = Array.from({ length: 50 }, (_, index) => `link${index}`);
+  for (const name of names) symlinkSync("docs/a", join(remote.folder, name));
+  for (const name of names) symlinkSync("docs", join(remote.folder, `to-${name}`));
+  symlinkSync(`/x\n${remote.commit} blob 1`, join(remote.folder, "a-forged"));
+  symlinkSync("none", join(remote.folder, "a\ndangling"));
+  const commit = commitFiles(remote.folder, {});
+  const text = vi.fn(async (args, options) =>
+    execFileSync("git", args, { cwd: remote.folder, env: gitEnv, ...options })
+      .toString()
+      .trimEnd(),
+  );
+  const fields = async (args) => (await text(args)).split("\0").slice(0, -1);
+  const expected = ["docs/a", ...names, ...names.map((name) => `to-${name}/a`)];
+  expect(await filesOf({ text, fields }, commit).list("")).toEqual(expected.sort());
+  expect(text).toHaveBeenCalledTimes(4);
 });
 
 test("a diff starts at the merge base, and names what does not fit", async () => {
