@@ -52,10 +52,12 @@ scenario("two changes by commands raise one ask", { files }, async ({ repo, issu
   expect([pull.file("migrations/1.sql"), pull.file("migrations/2.sql")]).toEqual(["two\n", "new\n"]);
 });
 
-scenario("a diff too long for one comment raises several asks", { files }, async (scene) => {
+const parking = { files: { ...files, ".github/agent.yml": stringify({ ...policy, asks: { park_after: 0 } }) } };
+
+scenario("a diff too long for one comment raises several asks", parking, async (scene) => {
   const { repo, issue, model, settle, until } = scene;
   const lines = { a: 9000, b: 8000, c: 20_000 };
-  const script = Object.entries(lines).map(([name, count]) => `seq ${count} > "$(echo migrations/${name})"`);
+  const script = Object.entries(lines).map(([name, count]) => `seq ${count} | dd of=migrations/${name}`);
   model.script(runs(script.join("; ")), done);
   issue.comment("/agent fix this");
   const both = await until(() => asks(issue).length === 2 && asks(issue));
