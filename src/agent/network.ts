@@ -89,11 +89,11 @@ export async function askForHosts(agent: Agent): Promise<void> {
     needs.length > 0 && (await ask(agent, { occasion, kind: "network", needs, shown: { form: "hosts", text } }));
 
   const closed = hosts.filter((host) => judge(agent, hostNeed(host)).action !== "allow");
-  await agent.conversation.remark(
+  const verdict =
     answer && closed.length > 0
       ? `You may not connect to ${closed.join(", ")}. ${describeRefusal(answer)}\nDo not try to get around this.`
-      : `You may now connect to ${hosts.join(", ")}. Run the command again if you still need it.`,
-  );
+      : `You may now connect to ${hosts.join(", ")}. Run the command again if you still need it.`;
+  await agent.conversation.record({ type: "hosts.settled" }, { type: "message", text: verdict, synthetic: true });
 }
 
 function hostNeed(host: string): Need {

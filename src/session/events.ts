@@ -64,6 +64,8 @@ export type ConversationEvent =
   | { readonly type: "batch.opened"; readonly call: string; readonly calls: readonly CallPart[] }
   /** The egress gate refused these hosts to a command, and the rules say to ask about them. */
   | { readonly type: "hosts.wanted"; readonly hosts: readonly string[]; readonly command: string }
+  /** The model has been told what became of the hosts that it wanted. */
+  | { readonly type: "hosts.settled" }
   | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
   /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
   | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }

@@ -91,13 +91,13 @@ export class History {
       case "hosts.wanted":
         this.wanted.push(event);
         return;
+      case "hosts.settled":
       case "run.ended":
         this.wanted = [];
         return;
       case "step":
         this.round += 1;
         this.steps += 1;
-        this.wanted = [];
         this.shortenings = 0;
         this.#add({ role: "assistant", model: event.model, parts: event.parts });
         this.calls = event.parts.filter((part) => part.type === "call").map((call) => ({ call, state: "pending" }));

@@ -149,6 +149,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         entry.type satisfies
           | "summariser.replied"
           | "run.described"
+          | "hosts.settled"
           | "review.posted"
           | "review.dropped"
           | "work.finished"

@@ -95,4 +95,5 @@ test("the hosts that one run wanted are not asked about in the next", () => {
   const wanted = { type: "hosts.wanted", hosts: ["example.com"], command: "curl example.com" };
   expect(replay(wanted).wanted).toHaveLength(1);
   expect(replay(wanted, { type: "run.ended" }).wanted).toEqual([]);
+  expect(replay(wanted, { type: "hosts.settled" }).wanted).toEqual([]);
 });
