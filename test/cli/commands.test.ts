@@ -28,6 +28,19 @@ test("explain event prints the intent", async () => {
   expect((await countersign(["explain", "event", "issue_comment", `${path}x`])).exitCode).toBe(2);
 });
 
+test.each([
+  ["triage", {}],
+  ["ignore", { draft: true }],
+  ["ignore", { user: { login: "updater[bot]", id: 2, type: "Bot" } }],
+])("explain event says %s for a pull request opened with %j", async (intent, change) => {
+  const path = join(await tempFolder(), "event.json");
+  const user = { login: "contributor", id: 1, type: "User" };
+  const pull_request = { number: 1, user, ...change };
+  const repository = { id: 1, name: "r", owner: { login: "o" } };
+  writeFileSync(path, JSON.stringify({ action: "opened", pull_request, repository, sender: pull_request.user }));
+  expect(JSON.parse((await countersign(["explain", "event", "pull_request", path])).stdout).intent).toBe(intent);
+});
+
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 const app = { APP_ID: "1", WEBHOOK_SECRET: "dummy", PRIVATE_KEY: privateKey.export({ type: "pkcs1", format: "pem" }) };
 const model = { COUNTERSIGN_MODEL: "openai/gpt-5", OPENAI_API_KEY: "dummy-key" };
