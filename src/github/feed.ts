@@ -5,6 +5,7 @@ import { parseEvent } from "./events.ts";
 import { handoversIn } from "./handovers.ts";
 import { statusOf, unlessMissing } from "./http.ts";
 import { isUnedited } from "./originals.ts";
+import { TRIAGE_KEY } from "./triage-stamp.ts";
 import type { Feed, RepositoryRef } from "./types.ts";
 
 /** What a description, a comment, a review and a review comment have in common. */
@@ -32,7 +33,9 @@ interface Page {
 }
 
 const PAGE_SIZE = 100;
-const OUR_MARKER = /<!-- countersign:[^\s<>]* -->$/;
+const OUR_MARKER = /<!-- countersign:([^\s<>]*) -->$/;
+/** A review may be one that nobody asked for. One that was asked for has a status comment as well. */
+const OF_A_REVIEW = /^(?:review|finding)-/;
 
 /** Reads a thread as the webhooks that it would have sent, so that both give the same requests under the same keys. */
 export function openFeed(
@@ -43,6 +46,8 @@ export function openFeed(
   const found = new Map<string, { request: Request; writing: Writing }>();
   const subject = { number: thread };
   let ours: Writing | undefined;
+  /** It answers no command but `triage`. */
+  let triage: Writing | undefined;
   /** Set once, because an ETag holds for one address only. */
   let since: string | undefined;
 
@@ -75,8 +80,10 @@ export function openFeed(
 
     const note = (writing: Writing, event: string, action: string, payload: object): void => {
       // With a person's token, or one that other workflows share, the login alone does not make a comment ours.
-      if (isBy(writing.user, self) && OUR_MARKER.test(writing.body?.trimEnd().slice(-500) ?? "")) {
-        if (!ours || byAge(ours, writing) < 0) ours = writing;
+      const [, key] = OUR_MARKER.exec(writing.body?.trimEnd().slice(-500) ?? "") ?? [];
+      if (isBy(writing.user, self) && key !== undefined) {
+        if (key === TRIAGE_KEY) triage = writing;
+        else if (!OF_A_REVIEW.test(key) && isNewer(writing, ours)) ours = writing;
         return;
       }
       const request = parse(event, action, payload);
@@ -104,7 +111,7 @@ export function openFeed(
       .sort((a, b) => byAge(a.writing, b.writing))
       .map(({ request, writing }) => ({
         request,
-        unanswered: !ours || byAge(ours, writing) < 0,
+        unanswered: isNewer(writing, ours) && (request.intent !== "triage" || isNewer(writing, triage)),
         isUnedited: async () => Boolean(request.condition) || isUnedited(connection, writing),
       }));
     const closing = { issue: { ...issue, merged: Boolean(issue.pull_request?.merged_at) }, sender: issue.closed_by };
@@ -129,6 +136,10 @@ function conditionalReader({ octokit, at }: Connection): (path: string, query?: 
       throw error;
     }
   };
+}
+
+function isNewer(writing: Writing, than: Writing | undefined): boolean {
+  return !than || byAge(than, writing) < 0;
 }
 
 /** Times are in whole seconds, but the ids of one kind of comment only grow. */

@@ -276,3 +276,16 @@ describe("a session's threads", () => {
     expect(tasks(await job(say(taken, "/agent again")))).toEqual(["other", "again"]);
   });
 });
+
+test("a triage comment answers only a triage, and a review answers no command", async () => {
+  const { repo, job, say, client, admitted } = project();
+  const pull = repo.openPullRequest({ files: { "a.txt": "a\n" } });
+  const dropped = say(pull, "/agent dropped");
+  say(pull, "/agent triage");
+  await client().ensureComment({ thread: pull.number }, { key: "triage", body: "Low risk." });
+  const comments = [{ path: "a.txt", line: 1, body: "Wrong.\n\n<!-- countersign:finding-1 -->" }];
+  await client().ensureReview(pull.number, { key: "review-1", commit: pull.head, body: "One finding.", comments });
+  const trigger = say(pull, "/agent new");
+  await job(trigger);
+  expect(admitted).toEqual([dropped.key, trigger.key]);
+});
