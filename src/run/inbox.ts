@@ -1,5 +1,5 @@
 import { isVerdict } from "../github/command.ts";
-import type { Request } from "../session/request.ts";
+import { isUnasked, type Request } from "../session/request.ts";
 import type { Assignment, Desk } from "./job.ts";
 
 /** The reason with which a run is aborted when someone stops it. */
@@ -65,18 +65,15 @@ export class InboxWatch {
     this.#look();
   }
 
-  /** The tasks that may join the run: those from its thread that are not queued behind other work. */
+  /** The tasks that may join the run: those from its thread that are not queued behind other work that was asked for. */
   async joining(): Promise<Request[]> {
     await this.#looking;
     this.signal.throwIfAborted();
     const { session, run } = this.#assignment;
-    const open = this.seen.filter(
-      ({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop",
-    );
-    const barrier = open.findIndex(
-      ({ intent, thread, step, condition }) =>
-        intent !== "task" || thread !== run.thread || step || condition?.kind === "repair",
-    );
+    const open = this.seen
+      .filter((request) => !isUnasked(request))
+      .filter(({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop");
+    const barrier = open.findIndex(({ intent, thread, step }) => intent !== "task" || thread !== run.thread || step);
     return barrier < 0 ? open : open.slice(0, barrier);
   }
 

@@ -27,6 +27,10 @@ export async function mayRepair(
 ): Promise<boolean> {
   const requests = journal.flatMap((entry) => ("request" in entry && entry.request) || []);
   if (requests.some(({ key }) => key === repair.key)) return false;
+  // A repair would put back what a person has just taken out.
+  const head = repair.condition?.kind === "repair" && repair.condition.head;
+  if (journal.some((entry) => entry.type === "reversal.done" && entry.action === "undo" && entry.commit === head))
+    return false;
   const asked = requests.findLastIndex((request) => !isUnasked(request) && ASKING_FOR_WORK.includes(request.intent));
   const since = requests.slice(asked + 1).filter(({ condition }) => condition?.kind === "repair");
   const made = new Set(since.map(({ key }) => key));
