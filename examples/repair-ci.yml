@@ -26,6 +26,7 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      checks: write
     steps:
       - uses: your-org/countersign@v1
         with:

@@ -16,6 +16,7 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      checks: write
     steps:
       - id: agent
         uses: your-org/countersign@v1

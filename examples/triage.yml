@@ -17,6 +17,10 @@ jobs:
       contents: write
       issues: write
       pull-requests: write
+      # For "review.auto", and for the commands that this job finds waiting in the thread.
+      statuses: read
+      actions: read
+      checks: write
     steps:
       - uses: your-org/countersign@v1
         with:
