@@ -57,7 +57,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     delivery.repository && compareLink(run, delivery.repository),
     run.pushed && run.merge && mergedBase(run.merge),
     run.patch && keptPatch(run.patch, delivery),
-    outcome.kind !== "finished" && `Reply \`/agent retry\` to ${run.patch ? "carry on from there" : "try again"}.`,
+    outcome.kind !== "finished" && howToGoOn(run),
     list("Left undone", checklist(run).filter(isOpen), todoText),
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
     asks(run),
@@ -113,6 +113,12 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
       return `${failed ?? done} Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
     }
   }
+}
+
+/** `retry` passes over an automatic review, and would repeat whatever a person asked for before it. */
+function howToGoOn({ task, patch }: Run): string {
+  const command = task?.condition?.kind === "review" ? "review" : "retry";
+  return `Reply \`/agent ${command}\` to ${patch ? "carry on from there" : "try again"}.`;
 }
 
 function reviewHeadline(run: Run, reported: boolean): string {

@@ -48,7 +48,17 @@ const THREADS = `query ReviewThreads($owner: String!, $repo: String!, $pull: Int
 
 const RESOLVE = "mutation ResolveThread($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { id } } }";
 
-export async function readReviewThreads({ octokit, at }: Connection, pull: number): Promise<ReviewThread[]> {
+/** Resolves to nothing where GitHub will not say, as when it lacks GraphQL or one of these fields. */
+export async function readReviewThreads(connection: Connection, pull: number): Promise<ReviewThread[] | undefined> {
+  try {
+    return await readAll(connection, pull);
+  } catch (error) {
+    if (isDeclined(error)) return undefined;
+    throw error;
+  }
+}
+
+async function readAll({ octokit, at }: Connection, pull: number): Promise<ReviewThread[]> {
   type Answer = { repository: { pullRequest: { reviewThreads: Page } } };
   const threads: ReviewThread[] = [];
   let after: string | null = null;
@@ -66,10 +76,14 @@ export async function resolveReviewThread({ octokit }: Connection, id: string): 
     await octokit.graphql(RESOLVE, { id, ...REPEATABLE });
     return true;
   } catch (error) {
-    // GraphQL refuses with status 200 and a list of errors.
-    if ((error as Error).name === "GraphqlResponseError" || isRefusal(error)) return false;
+    if (isDeclined(error)) return false;
     throw error;
   }
+}
+
+/** GraphQL refuses with status 200 and a list of errors. */
+function isDeclined(error: unknown): boolean {
+  return (error as Error).name === "GraphqlResponseError" || isRefusal(error);
 }
 
 function onLines({

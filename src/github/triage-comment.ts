@@ -82,8 +82,8 @@ export function renderFindings(findings: Findings): string {
 function ending(outcome: Outcome): string {
   if (outcome.kind === "cancelled") return `⏹️ **Triage was stopped** by ${plain(outcome.by)}.`;
   if (outcome.kind === "out-of-budget") return `⚠️ **Triage ran out of budget**, at ${outcome.limit}.`;
-  const reason = outcome.kind === "failed" ? outcome.reason : outcome.summary;
-  return `❌ **Triage failed.**\n\n${fenced(cut(reason, MAX_SUMMARY_CHARS), "text")}`;
+  if (outcome.kind === "finished") return `**Triage was skipped.** ${plain(outcome.summary)}`;
+  return `❌ **Triage failed.**\n\n${fenced(cut(outcome.reason, MAX_SUMMARY_CHARS), "text")}`;
 }
 
 function describeSize({ files, additions, deletions, renamed, generated }: Size): string {

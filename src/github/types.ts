@@ -72,7 +72,7 @@ export interface GitHub {
   /** The reviews that `ensureReview` made, oldest first. */
   ownReviews(pull: number): Promise<PostedReview[]>;
   /** Those that are on lines, oldest first. */
-  reviewThreads(pull: number): Promise<ReviewThread[]>;
+  reviewThreads(pull: number): Promise<ReviewThread[] | undefined>;
   /** Resolves to false when GitHub refuses. */
   resolveReviewThread(id: string): Promise<boolean>;
   /** Creates or updates a completed check run. Resolves to nothing when the token may not. */
@@ -97,7 +97,7 @@ export type Feed = () => Promise<{
 /** A command as it reads now, which is not always what its author wrote. */
 export interface Posting {
   readonly request: Request;
-  /** Whether it is newer than everything that we wrote in the thread. */
+  /** Whether it is newer than everything of ours in the thread that could be its answer. */
   readonly unanswered: boolean;
   /** False as well when GitHub will not say. */
   isUnedited(): Promise<boolean>;

@@ -145,6 +145,7 @@ scenario(
   async ({ repo, model, settle }) => {
     const pull = repo.openPullRequest({ files: { "notes.md": "words\n" } });
     await settle();
+    expect(repo.branches()).not.toContain("agent/transcripts");
     model.script(() => {
       pull.push({ "b.ts": "later\n" });
       return reports([finding(4, "Overtaken.")]);
@@ -159,7 +160,37 @@ scenario(
     model.script(fails(400, "No such model."));
     pull.push({ "c.ts": "new\n" });
     await settle();
-    expect(pull.replies()).toEqual([expect.stringContaining("No such model.")]);
+    expect(pull.replies()).toEqual([expect.stringMatching(/No such model.*Reply `\/agent review`/s)]);
     expect(repo.checkRuns().map(({ title }) => title)).toEqual(["No findings", "The review did not finish"]);
   },
 );
+
+scenario(
+  "an automatic review asks nobody, and so holds up no request",
+  withConfig("review: { auto: true }\nbudget: { steps: 2 }\npermission: { read: ask, budget: ask }\n"),
+  async ({ repo, model, settle }) => {
+    model.script(calls("read", { filePath: "a.ts" }), calls("read", { filePath: "untouched.ts" }));
+    const pull = repo.openPullRequest({ files: change });
+    await settle();
+    expect(model.requests[1].text).toContain("An automatic review asks nobody.");
+    expect(pull.replies()).toEqual([expect.stringContaining("Out of budget")]);
+    expect(pull.reviewComments()).toEqual([]);
+  },
+);
+
+scenario("a later review is not green over what it cannot see or never read", { files }, async (scene) => {
+  const { repo, github, model } = scene;
+  const pull = repo.openPullRequest({ files: change });
+  model.script(reports([finding(4, "Wrong.")]), reports(), reports(), reports());
+  await review(scene, pull);
+  pull.push({ "b.ts": "later\n" });
+  github.failNext("POST /graphql", 404, { times: 2 });
+  expect(await review(scene, pull)).toContain("**Reviewed.**");
+  expect(pull.reviews()[1].body).toContain("would not list the earlier findings");
+
+  const large = repo.openPullRequest({ files: { "c.ts": "small\n", "large.ts": "a long line\n".repeat(20_000) } });
+  await review(scene, large);
+  large.push({ "d.ts": "later\n" });
+  await review(scene, large);
+  expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(Array(4).fill("neutral"));
+});

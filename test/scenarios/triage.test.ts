@@ -177,6 +177,9 @@ scenario("a head that the comment names is not triaged again", { files: configur
   await settle();
   expect(model.requests).toEqual([]);
   expect(pull.replies()).toEqual([earlier]);
+  pull.comment("/agent status");
+  await settle();
+  expect(pull.replies()[1]).toContain("**Triage was skipped.** It has been triaged already.");
 });
 
 scenario("3,000 files get a result that says what was left out", { files: configured(typedOnly) }, async (scene) => {
@@ -191,3 +194,16 @@ scenario("3,000 files get a result that says what was left out", { files: config
   expect(pull.replies()[0]).toContain("XL (+2,998 −0 in 3,000 files, 1 renamed)");
   expect(pull.replies()[0]).toMatch(/Left out:\*\* 1 binary file; some or all of [\d,]+ files, for size/);
 });
+
+scenario(
+  "a server without the optional routes still gets a triage",
+  { files: configured(automatic) },
+  async (scene) => {
+    for (const route of ["issues/comments", "labels", "commits", "pulls"])
+      scene.github.failNext(`GET /repos/{owner}/{repo}/${route}`, 404);
+    scene.model.script(reports());
+    const pull = scene.repo.openPullRequest(change);
+    await scene.settle();
+    expect(pull.replies()).toEqual([expect.stringMatching(/Changes the greeting.*daily is not kept/s)]);
+  },
+);

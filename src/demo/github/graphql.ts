@@ -7,7 +7,10 @@ import type { Traffic } from "./traffic.ts";
 
 /** What REST cannot answer: whose token this is, when it is an App's, whether a text was edited, and review threads. */
 export function serveGraphql(app: Hono, hub: Hub, traffic: Traffic): void {
+  traffic.serves("POST /graphql");
   app.post("/graphql", async (context) => {
+    const fault = traffic.takeFault("POST /graphql");
+    if (fault) return Response.json({ message: fault.message ?? "Refused" }, { status: fault.status });
     const token = authenticate(hub, context.req.header("authorization")?.split(" ")[1]);
     const { query, variables } = await context.req.json();
     if (query === "{ viewer { login } }") return context.json({ data: { viewer: { login: token.account.login } } });

@@ -1,3 +1,4 @@
+import { type Asker, answer } from "../../agent/ask.ts";
 import type { Outcome } from "../../session/events.ts";
 import type { Duty, Reporter } from "../duty.ts";
 import { examine } from "../examine.ts";
@@ -12,8 +13,13 @@ import { survey, whyNothing } from "./survey.ts";
 /** A read-only look at a pull request, which ends in one review and a check run. */
 export const reviewDuty: Duty = {
   async perform(job, { signal }, asker) {
-    const { thread, run, config, github } = job;
+    const { thread, run, config, github, request } = job;
     if (run.worked) return run.worked;
+    const nothing = (reason: string): Outcome => ({
+      kind: "finished",
+      summary: `Nothing to review: ${reason}`,
+      ...(request.condition && { skipped: true }),
+    });
     if (!thread.pull) return nothing("this is an issue. Ask on a pull request.");
     if (!thread.open) return nothing("the pull request is closed.");
     const base = thread.pull.base.commit;
@@ -25,7 +31,7 @@ export const reviewDuty: Duty = {
       agent: "review",
       model: config.commands.get("review")?.model,
       tools: [...githubTools(github), reportTool()],
-      asker,
+      asker: request.condition ? nobody(job) : asker,
       signal,
       brief: (agent) => briefReview(job, agent, found, base),
     });
@@ -47,8 +53,10 @@ export const reviewDuty: Duty = {
   reporter: (assignment) => (assignment.request.condition ? onlyTrouble(assignment) : new StatusComment(assignment)),
 };
 
-function nothing(reason: string): Outcome {
-  return { kind: "finished", summary: `Nothing to review: ${reason}` };
+/** An ask would let a pull request's author call on the approvers, and hold up every request behind it. */
+function nobody(assignment: Assignment): Asker {
+  const text = "An automatic review asks nobody.";
+  return { wait: ({ ask }) => answer(assignment, ask.id, { verdict: "withdrawn", text }) };
 }
 
 /** Whether the review was posted, dropped or not needed. */

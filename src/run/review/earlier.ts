@@ -20,14 +20,16 @@ const MAX_FINDINGS = 100;
 /** The comparison takes time by the square of this. */
 const MAX_EDITS = 2_000;
 
+/** Resolves to nothing when GitHub will not list the threads. */
 export async function earlierFindings(
   job: Job,
   reviews: readonly PostedReview[],
   files: readonly ChangedFile[],
-): Promise<EarlierFinding[]> {
+): Promise<EarlierFinding[] | undefined> {
   const { github, mirror, thread, start } = job;
   const ids = new Set(reviews.map(({ id }) => id));
   const threads = await github.reviewThreads(thread.number);
+  if (!threads) return undefined;
   const read = async (commit: string, path: string): Promise<string> =>
     new TextDecoder().decode(await mirror.files(commit).read(path));
 

@@ -34,9 +34,8 @@ export async function publishReview(job: Job, report: Report, base: string): Pro
     if (!(await github.resolveReviewThread(id))) await notice(job, `GitHub would not resolve a thread on ${path}.`);
   }
 
-  const unread = found.diff.omitted.some(({ reason }) => reason === "too large" || reason === "no room");
   const concerns = placed.comments.length + placed.elsewhere.length + placed.repeats + tally.open;
-  const conclusion = concerns > 0 || unread ? "neutral" : "success";
+  const conclusion = concerns > 0 || found.oversized || found.blind ? "neutral" : "success";
   if (checked) await reportCheck(job, { conclusion, title, summary: `[Read the review](${url}).\n\n${summary}` });
   await session.record({ type: "review.posted", title, url });
 }

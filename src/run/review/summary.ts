@@ -39,6 +39,7 @@ export function renderSummary(commit: string, account: string, tally: Tally, sur
     account,
     omissions.length > 0 && `**Left out of the diff that was reviewed**\n\n${omissions.join("\n")}`,
     repeats > 0 && `Not posted again: ${count(repeats, "finding")} that an earlier review has.`,
+    survey.blind && "GitHub would not list the earlier findings, so some may be open, or repeated here.",
     elsewhere.length > 0 && "### Outside the diff",
     ...elsewhere,
   ]

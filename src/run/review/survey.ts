@@ -22,6 +22,10 @@ export interface Survey {
   /** Those of other runs. */
   readonly reviews: readonly PostedReview[];
   readonly earlier: readonly EarlierFinding[];
+  /** Whether there may be earlier findings that GitHub would not list. */
+  readonly blind: boolean;
+  /** Whether the whole pull request is more than one review reads, so that this or an earlier one left files out. */
+  readonly oversized: boolean;
   /** This run's review, if a worker before this one has posted it. */
   readonly posted: PostedReview | undefined;
 }
@@ -53,7 +57,10 @@ export async function survey(job: Job, base: string): Promise<Survey> {
 
   const earlier = reviews.length > 0 ? await earlierFindings(job, reviews, files) : [];
   const diff = renderDiff(scope, MAX_DIFF_BYTES);
-  return { files, excluded: files.length - wanted.length, scope, diff, since, reviews, earlier, posted };
+  const { omitted } = since ? renderDiff(wanted, MAX_DIFF_BYTES) : diff;
+  const oversized = omitted.some(({ reason }) => reason === "too large" || reason === "no room");
+  const excluded = files.length - wanted.length;
+  return { files, excluded, scope, diff, since, reviews, earlier: earlier ?? [], blind: !earlier, oversized, posted };
 }
 
 /** GitHub may no longer have a commit that was force-pushed away. */

@@ -1,6 +1,8 @@
+import { unlessMissing } from "../../github/http.ts";
 import { DAY_MS, type Stamp } from "../../github/triage-stamp.ts";
 import type { Run } from "../../session/run.ts";
 import type { Job } from "../job.ts";
+import { notice } from "../prepare.ts";
 
 /** An issue has no head, and is triaged unasked only once. */
 const ISSUE = "issue";
@@ -18,7 +20,9 @@ export async function reasonToSkip(job: Job): Promise<string | undefined> {
   if (!thread.open) return "It is closed.";
   if (!config.agents.has("triage")) return "The triage agent is disabled.";
   if ((await github.triage.stamp(thread.number)).heads.includes(headOf(job))) return "It has been triaged already.";
-  const usedUp = await github.triage.isDayUsedUp(daily, Date.now());
+  const usedUp = await github.triage.isDayUsedUp(daily, Date.now()).catch(unlessMissing);
+  if (usedUp === undefined)
+    await notice(job, "This server lists no repository's comments, so triage.daily is not kept.");
   return usedUp ? `The limit of ${daily} automatic triages a day is reached.` : undefined;
 }
 

@@ -21,7 +21,7 @@ export interface Candidate extends Neighbour {
 export async function findCandidates(github: GitHub, thread: Thread, paths: readonly string[]): Promise<Candidate[]> {
   const words = wordsOf(thread.title);
   const own = new Set(paths);
-  const neighbours = (await github.triage.neighbours(thread.pull ? "pull" : "issue"))
+  const neighbours = ((await github.triage.neighbours(thread.pull ? "pull" : "issue").catch(unlessRefused)) ?? [])
     .filter(({ number }) => number !== thread.number)
     .map((neighbour) => ({ neighbour, byTitle: likeness(words, wordsOf(neighbour.title)) }))
     .sort((a, b) => b.byTitle - a.byTitle)
