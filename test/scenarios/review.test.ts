@@ -194,3 +194,12 @@ scenario("a later review is not green over what it cannot see or never read", { 
   await review(scene, large);
   expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(Array(4).fill("neutral"));
 });
+
+scenario("a pull request that diverged 30 commits ago shows only its own change", { files }, async (scene) => {
+  const pull = scene.repo.openPullRequest({ files: change, fork: true });
+  for (let count = 0; count < 30; count++) scene.repo.push({ "untouched.ts": `base ${count}\n` });
+  scene.model.script(reports());
+  await review(scene, pull);
+  expect(scene.model.requests[0].text).toContain("+second fault");
+  expect(scene.model.requests[0].text).not.toContain("untouched.ts");
+});
