@@ -1,5 +1,6 @@
 import { isVerdict } from "../github/command.ts";
 import { replies } from "../github/replies.ts";
+import { isUnasked } from "../session/request.ts";
 import { expiryOf, ThreadAsks } from "./asks.ts";
 import { endRun, stopEvents } from "./ending.ts";
 import { findStop, waiting } from "./inbox.ts";
@@ -22,7 +23,8 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
   if (!run.parked) return undefined;
 
   for (const request of requests) {
-    if (session.handled.has(request.key) || request.closure || request.condition || isVerdict(request.intent)) continue;
+    if (session.handled.has(request.key) || request.closure || isUnasked(request) || isVerdict(request.intent))
+      continue;
     await reply(github, request, replies.queued(run.pendingAsks), `queued-${request.key}`);
   }
   return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));

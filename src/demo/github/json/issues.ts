@@ -92,7 +92,8 @@ export function labelJson(hub: Hub, { repository }: Pick<Thread, "repository">, 
     name,
     color: "ededed",
     default: false,
-    ...fields("description archived_at archived_by", null),
+    description: "",
+    ...fields("archived_at archived_by", null),
   };
 }
 
