@@ -46,8 +46,9 @@ export async function ensureReview(connection: Connection, pull: number, wanted:
   const ours = await listOurs(connection, pull);
   const known = among(ours);
   if (known) return known;
-  // An account can have one pending review, and no other until that is gone.
-  for (const { id } of ours.filter(({ state }) => state === "PENDING")) {
+  // An account can have one pending review, and no other until that is gone. A person's is their own draft.
+  const isBot = (await connection.login()).endsWith("[bot]");
+  for (const { id } of ours.filter(({ state }) => isBot && state === "PENDING")) {
     await octokit.rest.pulls.deletePendingReview({ ...where, review_id: id }).catch(unlessMissing);
   }
 

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, fails, writes } from "../../src/demo/model/steps.ts";
+import { calls, fails, hangs, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const REVIEWS = "POST /repos/{owner}/{repo}/pulls/{pull_number}/reviews";
@@ -203,3 +203,18 @@ scenario("a pull request that diverged 30 commits ago shows only its own change"
   expect(scene.model.requests[0].text).toContain("+second fault");
   expect(scene.model.requests[0].text).not.toContain("untouched.ts");
 });
+
+scenario(
+  "a request that waited behind an automatic review hears that the closing withdrew it",
+  withConfig("review: { auto: true }\n"),
+  async ({ repo, model, settle, until }) => {
+    model.script(hangs());
+    const pull = repo.openPullRequest({ files: change });
+    await until(() => model.requests.length > 0);
+    const waiting = pull.comment("/agent review the locks");
+    await until(() => pull.reactions(waiting).length > 0);
+    pull.close();
+    await settle();
+    expect(pull.replies()).toEqual([expect.stringContaining("request by maintainer was withdrawn")]);
+  },
+);

@@ -1,5 +1,6 @@
 import { type Asker, answer } from "../../agent/ask.ts";
 import type { Outcome } from "../../session/events.ts";
+import { isUnasked } from "../../session/request.ts";
 import type { Duty, Reporter } from "../duty.ts";
 import { examine } from "../examine.ts";
 import { githubTools } from "../github-tools.ts";
@@ -71,7 +72,9 @@ function onlyTrouble(assignment: Assignment): Reporter {
   return {
     async finish(delivery) {
       const closed = assignment.run.all("run.ended").some(({ request }) => request?.closure);
-      if (!closed && !isSettled(assignment)) await new StatusComment(assignment).finish(delivery);
+      // A person's waiting request may have been withdrawn with it, and that is owed a receipt.
+      const owed = assignment.run.all("notice").some(({ request }) => request && !isUnasked(request));
+      if (owed || (!closed && !isSettled(assignment))) await new StatusComment(assignment).finish(delivery);
     },
     async close() {},
   };
