@@ -8,6 +8,8 @@ export interface HostContext {
   readonly scratch: string;
   /** The program and leading arguments that start ripgrep. */
   readonly ripgrep: readonly [string, ...string[]];
+  /** Likewise for the Node that the host runs on. */
+  readonly node: readonly string[];
   readonly signal: AbortSignal;
   /** Aborts just before the host exits: the last chance to kill a process that outlives its call. */
   readonly closing: AbortSignal;

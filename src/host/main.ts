@@ -29,7 +29,14 @@ const GIT_CONFIG = `[safe]
 \temail = countersign@localhost
 `;
 
-const { root, scratch, home, ripgrep, lifetimeMs }: HostSettings = JSON.parse(process.argv[2] ?? "");
+const {
+  root,
+  scratch,
+  home,
+  ripgrep,
+  node = [process.execPath],
+  lifetimeMs,
+}: HostSettings = JSON.parse(process.argv[2] ?? "");
 process.chdir(root);
 mkdirSync(scratch, { recursive: true });
 mkdirSync(home, { recursive: true });
@@ -73,7 +80,15 @@ for (const [method, handler] of Object.entries(handlers)) {
         if (stream) void connection.sendNotification(NOTIFICATIONS.output, { call, text });
       };
       try {
-        return await handler(params, { root, scratch, ripgrep, signal: stop.signal, closing: closing.signal, emit });
+        return await handler(params, {
+          root,
+          scratch,
+          ripgrep,
+          node,
+          signal: stop.signal,
+          closing: closing.signal,
+          emit,
+        });
       } catch (error) {
         throw new ResponseError(ErrorCodes.InternalError, error instanceof Error ? error.message : String(error));
       } finally {

@@ -114,7 +114,7 @@ async function groupEnds(group: number, everyMs: number, withinMs: number): Prom
 }
 
 /** Says whether the group had anyone left to signal. */
-function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(-group, signal);
   } catch {

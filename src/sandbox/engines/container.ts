@@ -58,7 +58,14 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
   return {
     command: [cli, ...args.flat()],
     env,
-    settings: { root, home, scratch, ripgrep: runtime.ripgrep, lifetimeMs: spec.lifetimeMs },
+    settings: {
+      root,
+      home,
+      scratch,
+      ripgrep: runtime.ripgrep,
+      node: runtime.command.slice(0, -1),
+      lifetimeMs: spec.lifetimeMs,
+    },
     async cleanUp(orderly) {
       if (!orderly) await remove(cli, name, env);
       await takeBack(spec);

@@ -12,6 +12,8 @@ export interface HostSettings {
   readonly scratch: string;
   readonly home: string;
   readonly ripgrep: readonly [string, ...string[]];
+  /** How Node is started, where that takes more than its path. */
+  readonly node?: readonly string[];
   readonly lifetimeMs: number;
 }
 
