@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 const ROOT = new URL("../", import.meta.url);
 const ENTRANCES = ["src/server", "src/cli", "src/demo", "queue", "action"];
-const BELOW_AGENT = ["session", "permission", "config", "model", "sandbox", "tools"];
+const BELOW_AGENT = ["session", "permission", "config", "model", "sandbox", "tools", "extensions"];
 
 /** The rooms under `src`, and the other rooms that each may import. */
 const ROOMS = {
@@ -15,6 +15,7 @@ const ROOMS = {
   sandbox: [],
   host: [],
   tools: ["session", "permission", "sandbox"],
+  extensions: ["session", "permission", "config", "model", "sandbox", "tools"],
   agent: BELOW_AGENT,
   transcript: ["session"],
   git: [],

@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { AgentConfig } from "../config/definitions.ts";
+import type { Extension } from "../extensions/extension.ts";
 import type { Model, Tuning } from "../model/model.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Conversation } from "../session/session.ts";
@@ -20,6 +21,7 @@ export interface Crew extends Omit<Asking, "policy"> {
   readonly gated?: boolean;
   /** The tools that run in the worker rather than on the workspace. */
   readonly outsideTools: readonly Tool[];
+  readonly extensions: readonly Extension[];
   /** The model with this id or, without one, the run's. */
   openModel(id?: string): Promise<Model>;
   /** Called between the primary agent's steps, to let in the requests that arrived meanwhile. */
@@ -45,10 +47,10 @@ export interface Agent extends Crew, Asking {
   readonly conversation: Conversation;
   readonly model: Model;
   readonly system: readonly string[];
-  /** The tools that the model is told of. */
-  readonly offered: readonly Tool[];
+  /** The tools that the model is told of. An extension may change them between steps. */
+  offered: readonly Tool[];
   /** Those, and the ones that are served, or refused by the rules, if the model calls them anyway. */
-  readonly tools: readonly Tool[];
+  tools: readonly Tool[];
   /** A hidden agent, which makes single calls without tools. */
   specialist(name: "compaction" | "title" | "summary"): Promise<Specialist>;
 }

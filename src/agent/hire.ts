@@ -1,5 +1,6 @@
 import type { AgentConfig } from "../config/definitions.ts";
-import type { Tuning } from "../model/model.ts";
+import type { Prompt, Tuning } from "../model/model.ts";
+import { describeTool } from "../tools/registry.ts";
 import type { Agent, Crew } from "./agent.ts";
 import { isReadOnly, policyOf } from "./natures.ts";
 import { systemPrompt } from "./system-prompt.ts";
@@ -26,7 +27,7 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
   const policy = policyOf(config, name, { sandboxed, parent: parent?.policy, gated: crew.gated });
   const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
   const basics = { ...crew, name, profile, parent, model, policy, sandbox };
-  const equipped = { ...basics, ...toolbox(basics) };
+  const equipped = { ...basics, ...(await toolbox(basics)) };
   return {
     ...equipped,
     conversation: crew.session.conversation(child),
@@ -38,6 +39,12 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
       return { model: small ? await crew.openModel(small) : model, prompt: specialist?.prompt, tuning };
     },
   };
+}
+
+/** What an agent sends with every request, as its extensions now have it. */
+export async function equipment(agent: Agent): Promise<Omit<Prompt, "messages">> {
+  if (agent.extensions.length > 0) Object.assign(agent, await toolbox(agent));
+  return { system: agent.system, tools: agent.offered.map(describeTool), tuning: tuningOf(agent.profile) };
 }
 
 export function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {

@@ -1,13 +1,12 @@
 import type { Prompt } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
-import { describeTool } from "../tools/registry.ts";
 import type { Agent } from "./agent.ts";
 import { Parked } from "./ask.ts";
 import { withinBudget } from "./budget.ts";
 import { runCalls } from "./calls.ts";
 import { compact, isCrowded } from "./compaction.ts";
 import { conclusion } from "./conclusion.ts";
-import { tuningOf } from "./hire.ts";
+import { equipment } from "./hire.ts";
 import { askForHosts } from "./network.ts";
 import { type StepResult, step } from "./step.ts";
 
@@ -19,7 +18,6 @@ const LAST_STEP = "This is your last step. Call no tool: report what you have do
  */
 export async function work(agent: Agent, isRelieved = (): boolean => false): Promise<Outcome | undefined> {
   const { history } = agent.conversation;
-  const fixed = { system: agent.system, tools: agent.offered.map(describeTool), tuning: tuningOf(agent.profile) };
 
   for (;;) {
     await runCalls(agent);
@@ -31,7 +29,7 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
     if (outcome) return outcome;
     if (agent.shared.parking) throw new Parked();
 
-    const prompt = { ...fixed, messages: history.messages };
+    const prompt = { ...(await equipment(agent)), messages: history.messages };
     const crowded = isCrowded(agent, prompt);
     const result = await withinBudget(agent, async () => (crowded ? { kind: "compact" } : limitedStep(agent, prompt)));
     switch (result.kind) {

@@ -31,12 +31,16 @@ export function policyOf(config: Config, name: string, place: Place): Policy {
   const own = strictest(compilePolicy({ rules, ceiling: limits.permission, sandboxed, ownersHome, gated }), parent);
   if (!READ_ONLY_AGENTS.includes(name) && !own.deniesOutright("edit")) return own;
   const readOnly = strictest(own, compilePolicy({ rules, ceiling: readOnlyRules(name, sandboxed), sandboxed }));
-  return CONFINED_AGENTS.includes(name) ? confined(name, readOnly) : readOnly;
+  return isConfined(name) ? confined(name, readOnly) : readOnly;
+}
+
+export function isConfined(name: string): boolean {
+  return CONFINED_AGENTS.includes(name);
 }
 
 /** Whether an agent of this name can have the tools of a permission at all, whatever the rules say. */
 export function suits(name: string, permission: string): boolean {
-  if (CONFINED_AGENTS.includes(name)) return LOOKING.includes(permission);
+  if (isConfined(name)) return LOOKING.includes(permission);
   return name !== "review" || !NOT_FOR_REVIEW.includes(permission);
 }
 

@@ -8,12 +8,15 @@ import { taskTool } from "../tools/task.ts";
 import { todowrite } from "../tools/todowrite.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import { suits } from "./natures.ts";
+import { isConfined, isReadOnly, suits } from "./natures.ts";
 
-type Holder = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools">;
+type Holder = Pick<
+  Agent,
+  "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools" | "extensions" | "sandbox"
+>;
 
 /** An agent's tools, sorted by name so that every request offers them alike. */
-export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
+export async function toolbox(agent: Holder): Promise<Pick<Agent, "offered" | "tools">> {
   const { name, profile, parent, config, model, policy } = agent;
   // A subagent gets these only where its own rules name them.
   const has = ({ permission }: Tool): boolean =>
@@ -31,12 +34,24 @@ export function toolbox(agent: Holder): Pick<Agent, "offered" | "tools"> {
     ...(skills.length > 0 ? [skillTool(skills)] : []),
     ...(name === "plan" && !parent && config.agents.has("build") ? [planExit] : []),
   ].filter(isSuited);
+  // An extension cannot take the name of a tool that comes before it.
+  const names = new Set([...own, ...builtinTools].map((tool) => tool.name.toLowerCase()));
+  for (const tool of await extensionTools(agent)) {
+    if (!names.has(tool.name.toLowerCase())) own.push(tool);
+    names.add(tool.name.toLowerCase());
+  }
   const otherEditors = builtinTools.filter((tool) => tool.permission === "edit" && !own.includes(tool));
-  const offered = own.filter((tool) => tool.concludes || !policy.deniesOutright(tool.permission));
+  const offered = own.filter((tool) => tool.concludes || !(tool.unlisted || policy.deniesOutright(tool.permission)));
   return {
     offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)),
     tools: [...own, ...otherEditors.filter(isSuited)],
   };
+}
+
+async function extensionTools({ name, extensions, sandbox, policy }: Holder): Promise<Tool[]> {
+  if (isConfined(name)) return [];
+  const user = { sandbox, readOnly: isReadOnly(policy) };
+  return (await Promise.all(extensions.map((extension) => extension.tools(user)))).flat();
 }
 
 /** The agents that this one may be told of, and give tasks to. */

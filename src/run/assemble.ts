@@ -3,11 +3,15 @@ import { judge } from "../agent/ask.ts";
 import { Checkpoints } from "../agent/checkpoints.ts";
 import { policyOf } from "../agent/natures.ts";
 import { Doorman } from "../agent/network.ts";
+import { openExtensions } from "../extensions/open.ts";
 import type { Policy } from "../permission/rule.ts";
 import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
 import { searchTools } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
+
+const MAX_WARNINGS = 50;
+const MAX_WARNING_CHARS = 1_000;
 
 export interface Parts extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal"> {
   readonly engine: Engine;
@@ -40,6 +44,7 @@ export function assemble(
   const checkpoints =
     commit || (config.snapshot && place.inPlace) ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
   const web = engine.web(config.egress.private);
+  const extensions = openExtensions({ config, web, signal, warn: warner(parts) });
 
   return {
     session,
@@ -53,15 +58,28 @@ export function assemble(
     checkpoints,
     gated: commit !== undefined,
     outsideTools: [...tools, webfetchTool(web), ...searchTools(config.search, web)],
+    extensions,
     shared: { parking: false, stepping: 0, busy: new Set() },
     readOnlySandbox() {
       readOnly ??= spec.readOnly ? sandbox : engine.start({ ...spec, readOnly: true });
       return readOnly;
     },
     async close() {
-      await Promise.allSettled([checkpoints?.saved()]);
+      await Promise.allSettled([checkpoints?.saved(), ...extensions.map((extension) => extension.close())]);
       await readOnly?.close();
       await sandbox.close();
     },
+  };
+}
+
+/** Says each thing once in a run, and only so many things, since a faulty extension can supply the words. */
+function warner({ session, run }: Parts): (text: string) => Promise<void> {
+  const said = new Set(run.all("notice").map(({ text }) => text));
+  return async (words) => {
+    const text = words.slice(0, MAX_WARNING_CHARS);
+    if (said.has(text) || said.size >= MAX_WARNINGS) return;
+    said.add(text);
+    // A journal that fails here fails the run's next step too.
+    await session.record({ type: "notice", text }).catch(() => {});
   };
 }

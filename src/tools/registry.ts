@@ -20,8 +20,22 @@ export function workspaceTools(modelId: string): readonly Tool[] {
   return [read, ...(trainedOnPatches ? [applyPatch] : [write, edit]), bash, glob, grep];
 }
 
+interface Description {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: { [key: string]: Json };
+}
+
+const descriptions = new WeakMap<Tool, Description>();
+
 /** What the model is told of a tool. It is sent at every step, so whatever teaches nothing is left out. */
-export function describeTool(tool: Tool): { name: string; description: string; inputSchema: { [key: string]: Json } } {
+export function describeTool(tool: Tool): Description {
+  const description = descriptions.get(tool) ?? describeAfresh(tool);
+  descriptions.set(tool, description);
+  return description;
+}
+
+function describeAfresh(tool: Tool): Description {
   const { $schema: _, ...schema } = z.toJSONSchema(tool.input, {
     io: "input",
     override({ jsonSchema }) {

@@ -17,6 +17,8 @@ export interface Tool<Input = unknown> {
   readonly repeatable?: true;
   /** Calling it ends the primary agent's work, and `metadata.result` is the run's result. */
   readonly concludes?: true;
+  /** It is served when called, but the model is not told of it. */
+  readonly unlisted?: true;
   /** `null` is a value in its arguments, where elsewhere it stands for one left out. */
   readonly keepsNulls?: true;
   /** One line for people: the command, or the file. */

@@ -1,0 +1,29 @@
+import type { Config } from "../config/config.ts";
+import type { Web } from "../sandbox/egress/web.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Tool } from "../tools/tool.ts";
+
+/** What an extension is opened with, each time a worker takes a run up. */
+export interface Surroundings {
+  readonly config: Config;
+  /** The worker's own way out. */
+  readonly web: Web;
+  /** Aborts when the run is stopped or handed over. */
+  readonly signal: AbortSignal;
+  /** Puts a warning in the transcript and the receipt, once for each text. */
+  warn(text: string): Promise<void>;
+}
+
+/** The agent that an extension serves. */
+export interface User {
+  /** For a read-only agent, the one in which the workspace cannot be changed, unless the engine is `none`. */
+  readonly sandbox: Sandbox;
+  readonly readOnly: boolean;
+}
+
+/** Something that configuration adds to a run. It starts nothing before `tools`, which is after `setup`. */
+export interface Extension {
+  /** Asked before each of an agent's steps. It returns the same objects until they change, and never rejects. */
+  tools(user: User): Promise<readonly Tool[]>;
+  close(): Promise<void>;
+}
