@@ -17,10 +17,10 @@ export async function openLog(settings: Settings, secrets: readonly string[]): P
   return pino({ name: "probot", level: settings.logLevel, hooks: { streamWrite } }, format);
 }
 
-function credentialsOf({ app, servers }: Settings): string[] {
+export function credentialsOf({ app, servers, apiToken }: Settings): string[] {
   const passwords = Object.values(servers ?? {}).flatMap((address) => {
     const { password, searchParams } = new URL(address);
     return [password, percentDecode(password), ...searchParams.getAll("password")];
   });
-  return app ? [app.privateKey, app.webhookSecret, ...passwords] : passwords;
+  return [app?.privateKey, app?.webhookSecret, apiToken, ...passwords].filter((value) => value !== undefined);
 }

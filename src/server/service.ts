@@ -9,9 +9,11 @@ import type { Trigger } from "../github/types.ts";
 import type { Log } from "../run/ports.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
+import { createRedactor } from "../transcript/redact.ts";
+import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
 import { listen } from "./listen.ts";
-import { openLog } from "./log.ts";
+import { credentialsOf, openLog } from "./log.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
 import { webhookRoutes } from "./webhooks.ts";
@@ -33,7 +35,7 @@ export interface Service {
 
 /**
  * Starts the parts that the role calls for or, without App credentials, only the registration.
- * The log masks `secrets` as well as the credentials in the settings.
+ * The log and the API mask `secrets` as well as the credentials in the settings.
  */
 export async function startService(
   settings: Settings,
@@ -72,6 +74,8 @@ export async function startService(
       sweep.nudge();
     });
     routes.route("/", webhooks);
+    const redactor = createRedactor([...credentialsOf(settings), ...secrets]);
+    routes.route("/", apiRoutes({ database: backend.database, redactor, settings, log, posted: sweep.nudge }));
   }
   const listener = await listen(routes, settings).catch(async (error: unknown) => {
     await closeStorage();

@@ -27,6 +27,8 @@ export interface Settings {
   readonly githubApiUrl: string;
   /** Absent when the store and the queues are embedded. */
   readonly servers?: { readonly database: string; readonly redis: string };
+  /** Absent when the session API is closed. */
+  readonly apiToken?: string;
   /** How many sessions this process attends at once. */
   readonly concurrency: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
@@ -65,6 +67,7 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     envFile: resolve(".env"),
     organization: read("GH_ORG"),
     githubApiUrl: readUrl(read, "GITHUB_API_URL", ["https", "http"])?.replace(/\/$/, "") ?? "https://api.github.com",
+    apiToken: read("COUNTERSIGN_API_TOKEN"),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
     logLevel: readChoice(read, "LOG_LEVEL", LOG_LEVELS) ?? "info",
     logFormat: readChoice(read, "LOG_FORMAT", LOG_FORMATS) ?? "pretty",
@@ -74,7 +77,9 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
 /** The values to mask wherever text is published. They are as written, since a key in base64 has no telltale shape. */
 export function serverSecrets(env: Environment): string[] {
   const addresses = [env.DATABASE_URL, env.REDIS_URL].filter((url) => url && URL.parse(url)?.password);
-  return [env.WEBHOOK_SECRET, env.PRIVATE_KEY, ...addresses].filter((value) => value !== undefined);
+  return [env.WEBHOOK_SECRET, env.PRIVATE_KEY, env.COUNTERSIGN_API_TOKEN, ...addresses].filter(
+    (value) => value !== undefined,
+  );
 }
 
 function readApp(read: Read): AppCredentials | undefined {
