@@ -5,6 +5,7 @@ import { attemptDelivery, type DueDelivery } from "../src/store/deliveries.ts";
 import { type DueSession, withLease } from "../src/store/leases.ts";
 import type { Actionable } from "../src/store/schema.ts";
 import { sqlSessions } from "../src/store/sessions.ts";
+import type { Mask } from "../src/store/sql-journal.ts";
 import type { Backend, Endpoint, QueueName } from "./backend.ts";
 
 const EVENT_CONCURRENCY = 8;
@@ -29,7 +30,7 @@ export interface Workers {
 export function startWorkers(
   backend: Backend,
   work: Work,
-  { concurrency, changed, log }: { concurrency: number; changed: () => void; log: Log },
+  { concurrency, changed, log, mask }: { concurrency: number; changed: () => void; log: Log; mask?: Mask },
 ): Workers {
   const { database } = backend;
   const shutdown = new AbortController();
@@ -62,7 +63,7 @@ export function startWorkers(
       attemptDelivery(database.db, due, (trigger) => work.admit(trigger, sessions)),
     ),
     consume<DueSession>("runs", concurrency, (due) =>
-      withLease(database, due, { arrivals, shutdown: shutdown.signal, log }, (lease) => work.attend(lease)),
+      withLease(database, due, { arrivals, shutdown: shutdown.signal, log, mask }, (lease) => work.attend(lease)),
     ),
   ];
 

@@ -19,6 +19,12 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
   const chosen = run.chosen ?? first;
   const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
   if (!run.chosen) await session.record(chosen);
-  await session.record({ type: "run.prepared", model: model.id, engine: engine.name, start });
+  await session.record({
+    type: "run.prepared",
+    model: model.id,
+    engine: engine.name,
+    start,
+    transcript: job.config.transcript,
+  });
   return openModel;
 }

@@ -7,9 +7,10 @@ import { startSweep } from "../../queue/sweep.ts";
 import { startWorkers, type Work } from "../../queue/workers.ts";
 import type { Trigger } from "../github/types.ts";
 import type { Log } from "../run/ports.ts";
+import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
-import { createRedactor } from "../transcript/redact.ts";
+import { createRedactor, createRedactor } from "../transcript/redact.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
 import { listen } from "./listen.ts";
@@ -54,8 +55,10 @@ export async function startService(
   }).ready();
   const { log } = probot;
   const handlers = await makeHandlers(probot);
+  const redactor = createRedactor(secrets);
   const backend = await openBackend(settings, log);
   const { db } = backend.database;
+  if (role !== "web") await backfill(backend.database, redactor.entries, log);
   const sweep = startSweep(backend, log);
   const closeStorage = (): Promise<void> => sweep.close().finally(backend.close);
 
@@ -82,7 +85,9 @@ export async function startService(
     throw error;
   });
   const workers =
-    role === "web" ? undefined : startWorkers(backend, handlers, { concurrency, changed: sweep.nudge, log });
+    role === "web"
+      ? undefined
+      : startWorkers(backend, handlers, { concurrency, changed: sweep.nudge, log, mask: redactor.entries });
 
   let closing: Promise<void> | undefined;
   return {

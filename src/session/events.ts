@@ -122,6 +122,8 @@ export type RunEvent =
       readonly start?: Start;
       /** The checkout of a local run. */
       readonly folder?: string;
+      /** Where the transcript goes. Absent for a local run, and in older journals. */
+      readonly transcript?: "branch" | "store";
     }
   | {
       readonly type: "setup.finished";

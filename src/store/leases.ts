@@ -4,7 +4,7 @@ import type { Attended, Lease, Log } from "../run/ports.ts";
 import { afterBackoff, type Database, inSeconds, NOW, type Queries } from "./database.ts";
 import { sessions, threads } from "./schema.ts";
 import { sqlInbox } from "./sql-inbox.ts";
-import { type Fenced, sqlJournal } from "./sql-journal.ts";
+import { type Fenced, type Mask, sqlJournal } from "./sql-journal.ts";
 
 const LEASE_SECONDS = 30;
 const HEARTBEAT_MS = 5_000;
@@ -21,6 +21,7 @@ export interface Holder {
   readonly arrivals: EventEmitter;
   readonly shutdown: AbortSignal;
   readonly log: Log;
+  readonly mask?: Mask;
 }
 
 function isDue(): SQL | undefined {
@@ -49,7 +50,7 @@ export async function endAllLeases(db: Queries): Promise<void> {
 export async function withLease(
   { db, transaction }: Database,
   { id, epoch }: DueSession,
-  { arrivals, shutdown, log }: Holder,
+  { arrivals, shutdown, log, mask }: Holder,
   attend: (lease: Lease) => Promise<Attended>,
 ): Promise<void> {
   const [claimed] = await db
@@ -112,7 +113,7 @@ export async function withLease(
     const { wakeAt = null } = await attend({
       session: id,
       repository,
-      journal: sqlJournal(db, id, fenced),
+      journal: sqlJournal(db, { id, repository }, fenced, mask),
       inbox,
       signal,
       follow,

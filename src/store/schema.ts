@@ -1,7 +1,18 @@
 // The tables as queries see them. The files in migrations/ create them, with their keys and indexes.
-import { bigint, customType, integer, pgSchema, text, timestamp } from "drizzle-orm/pg-core";
+import {
+  bigint,
+  boolean,
+  customType,
+  date,
+  doublePrecision,
+  integer,
+  pgSchema,
+  text,
+  timestamp,
+} from "drizzle-orm/pg-core";
 import type { RepositoryRef, Trigger } from "../github/types.ts";
 import type { Request } from "../session/request.ts";
+import type { RunState, WaitingAsk } from "./run-summary.ts";
 
 /** A trigger that is worth storing. */
 export type Actionable = Exclude<Trigger, { kind: "ignore" }>;
@@ -44,6 +55,8 @@ export const sessions = schema.table("sessions", {
   /** Counts the leases given out. Only the latest may write. */
   epoch: integer("epoch").notNull().default(0),
   leasedUntil: timestamp("leased_until", zoned),
+  /** False for a session that is older than `runs` and `entries.masked`, until a worker has filled them in. */
+  summarised: boolean("summarised").notNull().default(true),
   createdAt: timestamp("created_at", zoned).notNull().defaultNow(),
 });
 
@@ -67,6 +80,42 @@ export const entries = schema.table("entries", {
   session: text("session").notNull(),
   position: integer("position").notNull(),
   entry: text("entry").notNull(),
+  /** The entry with its secrets masked, if it has any. A web process need not know them, and so could not do it. */
+  masked: text("masked"),
+});
+
+/** A view of the journals, kept as they grow. `RunSummary` explains the columns. */
+export const runs = schema.table("runs", {
+  session: text("session").notNull(),
+  position: integer("position").notNull(),
+  run: text("run").notNull(),
+  repositoryId: bigint("repository_id", numeric).notNull(),
+  /** As owner/name. */
+  repository: text("repository").notNull(),
+  installation: bigint("installation", numeric),
+  thread: integer("thread"),
+  intent: text("intent"),
+  title: json("title").$type<string>().notNull(),
+  state: text("state").$type<RunState>().notNull(),
+  startedAt: timestamp("started_at", zoned).notNull(),
+  updatedAt: timestamp("updated_at", zoned).notNull(),
+  endedAt: timestamp("ended_at", zoned),
+  steps: integer("steps").notNull(),
+  cost: doublePrecision("cost").notNull(),
+  unpriced: boolean("unpriced").notNull(),
+  asks: json("asks").$type<readonly WaitingAsk[]>().notNull(),
+  withholds: boolean("withholds").notNull(),
+  confidential: boolean("confidential").notNull(),
+});
+
+/** US dollars by day in UTC. Each session has its own rows, so that workers never wait for each other. */
+export const spend = schema.table("spend", {
+  day: date("day").notNull(),
+  session: text("session").notNull(),
+  repositoryId: bigint("repository_id", numeric).notNull(),
+  repository: text("repository").notNull(),
+  installation: bigint("installation", numeric),
+  cost: doublePrecision("cost").notNull(),
 });
 
 export const blobs = schema.table("blobs", {

@@ -1,0 +1,111 @@
+import type { Ask } from "../session/ask.ts";
+import type { Entry, EventOf, Outcome } from "../session/events.ts";
+
+const MAX_LINE_CHARS = 200;
+
+export type RunState = "running" | "waiting" | Outcome["kind"];
+
+export interface WaitingAsk extends Pick<Ask, "id" | "kind"> {
+  /** The first line of what it is about. */
+  readonly subject: string;
+  readonly openedAt: string;
+  /** The comment that shows it. */
+  readonly url?: string;
+}
+
+/** What can be said of a run without reading its journal. */
+export interface RunSummary {
+  readonly run: string;
+  /** That of its first entry. */
+  readonly position: number;
+  readonly thread: number | null;
+  readonly intent: string | null;
+  readonly title: string;
+  readonly state: RunState;
+  readonly startedAt: Date;
+  readonly updatedAt: Date;
+  readonly endedAt: Date | null;
+  readonly steps: number;
+  /** In US dollars, over the steps whose price is known. */
+  readonly cost: number;
+  readonly unpriced: boolean;
+  readonly asks: readonly WaitingAsk[];
+  /** Whether the publish gate has withheld anything. */
+  readonly withholds: boolean;
+  /** Whether its transcript is, or may be, meant for the operator alone. */
+  readonly confidential: boolean;
+}
+
+/** The newest run's summary after `entry`: the same object, unless the entry changes it. */
+export function summarise(run: RunSummary | undefined, entry: Entry): RunSummary | undefined {
+  if (entry.type === "run.started") return begin(entry);
+  const change = run && changeBy(entry, run);
+  return run && change ? { ...run, ...change, updatedAt: new Date(entry.at) } : run;
+}
+
+export function costOf(entry: Entry): number {
+  return entry.type === "step" || entry.type === "summariser.replied" ? (entry.cost ?? 0) : 0;
+}
+
+function begin({ run, position, at, request }: Entry & EventOf<"run.started">): RunSummary {
+  return {
+    run,
+    position,
+    thread: request?.thread ?? null,
+    intent: request?.intent ?? null,
+    title: firstLine(request?.text ?? "") || (request?.intent ?? ""),
+    state: "running",
+    startedAt: new Date(at),
+    updatedAt: new Date(at),
+    endedAt: null,
+    steps: 0,
+    cost: 0,
+    unpriced: false,
+    asks: [],
+    withholds: false,
+    confidential: false,
+  };
+}
+
+function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefined {
+  const waitingFor = (asks: readonly WaitingAsk[]): Partial<RunSummary> | undefined =>
+    run.endedAt ? undefined : { asks, state: asks.length > 0 ? "waiting" : "running" };
+  const without = (id: string): WaitingAsk[] => run.asks.filter((ask) => ask.id !== id);
+
+  switch (entry.type) {
+    case "step":
+    case "summariser.replied":
+      return {
+        steps: run.steps + (entry.type === "step" ? 1 : 0),
+        cost: run.cost + costOf(entry),
+        unpriced: run.unpriced || entry.cost === undefined,
+      };
+    case "ask.opened": {
+      const { id, kind, items, shown } = entry.ask;
+      const subject = firstLine(items.map((item) => item.subject).join(", ") || shown.text);
+      return waitingFor([...without(id), { id, kind, subject, openedAt: entry.at }]);
+    }
+    case "ask.posted":
+      return waitingFor(run.asks.map((ask) => (ask.id === entry.ask ? { ...ask, url: entry.comment.url } : ask)));
+    case "ask.answered":
+    case "ask.revoked":
+      return waitingFor(without(entry.ask));
+    case "run.described":
+      return entry.title ? { title: firstLine(entry.title) } : undefined;
+    case "change.gated":
+      return entry.withheld.length > 0 ? { withholds: true } : undefined;
+    case "run.prepared":
+      return entry.transcript === "branch" ? undefined : { confidential: true };
+    case "run.ended":
+      return { state: entry.outcome.kind, endedAt: new Date(entry.at), asks: [] };
+    case "run.closed":
+      return run.confidential && entry.transcript ? { confidential: false } : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function firstLine(text: string): string {
+  const [line = ""] = text.trim().split(/[\r\n]/, 1);
+  return line.length > MAX_LINE_CHARS ? `${line.slice(0, MAX_LINE_CHARS - 1)}…` : line;
+}

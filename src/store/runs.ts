@@ -1,0 +1,103 @@
+import { and, desc, eq, gte, sql } from "drizzle-orm";
+import type { RepositoryRef } from "../github/types.ts";
+import type { Entry } from "../session/events.ts";
+import type { Queries } from "./database.ts";
+import { costOf, type RunSummary, summarise } from "./run-summary.ts";
+import { runs, spend } from "./schema.ts";
+
+export type RunRow = typeof runs.$inferSelect;
+
+export interface SessionRef {
+  readonly id: string;
+  readonly repository: RepositoryRef;
+}
+
+/** In US dollars, by days in UTC. */
+export interface RepositorySpend {
+  readonly repositoryId: number;
+  readonly repository: string;
+  readonly today: number;
+  readonly month: number;
+  readonly total: number;
+}
+
+/** Writes what `added` changes, in the transaction that appends it. Takes the session's newest run, and gives it. */
+export async function keepSummaries(
+  tx: Queries,
+  { id: session, repository }: SessionRef,
+  newest: RunSummary | undefined,
+  added: readonly Entry[],
+): Promise<RunSummary | undefined> {
+  const changed = new Map<number, RunSummary>();
+  const spent = new Map<string, number>();
+  let run = newest;
+  for (const entry of added) {
+    const before = run;
+    run = summarise(run, entry);
+    if (run && run !== before) changed.set(run.position, run);
+    const day = entry.at.slice(0, 10);
+    if (costOf(entry) > 0) spent.set(day, (spent.get(day) ?? 0) + costOf(entry));
+  }
+
+  const place = {
+    session,
+    repositoryId: repository.id,
+    repository: `${repository.owner}/${repository.name}`,
+    installation: repository.installation,
+  };
+  for (const summary of changed.values()) {
+    const row = { ...summary, ...place };
+    await tx
+      .insert(runs)
+      .values(row)
+      .onConflictDoUpdate({ target: [runs.session, runs.position], set: row });
+  }
+  for (const [day, cost] of spent) {
+    await tx
+      .insert(spend)
+      .values({ ...place, day, cost })
+      .onConflictDoUpdate({ target: [spend.day, spend.session], set: { cost: sql`${spend.cost} + excluded.cost` } });
+  }
+  return run;
+}
+
+/** Newest first: of one session, or of all. */
+export function newestRuns(db: Queries, limit: number, session?: string): Promise<RunRow[]> {
+  return db
+    .select()
+    .from(runs)
+    .where(session === undefined ? undefined : eq(runs.session, session))
+    .orderBy(desc(session === undefined ? runs.startedAt : runs.position))
+    .limit(limit);
+}
+
+/** Oldest first. */
+export function waitingRuns(db: Queries, limit: number): Promise<RunRow[]> {
+  return db.select().from(runs).where(eq(runs.state, "waiting")).orderBy(runs.startedAt).limit(limit);
+}
+
+/** Whether any of the session's runs has a transcript that only the operator may read. */
+export async function isConfidential(db: Queries, session: string): Promise<boolean> {
+  return (await db.$count(runs, and(eq(runs.session, session), runs.confidential))) > 0;
+}
+
+/** The dearest of the last 30 days comes first. */
+export function spendByRepository(db: Queries): Promise<RepositorySpend[]> {
+  const today = sql`(now() AT TIME ZONE 'UTC')::date`;
+  const lastDays = (days: number) =>
+    sql`coalesce(sum(${spend.cost}) FILTER (WHERE ${gte(spend.day, sql`${today} - ${days - 1}::int`)}), 0)`.mapWith(
+      Number,
+    );
+  return db
+    .select({
+      repositoryId: spend.repositoryId,
+      // A repository may have been renamed.
+      repository: sql<string>`(array_agg(${spend.repository} ORDER BY ${spend.day} DESC))[1]`,
+      today: lastDays(1),
+      month: lastDays(30),
+      total: sql`sum(${spend.cost})`.mapWith(Number),
+    })
+    .from(spend)
+    .groupBy(spend.repositoryId)
+    .orderBy(desc(lastDays(30)), spend.repositoryId);
+}
