@@ -24,7 +24,7 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
     model: model.id,
     engine: engine.name,
     start,
-    transcript: job.config.transcript,
+    transcript: config.transcript,
   });
   return openModel;
 }

@@ -10,7 +10,7 @@ import type { Log } from "../run/ports.ts";
 import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
-import { createRedactor, createRedactor } from "../transcript/redact.ts";
+import { createRedactor } from "../transcript/redact.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
 import { listen } from "./listen.ts";
