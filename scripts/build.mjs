@@ -29,6 +29,12 @@ await Promise.all([
   build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
   build({
     ...shared,
+    entryPoints: ["src/extensions/code-mode/interpreter.ts"],
+    outfile: "dist/interpreter.cjs",
+    format: "cjs",
+  }),
+  build({
+    ...shared,
     entryPoints: { cli: "src/cli/main.ts", action: "action/main.ts" },
     outdir: "dist",
     format: "esm",

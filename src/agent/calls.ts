@@ -1,12 +1,19 @@
+import { isDeepStrictEqual } from "node:util";
 import type { OpenCall } from "../session/history.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Session } from "../session/session.ts";
 import { type BatchedCall, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
+import { withdrawals } from "./ask.ts";
 import { finish, INTERRUPTED, parse, runCall } from "./call.ts";
+import { occasionOf } from "./permit.ts";
 
 /** Each may be a process in the sandbox, or a subagent with a model call of its own. */
 const MAX_SIDE_BY_SIDE = 25;
+
+const ABANDONED = "Not run: the call that it was part of has ended.";
+const DIVERGED =
+  "After a pause this went on with other calls than before, so it was stopped. Its earlier calls may have had effects.";
 
 /** What the model is told of calls that outlived their run. */
 export const RUN_OVER = { running: INTERRUPTED, pending: "Not run: the run ended first." };
@@ -14,14 +21,23 @@ export const RUN_OVER = { running: INTERRUPTED, pending: "Not run: the run ended
 /** Gives each open call of the last step its result, then starts a checkpoint if any could write. */
 export async function runCalls(agent: Agent): Promise<void> {
   try {
-    await runPending(agent, undefined);
+    await runPending(
+      agent,
+      agent.conversation.history.calls.filter(({ batch }) => !batch),
+    );
+    await closeAbandoned(agent);
   } finally {
     if (agent.run.unsaved.some(({ finished }) => finished)) agent.checkpoints?.take();
   }
 }
 
-/** Runs the calls inside a `batch`. Each is journalled, so that none runs twice when the batch is taken up again. */
-export async function runBatch(agent: Agent, batch: CallPart, batched: readonly BatchedCall[]): Promise<CallResult[]> {
+/** Runs the calls inside a `batch` or a script. Each is journalled, so that none runs twice when that is taken up again. */
+export async function runBatch(
+  agent: Agent,
+  batch: CallPart,
+  batched: readonly BatchedCall[],
+  made = 0,
+): Promise<CallResult[]> {
   const { conversation } = agent;
   const lone = agent.tools
     .filter(({ name, concludes }) => concludes || name === "batch")
@@ -29,21 +45,31 @@ export async function runBatch(agent: Agent, batch: CallPart, batched: readonly 
   const misplaced = batched.find(({ tool }) => lone.includes(tool.toLowerCase()));
   if (misplaced) throw new ToolError(`A batch cannot hold ${misplaced.tool}. Nothing was run: call that by itself.`);
 
-  const parts = (): typeof conversation.history.calls =>
-    conversation.history.calls.filter((open) => open.batch === batch.id);
-  if (parts().length === 0) {
-    const calls = batched.map(
-      ({ tool, parameters }, index): CallPart => ({
-        type: "call",
-        id: `${batch.id}#${index + 1}`,
-        tool,
-        input: JSON.stringify(parameters),
-      }),
-    );
-    await conversation.record({ type: "batch.opened", call: batch.id, calls });
-  }
-  await runPending(agent, batch.id);
+  const parts = (): OpenCall[] =>
+    conversation.history.calls.filter((open) => open.batch === batch.id).slice(made, made + batched.length);
+  const calls = batched.map(
+    ({ tool, parameters }, index): CallPart => ({
+      type: "call",
+      id: `${batch.id}#${made + index + 1}`,
+      tool,
+      input: JSON.stringify(parameters),
+    }),
+  );
+  const journalled = parts().map(({ call }) => call);
+  if (journalled.length === 0) await conversation.record({ type: "batch.opened", call: batch.id, calls });
+  // Neither an approval nor a result may pass to a call other than the one that it was for.
+  else if (!isDeepStrictEqual(journalled, calls)) throw new ToolError(DIVERGED);
+  await runPending(agent, parts());
   return parts().flatMap(({ result }) => result ?? []);
+}
+
+/** A resumed script may end before it comes back to the calls that it had been waiting for. */
+async function closeAbandoned(agent: Agent): Promise<void> {
+  const { conversation, session, run } = agent;
+  for (const { call } of conversation.history.calls.filter(({ batch, state }) => batch && state === "pending")) {
+    await session.record(...withdrawals(run, ABANDONED, occasionOf(agent, call)));
+    await finish(conversation, call, { status: "error", title: call.tool, output: ABANDONED }, 0);
+  }
 }
 
 /** Fails the open calls in the given states, since a provider refuses a history with an unanswered call. */
@@ -63,8 +89,8 @@ export async function closeCalls(
 }
 
 /** Reads and subagents run side by side. A call that writes waits for the calls before it, and runs alone. */
-async function runPending(agent: Agent, batch: string | undefined): Promise<void> {
-  const pending = agent.conversation.history.calls.filter((open) => open.state === "pending" && open.batch === batch);
+async function runPending(agent: Agent, calls: readonly OpenCall[]): Promise<void> {
+  const pending = calls.filter(({ state }) => state === "pending");
   let reads: Promise<void>[] = [];
   for (const { call } of pending) {
     const parsed = parse(agent, call);

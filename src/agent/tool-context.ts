@@ -1,6 +1,6 @@
 import { isApproval } from "../session/ask.ts";
 import type { CallPart } from "../session/messages.ts";
-import { type ToolContext, ToolError } from "../tools/tool.ts";
+import { type Tool, type ToolContext, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { ask, describeRefusal, judge } from "./ask.ts";
 import { runBatch } from "./calls.ts";
@@ -14,15 +14,28 @@ export function toolContext(agent: Agent, call: CallPart, own: Pick<ToolContext,
     ...own,
     sandbox: agent.sandbox,
     seen: agent.conversation.history.seen,
-    limits: agent.config.toolOutput,
+    limits: outerTool(agent, call)?.innerLimits ?? agent.config.toolOutput,
     allows: (need) => judge(agent, need).action === "allow",
     runtime: {
       askPeople: (markdown) => askPeople(agent, call, markdown),
       proposePlan: (plan) => proposePlan(agent, call, plan),
       delegate: (task) => delegate(agent, call, task),
-      runBatch: (calls) => runBatch(agent, call, calls),
+      runBatch: (calls, made) => runBatch(agent, call, calls, made),
+      calledAt: () => calledAt(agent),
     },
   };
+}
+
+function outerTool({ conversation, tools }: Agent, call: CallPart): Tool | undefined {
+  const { calls } = conversation.history;
+  const batch = calls.find((open) => open.call === call)?.batch;
+  const outer = calls.find((open) => open.call.id === batch)?.call.tool.toLowerCase();
+  return outer ? tools.find(({ name }) => name === outer) : undefined;
+}
+
+function calledAt({ run, conversation }: Agent): number {
+  const step = run.entries.findLast((entry) => entry.type === "step" && entry.child === conversation.child);
+  return step ? Date.parse(step.at) : 0;
 }
 
 async function askPeople(agent: Agent, call: CallPart, text: string): Promise<string> {

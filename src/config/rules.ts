@@ -17,6 +17,7 @@ export const PERMISSIONS = [
     "codesearch",
     "github",
     "batch",
+    "execute",
     "todowrite",
     "plan_exit",
     "lsp",

@@ -21,6 +21,8 @@ export interface Tool<Input = unknown> {
   readonly unlisted?: true;
   /** `null` is a value in its arguments, where elsewhere it stands for one left out. */
   readonly keepsNulls?: true;
+  /** The limits on the results of the calls that it makes, where a program reads those and the model does not. */
+  readonly innerLimits?: ToolContext["limits"];
   /** One line for people: the command, or the file. */
   title(input: Input): string;
   /** What the call would do, for the permission check. It changes nothing. */
@@ -57,7 +59,10 @@ export interface Runtime {
   /** Resolves once the maintainers have approved it. Without `plan`, it is what the model said beside its call. */
   proposePlan(plan: string | undefined): Promise<string>;
   delegate(task: Delegation): Promise<{ id: string; answer: string }>;
-  runBatch(calls: readonly BatchedCall[]): Promise<CallResult[]>;
+  /** A tool that makes its calls in rounds says how many it has `made` before these. */
+  runBatch(calls: readonly BatchedCall[], made?: number): Promise<CallResult[]>;
+  /** When the model made this call, in milliseconds. It is the same after a resume. */
+  calledAt(): number;
 }
 
 export interface Delegation {
