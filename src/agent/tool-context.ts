@@ -16,6 +16,7 @@ export function toolContext(agent: Agent, call: CallPart, own: Pick<ToolContext,
     seen: agent.conversation.history.seen,
     limits: outerTool(agent, call)?.innerLimits ?? agent.config.toolOutput,
     allows: (need) => judge(agent, need).action === "allow",
+    watchEdit: agent.extensions.find(({ watchEdit }) => watchEdit)?.watchEdit,
     runtime: {
       askPeople: (markdown) => askPeople(agent, call, markdown),
       proposePlan: (plan) => proposePlan(agent, call, plan),

@@ -7,6 +7,7 @@ import type {
   SearchConfig,
   SkillConfig,
 } from "./definitions.ts";
+import type { ProgramsConfig } from "./language-settings.ts";
 
 /** Every layer, resolved. */
 export interface Config {
@@ -71,6 +72,8 @@ export interface Config {
   readonly compaction: CompactionConfig;
   readonly toolOutput: { readonly maxLines: number; readonly maxBytes: number };
   readonly snapshot: boolean;
+  readonly lsp?: ProgramsConfig;
+  readonly formatter?: ProgramsConfig;
   /** The operator's, by `provider/model`. */
   readonly models: ReadonlyMap<string, ModelConfig>;
   /** The operator's. */

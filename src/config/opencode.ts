@@ -20,10 +20,12 @@ const shared = settingsSchema.pick({
   compaction: true,
   tool_output: true,
   snapshot: true,
+  lsp: true,
+  formatter: true,
 });
 
 const USED = [...Object.keys(shared.shape), ...RULE_KEYS, "mode", "agent", "agents", "command", "commands"];
-const NOT_YET = ["mcp", "lsp", "plugin", "plugins", "formatter"];
+const NOT_YET = ["mcp", "plugin", "plugins"];
 const OPERATORS = ["provider", "providers", "enabled_providers", "disabled_providers"];
 const HARMLESS = [
   ...["theme", "keybinds", "tui", "layout", "watcher", "share", "autoshare", "autoupdate"],

@@ -3,6 +3,7 @@ import { chooseDefaultAgent, resolveAgents } from "./agents.ts";
 import type { Budget, Config } from "./config.ts";
 import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
+import { programsOf } from "./language-settings.ts";
 import { type Layer, present } from "./layer.ts";
 import { DEFAULTS } from "./schema.ts";
 import { settleSwitches } from "./tool-switches.ts";
@@ -57,6 +58,8 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       maxBytes: tool_output?.max_bytes ?? DEFAULTS.tool_output.max_bytes,
     },
     snapshot: settings.snapshot ?? DEFAULTS.snapshot,
+    lsp: programsOf(settings.lsp),
+    formatter: programsOf(settings.formatter),
     models: modelsOf(settings),
     search: search
       ? {

@@ -13,6 +13,7 @@ import {
   section,
   shellCommands,
 } from "./fields.ts";
+import { languageSettings } from "./language-settings.ts";
 import { labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
 import { LIMITS } from "./yaml.ts";
 
@@ -238,6 +239,7 @@ export const settingsSchema = section(
     env: listOf(matching(/^\w+$/, "Write a variable's name."), "Write a list of variables' names.")
       .nullish()
       .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
+    ...languageSettings,
     ...pullSettings,
   },
   "Write each setting as key: value, such as setup: npm ci.",

@@ -1,7 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { Web } from "../sandbox/egress/web.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Tool } from "../tools/tool.ts";
+import type { Tool, ToolContext } from "../tools/tool.ts";
 
 /** What an extension is opened with, each time a worker takes a run up. */
 export interface Surroundings {
@@ -25,5 +25,7 @@ export interface User {
 export interface Extension {
   /** Asked before each of an agent's steps. It returns the same objects until they change, and never rejects. */
   tools(user: User): Promise<readonly Tool[]>;
+  /** Only one extension has it. */
+  readonly watchEdit?: ToolContext["watchEdit"];
   close(): Promise<void>;
 }

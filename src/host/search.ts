@@ -71,7 +71,10 @@ export async function findLines(params: Params["file.grep"], context: HostContex
 }
 
 /** A glob given to ripgrep overrides `.gitignore`, so `*` would find all of `node_modules` unless held to this list. */
-async function searchableFiles(folder: Location, context: HostContext): Promise<Set<string>> {
+export async function searchableFiles(
+  folder: Pick<Location, "path" | "real">,
+  context: HostContext,
+): Promise<Set<string>> {
   const names = new Set<string>();
   for await (const name of ripgrep(["--files"], ".", folder.real, context)) {
     if (names.add(name).size > MAX_FILES) throw new Error(`${folder.path} has too many files. Give a narrower path.`);

@@ -3,11 +3,13 @@ import { channelHandlers } from "./channels.ts";
 import { fileHandlers } from "./files.ts";
 import type { Handlers } from "./handlers.ts";
 import { processHandlers } from "./process.ts";
+import { projectHandlers } from "./projects.ts";
 import { snapshotHandlers } from "./snapshots.ts";
 
 export const handlers: Handlers<Method> = {
   ...channelHandlers,
   ...fileHandlers,
   ...processHandlers,
+  ...projectHandlers,
   ...snapshotHandlers,
 };

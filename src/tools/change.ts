@@ -88,6 +88,8 @@ export function changesFiles<Input extends object>(
       const paths = filesOf(input).map((file) => judgedFile(file) ?? file.filePath);
       return withLocks(context.sandbox, paths, async () => {
         const { changes, output } = previewed.get(input) ?? (await prepare(input, context));
+        const edit = { paths: changes.map(({ original }) => original.path), approved: previewed.has(input) };
+        const follow = await context.watchEdit?.(edit, context);
         const { versions } = await callHost(context, "file.store", {
           files: changes.map(({ original: { path, version }, after }) => ({
             path,
@@ -98,7 +100,11 @@ export function changesFiles<Input extends object>(
           })),
         });
         const seen = Object.fromEntries(changes.map(({ original }, at) => [original.path, versions[at] ?? ABSENT]));
-        return { output, metadata: { diff: briefDiffs(changes), seen, written: Object.keys(seen) } };
+        const aftermath = await follow?.();
+        return {
+          output: [output, ...(aftermath?.notes ?? [])].join("\n"),
+          metadata: { diff: briefDiffs(changes), seen: { ...seen, ...aftermath?.seen }, written: Object.keys(seen) },
+        };
       });
     },
   };

@@ -45,8 +45,23 @@ export interface ToolContext {
   allows(need: Need): boolean;
   /** Shows output to whoever is watching, while the call runs. */
   progress(text: string): void;
+  /** Called before files are written. What it gives is called once they are. */
+  watchEdit?(edit: Edit, context: ToolContext): Promise<() => Promise<Aftermath>>;
   /** Absent where a tool is only examined, outside a run. */
   readonly runtime?: Runtime;
+}
+
+export interface Edit {
+  readonly paths: readonly string[];
+  /** A person approved exactly this content, so nothing may alter it. */
+  readonly approved: boolean;
+}
+
+export interface Aftermath {
+  /** For the model, after the tool's own output. */
+  readonly notes: readonly string[];
+  /** The content hashes of the files that were altered further. */
+  readonly seen: Readonly<Record<string, string>>;
 }
 
 /**

@@ -21,7 +21,7 @@ test("prints the resolved configuration, with warnings apart and no secret", asy
     "stranger/SKILL.md": "Outside.",
   });
   const folder = await folderWith({
-    "opencode.jsonc": '{"theme": "dark", "lsp": true, "model": "p/m", "instructions": ["*.md"],}',
+    "opencode.jsonc": '{"theme": "dark", "odd": true, "model": "p/m", "instructions": ["*.md"],}',
     "STYLE.md": "Tabs.",
     "shared/ship/SKILL.md": "Ship.",
     ".claude/skills/README": "",
@@ -31,7 +31,7 @@ test("prints the resolved configuration, with warnings apart and no secret", asy
 
   const env = { COUNTERSIGN_CONFIG: join(outside, "operator.yml"), TOKEN: "dummy-in-variable" };
   const { exitCode, stdout, stderr } = await countersign(["config", "check", "--dir", folder], { env });
-  expect(stderr).toMatch(/^opencode\.jsonc:1: "lsp".*\nopencode\.jsonc:1: "theme".*$/);
+  expect(stderr).toMatch(/^opencode\.jsonc:1: "odd".*\nopencode\.jsonc:1: "theme".*$/);
   const config = JSON.parse(stdout);
   expect(config).toMatchObject({
     model: "p/m",

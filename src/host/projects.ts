@@ -1,0 +1,64 @@
+import { existsSync, statSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import type { Result } from "../sandbox/protocol/methods.ts";
+import type { ProjectParams } from "../sandbox/protocol/projects.ts";
+import type { Handlers } from "./handlers.ts";
+import { searchableFiles } from "./search.ts";
+
+const PROGRAM_FOLDERS = ["node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"];
+
+/** Each watcher's last look: a stamp for every file. */
+const looks = new Map<string, Map<string, string>>();
+
+export const projectHandlers: Handlers<keyof ProjectParams> = {
+  async "project.find"({ file, markers, programs }, { root }) {
+    const folders = ancestors(file);
+    const has = (folder: string, name: string): boolean => existsSync(resolve(root, folder, name));
+    const places = [
+      ...folders.flatMap((folder) => PROGRAM_FOLDERS.map((name) => join(folder, name))),
+      ...(process.env.PATH ?? "").split(delimiter),
+    ];
+    return {
+      root: folders.find((folder) => markers.some((marker) => has(folder, marker))),
+      programs: programs.map((name) => {
+        const place = (name.includes("/") ? ["."] : places).find((folder) => has(folder, name));
+        return place === undefined ? null : resolve(root, place, name);
+      }),
+    };
+  },
+
+  async "project.changes"({ watcher, also, limit }, context) {
+    const now = new Map<string, string>();
+    const listed = await searchableFiles({ path: ".", real: context.root }, context);
+    for (const path of [...listed, ...also]) {
+      const stamp = stampOf(join(context.root, path));
+      if (stamp) now.set(join(path), stamp);
+    }
+    const before = looks.get(watcher) ?? now;
+    looks.set(watcher, now);
+    const changes: Result<"project.changes">["changes"] = [];
+    for (const [path, stamp] of now) {
+      if (before.get(path) !== stamp) changes.push({ path, kind: before.has(path) ? "changed" : "created" });
+    }
+    for (const path of before.keys()) {
+      if (!now.has(path) && !stampOf(join(context.root, path))) changes.push({ path, kind: "deleted" });
+    }
+    return { changes: changes.slice(0, limit), more: changes.length > limit };
+  },
+};
+
+/** Nearest first. */
+function ancestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [] : [parent, ...ancestors(parent)];
+}
+
+/** A program can put a file's modification time back, but not its change time. */
+function stampOf(path: string): string | undefined {
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch {
+    return undefined;
+  }
+}
