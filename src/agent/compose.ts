@@ -35,13 +35,15 @@ export async function compose(
   agent: Agent,
   request: string | Invocation,
   frame = { before: "", after: "" },
+  files: readonly string[] = [],
 ): Promise<EventOf<"message">> {
   const body = typeof request === "string" ? [request] : invoke(agent, request);
   const asked = body.filter((piece) => typeof piece === "string").join("");
 
   let text = "";
   const inserts: Insert[] = [];
-  for (const piece of [frame.before, ...body, frame.after, ...(await references(agent, asked))]) {
+  const attached = [...files.flatMap(reading), ...(await references(agent, asked))];
+  for (const piece of [frame.before, ...body, frame.after, ...attached]) {
     if (typeof piece === "string") {
       text += piece;
     } else {
@@ -82,7 +84,7 @@ async function references(agent: Agent, text: string): Promise<Piece[]> {
   const pieces: Piece[] = [];
   for (const name of [...new Set(written)].filter(Boolean).slice(0, MAX_REFERENCES)) {
     if (await exists(agent, name)) {
-      pieces.push(`\n\n@${name}:\n`, { tool: "read", input: { filePath: name } });
+      pieces.push(...reading(name));
     } else if (
       agent.offered.some((tool) => tool.name === "task") &&
       subagentsOf(agent).some((it) => it.name === name)
@@ -91,6 +93,10 @@ async function references(agent: Agent, text: string): Promise<Piece[]> {
     }
   }
   return pieces;
+}
+
+function reading(filePath: string): Piece[] {
+  return [`\n\n@${filePath}:\n`, { tool: "read", input: { filePath } }];
 }
 
 async function exists({ sandbox, signal }: Agent, path: string): Promise<boolean> {

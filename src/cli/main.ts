@@ -43,6 +43,15 @@ program
   });
 
 program
+  .command("acp")
+  .description("serve an editor over the Agent Client Protocol, on standard input and output")
+  .option("--model <provider/model>", "the model to start with")
+  .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
+  .action(async (options) => {
+    await (await import("../acp/serve.ts")).serveEditor(options, process.env);
+  });
+
+program
   .command("init")
   .description("write a workflow for the Action, and a starting configuration")
   .option("--dir <folder>", "the checkout", ".")

@@ -1,19 +1,13 @@
-import { randomBytes } from "node:crypto";
-import { homedir } from "node:os";
-import { join } from "node:path";
-import { operatorDefaults } from "../config/load.ts";
-import { openModel as connectModel, modelSecrets } from "../model/providers.ts";
-import { runLocally } from "../run/local.ts";
-import { modelOpener } from "../run/models.ts";
-import { selectEngine } from "../sandbox/engines.ts";
+import { modelSecrets } from "../model/providers.ts";
+import { runLocally, unfinishedIn } from "../run/local.ts";
 import { openFileJournal } from "../session/file-journal.ts";
 import { Session } from "../session/session.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { answerParked, terminalAsker } from "./asks.ts";
-import { openCheckout, requireAgent } from "./checkout.ts";
-import { asUsageError, EXIT, exitCodeOf, UsageError } from "./exit.ts";
-import { engineChoice } from "./operator.ts";
+import { EXIT, exitCodeOf, UsageError } from "./exit.ts";
+import { openLocal } from "./local.ts";
 import { showProgress, summarise } from "./progress.ts";
+import { newSessionId, sessionFolder } from "./sessions.ts";
 import { interruption } from "./signals.ts";
 import { printable } from "./terminal.ts";
 
@@ -30,20 +24,11 @@ export interface RunOptions {
 /** `countersign run`. The answer, or with `--json` the journal, goes to standard output; all else to standard error. */
 export async function run(prompt: string, options: RunOptions, env: NodeJS.ProcessEnv): Promise<number> {
   if (prompt.trim() === "") throw new UsageError("The prompt is empty. Say what the agent should do.");
-  const { folder, operator, config } = await openCheckout(options, env);
-  requireAgent(config, options.agent, "primary");
-  const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(
-    asUsageError,
-  );
-  const openModel = modelOpener({
-    config,
-    // A model that was named on the command line is the operator's own choice.
-    fallback: options.model ?? operatorDefaults(operator).model,
-    open: (id, settings) => connectModel(id, { env, settings }),
-    notice: async (text) => console.error(printable(text)),
-  });
+  const local = await openLocal(options, env);
+  const { folder, config, engine } = local;
+  const openModel = local.models(config, (text) => console.error(printable(text)));
 
-  const id = options.session ?? randomBytes(6).toString("hex");
+  const id = options.session ?? newSessionId();
   const journal = await openFileJournal(sessionFolder(id, env));
   const over = new AbortController();
   const signal = AbortSignal.any([interruption(), over.signal]);
@@ -56,7 +41,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       showProgress(session, process.stderr);
     }
     const asker = terminalAsker(session, options.onAsk ?? (process.stdin.isTTY ? "prompt" : "deny"), signal);
-    const parkedIn = session.run?.ended ? undefined : session.run?.prepared?.folder;
+    const parkedIn = unfinishedIn(session);
     if (parkedIn && parkedIn !== folder)
       throw new UsageError(`This session's run is in ${parkedIn}. Set --dir to that.`);
     const said = session.run?.parked ? await answerParked(session, prompt) : prompt;
@@ -86,12 +71,4 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     over.abort();
     await journal.close();
   }
-}
-
-/** Outside the checkout, where the agent can neither read nor rewrite its own record. */
-function sessionFolder(id: string, env: NodeJS.ProcessEnv): string {
-  if (!/^\w[\w.-]{0,99}$/.test(id))
-    throw new UsageError("A --session id is made of letters, digits, `.`, `_` and `-`.");
-  const state = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return join(env.COUNTERSIGN_DATA || join(state, "countersign"), "sessions", id);
 }

@@ -2,6 +2,7 @@ import { Parked } from "../agent/ask.ts";
 import { compose, findCommand } from "../agent/compose.ts";
 import { chooseAgent, lead } from "../agent/lead.ts";
 import type { Outcome } from "../session/events.ts";
+import type { Attachment } from "../session/messages.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
 import { assemble, type Parts } from "./assemble.ts";
@@ -15,12 +16,28 @@ export interface LocalTask extends Omit<Parts, "run"> {
   readonly folder: string;
   /** Absent when a parked run only has to go on. */
   readonly prompt?: string;
+  readonly enclosures?: Enclosures;
   readonly agent?: string;
+  /** Who is said to have stopped the run when the signal aborts. The terminal, if absent. */
+  readonly by?: string;
+}
+
+/** What comes with a prompt. It is searched for neither commands nor `@` references. */
+export interface Enclosures {
+  readonly text: string;
+  /** Paths in the checkout, which are read under the rules. */
+  readonly files: readonly string[];
+  readonly attachments: readonly Attachment[];
+}
+
+/** The checkout that the session's unfinished run is in. What was approved there holds nowhere else. */
+export function unfinishedIn({ run }: Session): string | undefined {
+  return run?.ended ? undefined : run?.prepared?.folder;
 }
 
 /** One run on a person's own checkout: nothing is committed, and `setup` is theirs to run. No outcome means parked. */
 export async function runLocally(task: LocalTask): Promise<Outcome | undefined> {
-  const { session, folder, prompt, config, engine, signal } = task;
+  const { session, folder, prompt, enclosures, config, engine, signal } = task;
   const resumed = await resumable(session);
   const chosen = resumed?.chosen ?? chooseAgent(config, prompt ?? "", task.agent);
   const model = await task.openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
@@ -37,14 +54,14 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
   try {
     outcome = await lead(crew, async (agent) => {
       if (!prompt) return;
-      await session.record(
-        resumed ? { type: "message", text: prompt } : await compose(agent, findCommand(config, prompt) ?? prompt),
-      );
+      const request = resumed ? prompt : (findCommand(config, prompt) ?? prompt);
+      const message = await compose(agent, request, { before: "", after: enclosures?.text ?? "" }, enclosures?.files);
+      await session.record({ ...message, attachments: enclosures?.attachments });
     });
   } catch (error) {
     if (error instanceof Parked) return void (await session.record({ type: "run.parked" }));
     outcome = signal.aborted
-      ? { kind: "cancelled", by: "terminal" }
+      ? { kind: "cancelled", by: task.by ?? "terminal" }
       : { kind: "failed", reason: (error as Error).message };
   } finally {
     await crew.close();

@@ -71,6 +71,12 @@ export async function openFileJournal(folder: string): Promise<Journal & { close
   };
 }
 
+/** The entries so far, without taking the journal from its writer. */
+export async function readFileJournal(folder: string): Promise<Entry[]> {
+  const path = join(folder, "journal.jsonl");
+  return wholeAppends(await readFile(path), path).entries;
+}
+
 /** Leaves the file ending with the newline of its last whole append. */
 async function repair(path: string): Promise<{ length: number; size: number }> {
   const file = await open(path, "a+", 0o600);

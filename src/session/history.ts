@@ -206,12 +206,13 @@ export class History {
   }
 }
 
-function fillIn({ text, inserts = [] }: EventOf<"message">, results: readonly CallResult[]): Message {
+function fillIn(draft: EventOf<"message">, results: readonly CallResult[]): Message {
+  const { text, inserts = [] } = draft;
   const pieces = inserts.map(({ at }, index) => {
     const output = results[index]?.output.replace(/\n?\[Exit code 0\]$/, "");
     return `${text.slice(inserts[index - 1]?.at ?? 0, at)}${output}`;
   });
-  const attachments = results.flatMap((result) => result.attachments ?? []);
+  const attachments = [draft, ...results].flatMap((each) => each.attachments ?? []);
   return { role: "user", text: pieces.join("") + text.slice(inserts.at(-1)?.at), attachments };
 }
 

@@ -94,7 +94,7 @@ function escapeLine(line: string): string {
     .replace(/^(\d+)([.)](?:\s|$))/, "$1\\$2");
 }
 
-function fence(content: string, language: string): string {
+export function fence(content: string, language: string): string {
   const ticks = "`".repeat(Math.max(3, longestTicks(content) + 1));
   return `${ticks}${language}\n${content}\n${ticks}`;
 }
