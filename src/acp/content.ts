@@ -6,19 +6,17 @@ import { INSIDE } from "../sandbox/engines/layout.ts";
 import { fence } from "../transcript/markup.ts";
 
 const MAX_TITLE_CHARS = 120;
+/** A line that is no part of a unified diff: a note that something is left out. */
+const NOTE = /(?:^|\n)[^-+ @\\\n]/;
 
 export function titleOf(text: string): string {
   const line = printable(text).replaceAll(/\s+/g, " ").trim();
   return line.length > MAX_TITLE_CHARS ? `${line.slice(0, MAX_TITLE_CHARS)}…` : line;
 }
 
-export function markdown(text: string): ToolCallContent {
-  return { type: "content", content: { type: "text", text } };
-}
-
 /** Editors render text as Markdown, where an image in a tool's output would be fetched. */
 export function verbatim(text: string, language = "text"): ToolCallContent {
-  return markdown(fence(text, language));
+  return { type: "content", content: { type: "text", text: fence(text, language) } };
 }
 
 /** The part of an absolute path below the folder, if it is in there. */
@@ -35,8 +33,9 @@ export function editorPath(folder: string, path: string): string | undefined {
   return inside && resolve(folder, inside);
 }
 
-/** A unified diff as the editor's own, hunk by hunk. Gives nothing for one that was cut short. */
+/** A unified diff as the editor's own, hunk by hunk. Gives nothing where hunks alone would hide a part of it. */
 export function hunksOf(folder: string, diff: string): ToolCallContent[] {
+  if (NOTE.test(diff)) return [];
   try {
     return parsePatch(diff).flatMap(({ oldFileName = "", newFileName = "", hunks }) => {
       const path = editorPath(folder, (newFileName === "/dev/null" ? oldFileName : newFileName).slice("a/".length));
