@@ -1,6 +1,7 @@
 import type { EventEmitter } from "node:events";
 import type { JobsOptions, WorkerOptions } from "bullmq";
 import type { Database } from "../src/store/database.ts";
+import type { Broadcast } from "./broadcast.ts";
 
 export const QUEUE_NAMES = ["events", "runs"] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];
@@ -8,6 +9,7 @@ export type QueueName = (typeof QUEUE_NAMES)[number];
 /** The store, and BullMQ on whatever goes with it. */
 export interface Backend {
   readonly database: Database;
+  readonly broadcast: Broadcast;
   producer(name: QueueName): Producer;
   consumer<Data>(name: QueueName, process: (job: { data: Data }) => Promise<void>, options: Tuning): Endpoint;
   /** Upkeep that is worth doing now and then. */

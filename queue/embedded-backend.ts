@@ -1,6 +1,7 @@
 import { createPostgresBackend, Queue, runMigrations, Worker } from "bullmq";
 import { openEmbedded } from "../src/store/embedded.ts";
 import { type Backend, QUEUE_NAMES } from "./backend.ts";
+import { localBroadcast } from "./broadcast.ts";
 import { pglitePool } from "./pglite-pool.ts";
 
 /** The store and both queues in one PGlite database, for a single process. */
@@ -17,6 +18,7 @@ export async function openEmbeddedBackend(data: string): Promise<Backend> {
     }
     return {
       database,
+      broadcast: localBroadcast(),
       producer: (name) => new Queue(name, { connection }, createPostgresBackend),
       consumer: (name, process, tuning) => new Worker(name, process, { connection, ...tuning }, createPostgresBackend),
       // PGlite has no background process to do this.

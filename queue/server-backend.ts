@@ -4,6 +4,7 @@ import { Redis } from "ioredis";
 import type { Log } from "../src/run/ports.ts";
 import { openPostgres } from "../src/store/postgres.ts";
 import type { Backend } from "./backend.ts";
+import { redisBroadcast } from "./broadcast.ts";
 
 /** The store on PostgreSQL and the queues on Redis, for any number of processes. */
 export async function openServerBackend(urls: { database: string; redis: string }, log: Log): Promise<Backend> {
@@ -11,12 +12,14 @@ export async function openServerBackend(urls: { database: string; redis: string 
   // Adding a job fails at once during an outage, since the sweep adds it again. Workers wait the outage out.
   const producing = new Redis(urls.redis, { enableOfflineQueue: false, commandTimeout: 5_000 });
   const consuming = new Redis(urls.redis, { maxRetriesPerRequest: null });
-  for (const redis of [producing, consuming]) {
+  const listening = new Redis(urls.redis, { maxRetriesPerRequest: null, lazyConnect: true });
+  for (const redis of [producing, consuming, listening]) {
     redis.on("error", (error) => log.warn({ reason: reasonOf(error) }, "Cannot reach Redis"));
   }
   const close = async (): Promise<void> => {
     producing.disconnect();
     consuming.disconnect();
+    listening.disconnect();
     await database.close();
   };
   await once(producing, "ready").catch(async (error: Error) => {
@@ -28,6 +31,7 @@ export async function openServerBackend(urls: { database: string; redis: string 
   const prefix = `countersign:${database.name}`;
   return {
     database,
+    broadcast: redisBroadcast(producing, listening, prefix),
     // A queue whose opening checks meet an outage would stay broken after it. Workers still check the version.
     producer: (name) =>
       new Queue(name, { connection: producing, prefix, skipVersionCheck: true, skipWaitingForReady: true }),

@@ -24,6 +24,7 @@ const MAX_SETBACKS = 11;
 /** Works until the session's inbox is empty and its run is closed, or until the run parks. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
   const desk: Desk = { ...workshop, lease, session: await Session.open(lease.journal) };
+  lease.show?.(desk.session);
   const objection = desk.distrustsJournal && (await recheck(desk));
   if (objection && desk.session.run) await abandon(assign(desk, desk.session.run), objection);
   for (;;) {

@@ -2,6 +2,7 @@ import type { RepositoryRef } from "../github/types.ts";
 import type { Entry } from "../session/events.ts";
 import type { Journal } from "../session/journal.ts";
 import type { Request } from "../session/request.ts";
+import type { Session } from "../session/session.ts";
 
 /** What anyone may do with a thread's session, without holding its lease. */
 export interface Sessions {
@@ -23,6 +24,10 @@ export interface Lease {
   readonly signal: AbortSignal;
   /** Makes this the session of another thread too: the pull request opened for an issue. */
   follow(thread: number): Promise<void>;
+  /** Lets others watch the session for as long as the lease lasts. */
+  show?(session: Session): void;
+  /** Where people can watch it, if anywhere. */
+  pageUrl?(): Promise<string | undefined>;
 }
 
 export interface Inbox {

@@ -11,7 +11,7 @@ import { placeOf } from "./reply.ts";
 
 /** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
 const EDIT_INTERVAL_MS = 15_000;
-/** A change of the checklist is what people wait for, so it is shown sooner. */
+/** People wait for a change of the checklist, and for the link to the live page, so those are shown sooner. */
 const CHECKLIST_INTERVAL_MS = 3_000;
 
 /** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
@@ -58,7 +58,7 @@ export class StatusComment {
   readonly #schedule = (entry: Entry): void => {
     const { type } = entry;
     if (type === "ask.posted" || type === "ask.closed") this.#showProgress();
-    else if (todosOf(entry)) {
+    else if (todosOf(entry) || (type === "run.prepared" && this.#assignment.lease.pageUrl)) {
       clearTimeout(this.#timer);
       const wait = Math.max(0, this.#shownAt + CHECKLIST_INTERVAL_MS - performance.now());
       this.#timer = setTimeout(() => this.#showProgress(), wait);
@@ -75,8 +75,11 @@ export class StatusComment {
       .catch((error) => this.#assignment.log.warn({ err: error }, "Could not update the status comment"));
   }
 
-  async #write(body: string): Promise<void> {
+  async #write(text: string): Promise<void> {
     const { github, request, run, lease } = this.#assignment;
+    // Until the run is prepared, nobody knows whether its transcript may be public.
+    const page = run.prepared && (await lease.pageUrl?.());
+    const body = page ? `${text}\n\n[${run.ended ? "Open the session" : "Watch it live"}](${page})` : text;
     lease.signal.throwIfAborted();
     await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body });
   }

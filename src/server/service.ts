@@ -3,6 +3,7 @@ import { sql } from "drizzle-orm";
 import { Hono } from "hono";
 import { Probot } from "probot";
 import type { Backend } from "../../queue/backend.ts";
+import { relay } from "../../queue/relay.ts";
 import { startSweep } from "../../queue/sweep.ts";
 import { startWorkers, type Work } from "../../queue/workers.ts";
 import type { Trigger } from "../github/types.ts";
@@ -10,9 +11,10 @@ import type { Log } from "../run/ports.ts";
 import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
-import { createRedactor } from "../transcript/redact.ts";
+import { createRedactor, type Redactor } from "../transcript/redact.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
+import { sessionLinks } from "./links.ts";
 import { listen } from "./listen.ts";
 import { credentialsOf, openLog } from "./log.ts";
 import { registrationRoutes } from "./registration.ts";
@@ -62,6 +64,7 @@ export async function startService(
   const sweep = startSweep(backend, log);
   const closeStorage = (): Promise<void> => sweep.close().finally(backend.close);
 
+  const shutdown = new AbortController();
   const routes = new Hono().get("/healthz", (c) =>
     promptly(db.execute(sql`SELECT 1`)).then(
       () => c.json({ status: "ok" }),
@@ -78,7 +81,18 @@ export async function startService(
     });
     routes.route("/", webhooks);
     const redactor = createRedactor([...credentialsOf(settings), ...secrets]);
-    routes.route("/", apiRoutes({ database: backend.database, redactor, settings, log, posted: sweep.nudge }));
+    routes.route(
+      "/",
+      apiRoutes({
+        database: backend.database,
+        redactor,
+        settings,
+        log,
+        posted: sweep.nudge,
+        broadcast: backend.broadcast,
+        closing: shutdown.signal,
+      }),
+    );
   }
   const listener = await listen(routes, settings).catch(async (error: unknown) => {
     await closeStorage();
@@ -87,7 +101,12 @@ export async function startService(
   const workers =
     role === "web"
       ? undefined
-      : startWorkers(backend, handlers, { concurrency, changed: sweep.nudge, log, mask: redactor.entries });
+      : startWorkers(backend, watchable(handlers, backend, settings, redactor), {
+          concurrency,
+          changed: sweep.nudge,
+          log,
+          mask: redactor.entries,
+        });
 
   let closing: Promise<void> | undefined;
   return {
@@ -96,9 +115,24 @@ export async function startService(
       while (!closing && (await hasBacklog(db))) await sleep(IDLE_POLL_MS);
     },
     close() {
+      shutdown.abort();
       closing ??= Promise.all([listener.close(), workers?.close()]).then(closeStorage);
       return closing;
     },
+  };
+}
+
+/** Gives each lease the way to the session's watchers, and the link to its page. */
+function watchable(work: Work, { broadcast, database }: Backend, settings: Settings, redactor: Redactor): Work {
+  const links = sessionLinks(settings, database.db);
+  return {
+    ...work,
+    attend: (lease) =>
+      work.attend({
+        ...lease,
+        show: (session) => relay(session, (news) => broadcast.publish(lease.session, news), redactor, lease.signal),
+        pageUrl: settings.publicUrl ? () => links.url(lease.session) : undefined,
+      }),
   };
 }
 

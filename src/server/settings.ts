@@ -29,6 +29,8 @@ export interface Settings {
   readonly servers?: { readonly database: string; readonly redis: string };
   /** Absent when the session API is closed. */
   readonly apiToken?: string;
+  /** Where people reach this server, without a closing slash. Absent when comments link to no page. */
+  readonly publicUrl?: string;
   /** How many sessions this process attends at once. */
   readonly concurrency: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
@@ -68,6 +70,7 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     organization: read("GH_ORG"),
     githubApiUrl: readUrl(read, "GITHUB_API_URL", ["https", "http"])?.replace(/\/$/, "") ?? "https://api.github.com",
     apiToken: read("COUNTERSIGN_API_TOKEN"),
+    publicUrl: readPublicUrl(read),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
     logLevel: readChoice(read, "LOG_LEVEL", LOG_LEVELS) ?? "info",
     logFormat: readChoice(read, "LOG_FORMAT", LOG_FORMATS) ?? "pretty",
@@ -135,6 +138,14 @@ function readServers(read: Read): Settings["servers"] {
   if (!database && !redis) return undefined;
   const [set, missing] = database ? ["DATABASE_URL", "REDIS_URL"] : ["REDIS_URL", "DATABASE_URL"];
   throw new SettingsError(`${set} is set without ${missing}. Set both, or neither to use the embedded database.`);
+}
+
+function readPublicUrl(read: Read): string | undefined {
+  const text = readUrl(read, "COUNTERSIGN_PUBLIC_URL", ["https", "http"]);
+  if (text === undefined) return undefined;
+  const { href, origin, pathname } = new URL(text);
+  if (href === origin + pathname) return href.replace(/\/+$/, "");
+  throw new SettingsError("Set COUNTERSIGN_PUBLIC_URL to an address without a password, query or fragment.");
 }
 
 function readInteger(read: Read, name: string, least: number, most: number): number | undefined {

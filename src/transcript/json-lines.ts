@@ -8,7 +8,7 @@ export function renderJsonLines(entries: readonly Entry[]): string {
     .join("");
 }
 
-function withoutBytes(entry: Entry): object {
+export function withoutBytes(entry: Entry): object {
   if (!("attachments" in entry)) return entry;
   return { ...entry, attachments: entry.attachments?.map(({ name, mediaType }) => ({ name, mediaType })) };
 }

@@ -4,6 +4,8 @@ export interface Redactor {
   text(value: string): string;
   /** The pieces of `value` that `text` would mask. */
   find(value: string): string[];
+  /** How much of a text that is still growing can be masked and shown, whatever comes next. */
+  settled(value: string): number;
   /** Copies of the entries, with every string in them redacted. */
   entries(entries: readonly Entry[]): Entry[];
 }
@@ -55,6 +57,17 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return result + value.slice(Math.max(end, 0));
   }
 
+  let spellings: string[] | undefined;
+  function settled(value: string): number {
+    spellings ??= [...new Set(known.flatMap(spellingsOf).map(folded))];
+    const spans = matches(value).map(({ index, 0: found }) => ({ from: index, to: index + found.length }));
+    spans.push({ from: openKeyAt(value), to: Number.POSITIVE_INFINITY });
+    let end = wordStart(value, begunAt(value, spellings));
+    for (const { from, to } of spans.sort((a, b) => b.to - a.to))
+      if (from < end && to > end) end = wordStart(value, from);
+    return end;
+  }
+
   function redactField(key: string, value: unknown): unknown {
     if (value && typeof value === "object" && !Array.isArray(value)) {
       // A key can be outside text too, such as a path. The journal's own are single words.
@@ -67,21 +80,61 @@ export function createRedactor(secrets: readonly string[]): Redactor {
 
   return {
     text,
+    settled,
     find: (value) => matches(value).map(([found]) => found),
     entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(entry, redactField))),
   };
 }
 
-function sourcesFor(secret: string): string[] {
-  const bytes = Buffer.from(secret);
-  const uri = encodeURIComponent(bytes.toString());
+/** Where the run of visible ASCII that reaches `end` begins. Any such run may grow into a credential's shape. */
+function wordStart(value: string, end: number): number {
+  let start = end;
+  while (start > 0 && /[!-~]/.test(value.charAt(start - 1))) start -= 1;
+  return start;
+}
+
+/** Where a private key begins that has not ended, or else the text's length. */
+function openKeyAt(value: string): number {
+  const begin = value.lastIndexOf("-----BEGIN");
+  return begin < 0 || /-----END [A-Z ]{0,40}-----/.test(value.slice(begin)) ? value.length : begin;
+}
+
+/** From where the rest of the text is the beginning of one of the spellings, or else its length. */
+function begunAt(value: string, spellings: readonly string[]): number {
+  for (let start = Math.max(0, value.length - 2 * PIECE_LENGTH); start < value.length; start++) {
+    const rest = folded(value.slice(start));
+    if (rest && spellings.some((spelling) => spelling.startsWith(rest))) return start;
+  }
+  return value.length;
+}
+
+/** Without line breaks, and in one alphabet of base64. */
+function folded(text: string): string {
+  return text
+    .replace(/[\r\n]/g, "")
+    .replaceAll("+", "-")
+    .replaceAll("/", "_");
+}
+
+function spellingsOf(secret: string): string[] {
+  return [...literalsOf(secret), ...[0, 1, 2].map((offset) => base64Of(Buffer.from(secret), offset))].flatMap(pieces);
+}
+
+function literalsOf(secret: string): string[] {
+  const uri = encodeURIComponent(Buffer.from(secret).toString());
   const form = new URLSearchParams({ "": secret }).toString().slice(1);
   const lowerCaseUri = uri.replace(/%../g, (byte) => byte.toLowerCase());
   // The lines of a private key also turn up one at a time, in a search's results or with numbers before them.
   const lines = secret.split(/\r?\n|\\n/).filter((line) => line.length >= 16 && !line.startsWith("-----"));
-  const literals = [secret, JSON.stringify(secret).slice(1, -1), uri, lowerCaseUri, form, ...lines];
+  return [secret, JSON.stringify(secret).slice(1, -1), uri, lowerCaseUri, form, ...lines];
+}
+
+function sourcesFor(secret: string): string[] {
+  const bytes = Buffer.from(secret);
   return [
-    ...literals.flatMap(pieces).map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
+    ...literalsOf(secret)
+      .flatMap(pieces)
+      .map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
     ...[0, 1, 2].flatMap((offset) => base64Sources(bytes, offset)),
   ];
 }
@@ -91,13 +144,17 @@ function sourcesFor(secret: string): string[] {
  * The characters at its edges depend on its neighbours too, so any are accepted there.
  */
 function base64Sources(bytes: Buffer, offset: number): string[] {
-  const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString("base64url");
-  const own = encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3));
+  const own = base64Of(bytes, offset);
   const tail = (offset + bytes.length) % 3 === 0 ? "" : String.raw`(?:${WRAP}[\w+/-]={1,2}|[\w+/-])?`;
   return pieces(own).map((piece, index, all) => {
     const source = [...piece].join(WRAP).replaceAll("-", "[-+]").replaceAll("_", "[_/]");
     return source + (index === all.length - 1 ? tail : WRAP);
   });
+}
+
+function base64Of(bytes: Buffer, offset: number): string {
+  const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString("base64url");
+  return encoded.slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3));
 }
 
 /** The last piece overlaps the one before it, so that none is short enough to match by chance. */

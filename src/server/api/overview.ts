@@ -1,6 +1,6 @@
-import { createRoute, OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Queries } from "../../store/database.ts";
+import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { newestRuns, type RunRow, spendByRepository, waitingRuns } from "../../store/runs.ts";
+import type { ApiParts } from "./parts.ts";
 
 const MAX_WAITING_RUNS = 1000;
 
@@ -60,8 +60,8 @@ const route = createRoute({
 });
 
 /** The summaries were masked as they were written. */
-export function overviewRoutes(db: Queries): OpenAPIHono {
-  return new OpenAPIHono().openapi(route, async (c) => {
+export function addOverview(api: OpenAPIHono, { database: { db } }: ApiParts): void {
+  api.openapi(route, async (c) => {
     const [runs, waiting, spend] = await Promise.all([
       newestRuns(db, c.req.valid("query").limit),
       waitingRuns(db, MAX_WAITING_RUNS),

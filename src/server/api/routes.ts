@@ -2,7 +2,9 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { operatorOnly } from "./auth.ts";
+import { addOverview } from "./overview.ts";
 import type { ApiParts } from "./parts.ts";
+import { addStream } from "./stream.ts";
 
 /** The longest prompt fits, even with every character escaped. */
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -28,6 +30,7 @@ export function apiRoutes(parts: ApiParts): OpenAPIHono {
     c.header("x-content-type-options", "nosniff");
     return next();
   });
+  addStream(api, parts);
   api.use("/api/*", operatorOnly(settings));
   api.post(
     "/api/*",
@@ -36,6 +39,8 @@ export function apiRoutes(parts: ApiParts): OpenAPIHono {
       onError: (c) => c.json({ error: "The body is larger than 1 MiB." }, 413, { connection: "close" }),
     }),
   );
+
+  addOverview(api, parts);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   api.doc31("/api/openapi.json", {
