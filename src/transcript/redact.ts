@@ -32,6 +32,8 @@ const SHAPES: readonly RegExp[] = [
   /(?<=^|[^A-Za-z]|\\[nrt]|\dm)sk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|[A-Za-z0-9]{32,})/g,
   /(?:AKIA|ASIA)[A-Z0-9]{16}|ABSK[A-Za-z0-9+/=]{40,}|bedrock-api-key-[A-Za-z0-9+/=]{20,}/g,
   /AIza[\w-]{35}|xox[abeprs]-[\w-]{20,}|glpat-[\w-]{20,}|(?:npm|hf|gsk)_[A-Za-z0-9]{34,}|[sr]k_live_\w{20,}/g,
+  // Our own signed links. A failed write to GitHub would otherwise bring one into the log, with the comment's body.
+  /\?link=\d{10}\.[\w-]{43}/g,
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?:(?!-----BEGIN)[\s\S]){0,16000}?-----END [A-Z ]{0,40}-----/g,
   // A key whose end was cut off. Its lines may carry line numbers or a diff's signs.
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\\[nr]|[^A-Za-z]){1,16}?[A-Za-z0-9+/=]{16,}){1,200}/g,

@@ -59,6 +59,8 @@ test.each([
   ["without DATABASE_URL", { REDIS_URL: servers.REDIS_URL }],
   ["Set REDIS_URL", { ...servers, REDIS_URL: "queue.example.com:6379" }],
   ["Set PORT", { PORT: "65536" }],
+  ["Set COUNTERSIGN_PUBLIC_URL", { COUNTERSIGN_PUBLIC_URL: "agent.example.com" }],
+  ["Set COUNTERSIGN_PUBLIC_URL", { COUNTERSIGN_PUBLIC_URL: "https://me:password@agent.example.com" }],
   ["Set COUNTERSIGN_CONCURRENCY", { COUNTERSIGN_CONCURRENCY: "0" }],
   ["Set LOG_LEVEL", { LOG_LEVEL: "loud" }],
   ["DATABASE_URL and REDIS_URL", {}, "web"],

@@ -115,6 +115,7 @@ test("a link opens its own session until it expires, and then its stream ends", 
   ];
   for (const bad of [other.link, ...forged]) expect((await watch(`${events}?link=${bad}`)).status).toBe(403);
   expect((await watch(events)).status).toBe(401);
+  expect(createRedactor([]).text(`(${events}?link=${link})`)).toBe(`(${events}[redacted])`);
 
   vi.useFakeTimers({ toFake: ["Date"], now: expiryOf(link) - 300 });
   const seen = await watch(`${events}?link=${link}`);

@@ -66,13 +66,14 @@ export async function* follow(
 
 /** Reads pages without what the publish gate has withheld by now. Finding that takes the whole of such a run. */
 function pager(db: Queries, session: string): (after: number, limit: number) => Promise<Entry[]> {
-  let run = { first: 0, entries: [] as readonly Entry[], shown: [] as readonly Entry[] };
+  const none = { first: 0, entries: [] as readonly Entry[], shown: [] as readonly Entry[] };
+  let run = none;
   return async (after, limit) => {
     let page = await readMasked(db, session, after, limit);
     if (page.length === 0) return page;
     for (const { first, last } of await withholdingRuns(db, session, after + page.length)) {
       if (last <= after) continue;
-      if (run.first !== first) run = { first, entries: [], shown: [] };
+      if (run.first !== first) run = { ...none, first };
       const known = first - 1 + run.entries.length;
       if (known < last) {
         const entries = [...run.entries, ...(await readMasked(db, session, known, last - known))];
@@ -80,6 +81,7 @@ function pager(db: Queries, session: string): (after: number, limit: number) => 
       }
       page = page.map((entry) => run.shown[entry.position - first] ?? entry);
     }
+    if (after + page.length >= run.first + run.entries.length) run = none;
     return page;
   };
 }
