@@ -1,5 +1,5 @@
 // Bundles the command, the Action and the tool host into dist/.
-import { chmod, rm } from "node:fs/promises";
+import { chmod, copyFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 const shared = {
@@ -35,6 +35,21 @@ await Promise.all([
   }),
   build({
     ...shared,
+    entryPoints: ["src/extensions/plugins/runner/main.ts"],
+    outfile: "dist/plugin-runner.cjs",
+    format: "cjs",
+    // It is sent into each sandbox that needs it.
+    minifyWhitespace: true,
+  }),
+  build({
+    ...shared,
+    entryPoints: ["src/extensions/plugins/helper.ts"],
+    outfile: "dist/plugin.js",
+    format: "esm",
+    external: ["zod"],
+  }),
+  build({
+    ...shared,
     entryPoints: { cli: "src/cli/main.ts", action: "action/main.ts" },
     outdir: "dist",
     format: "esm",
@@ -49,4 +64,5 @@ await Promise.all([
     },
   }),
 ]);
+await copyFile("src/extensions/plugins/api.d.ts", "dist/plugin.d.ts");
 await chmod("dist/cli.js", 0o755);

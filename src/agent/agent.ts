@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { AgentConfig } from "../config/definitions.ts";
 import type { Extension } from "../extensions/extension.ts";
+import type { AgentHooks } from "../extensions/plugins/hooks.ts";
 import type { Model, Tuning } from "../model/model.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Conversation } from "../session/session.ts";
@@ -46,6 +47,8 @@ export interface Agent extends Crew, Asking {
   readonly parent?: Agent;
   readonly conversation: Conversation;
   readonly model: Model;
+  /** Absent when there is no plugin. */
+  readonly hooks?: AgentHooks;
   readonly system: readonly string[];
   /** The tools that the model is told of. An extension may change them between steps. */
   offered: readonly Tool[];

@@ -1,16 +1,17 @@
+import type { AgentHooks } from "../extensions/plugins/hooks.ts";
 import { SandboxError } from "../sandbox/sandbox.ts";
 import type { Shown } from "../session/ask.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Conversation } from "../session/session.ts";
 import { parseCall, runTool } from "../tools/registry.ts";
-import type { Tool, ToolContext } from "../tools/tool.ts";
+import { type Tool, type ToolContext, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { judge, Parked, withdrawals } from "./ask.ts";
 import { withinTime } from "./budget.ts";
 import { closesLoop } from "./doom-loop.ts";
 import { nestedInstructions } from "./instructions.ts";
 import { reportRefusedHosts } from "./network.ts";
-import { occasionOf, permit } from "./permit.ts";
+import { changedInput, occasionOf, permit } from "./permit.ts";
 import { toolContext } from "./tool-context.ts";
 
 export const INTERRUPTED = "This call was interrupted.";
@@ -41,8 +42,8 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
     return finish(conversation, call, { status: "error", title: call.tool, output: parsed.problem }, 0);
   }
 
-  const { tool, input } = parsed;
-  const title = tool.title(input);
+  const { tool } = parsed;
+  let title = tool.title(parsed.input);
   let began = Date.now();
   let partial = "";
   const progress = (text: string): void => {
@@ -56,10 +57,12 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
       : withinTime(agent, (signal) => work(toolContext(agent, call, { signal, progress })));
 
   try {
-    await check(agent, call, parsed, within);
+    const final = agent.hooks ? await hooked(agent, agent.hooks, call, parsed) : parsed;
+    title = tool.title(final.input);
+    await check(agent, call, final, within);
     began = Date.now();
     if (!tool.repeatable) await conversation.record({ type: "call.started", call: call.id, writes: tool.writes });
-    const result = await perform(agent, call, parsed, within);
+    const result = await perform(agent, call, final, within);
     await finish(conversation, call, { status: "completed", title, ...result }, Date.now() - began);
   } catch (error) {
     // A call that has not started stays open, for whoever takes the run up next.
@@ -79,6 +82,20 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
 
 export function finish(conversation: Conversation, call: CallPart, result: CallResult, ms: number): Promise<void> {
   return conversation.record({ type: "call.finished", call: call.id, ms, ...result });
+}
+
+/** The call as plugins leave it. A change is journalled, so that after parking the call is still the one that was shown. */
+async function hooked(agent: Agent, hooks: AgentHooks, call: CallPart, { tool, input }: Valid): Promise<Valid> {
+  const watched = hooks.watched(tool, call);
+  const journalled = changedInput(agent, call);
+  const changed = journalled ?? (await hooks.before(tool, call));
+  if (changed === undefined) return { tool: watched, input };
+  if (!journalled) await agent.conversation.record({ type: "call.changed", call: call.id, input: changed });
+  try {
+    return parseCall([watched], { ...call, input: changed });
+  } catch (cause) {
+    throw new ToolError(`Not run. A plugin changed this call. ${(cause as Error).message}`, { cause });
+  }
 }
 
 async function check(agent: Agent, call: CallPart, { tool, input }: Valid, within: Within): Promise<void> {

@@ -118,7 +118,8 @@ async function replaceWithSummary(agent: Agent, room: number): Promise<string | 
     return `${TOO_LARGE}, and a summary did not make it shorter. ${ADVICE}`;
   }
   await agent.conversation.record(event);
-  return undefined;
+  const stops = (await agent.hooks?.goesOnAfterSummary()) === false;
+  return stops ? "A plugin stopped the run after its history was summarised. Ask again to go on." : undefined;
 }
 
 /** This run's requests, each with the size of its wording alone and of its whole message. */

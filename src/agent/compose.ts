@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { CommandConfig } from "../config/definitions.ts";
 import { expandTemplate } from "../config/template.ts";
+import type { Piece } from "../extensions/plugins/hooks.ts";
 import type { EventOf, Insert } from "../session/events.ts";
 import type { Agent } from "./agent.ts";
 import { subagentsOf } from "./toolbox.ts";
@@ -13,9 +14,6 @@ export interface Invocation {
   readonly command: CommandConfig;
   readonly args: string;
 }
-
-/** Text, or a call whose output takes its place. */
-type Piece = string | { readonly tool: string; readonly input: object };
 
 export function findCommand({ commands }: Config, text: string): Invocation | undefined {
   const [word = "", name = ""] = /^\s*\/?(\S+)/.exec(text) ?? [];
@@ -37,7 +35,9 @@ export async function compose(
   frame = { before: "", after: "" },
   files: readonly string[] = [],
 ): Promise<EventOf<"message">> {
-  const body = typeof request === "string" ? [request] : invoke(agent, request);
+  const written = typeof request === "string" ? [request] : invoke(agent, request);
+  const command = typeof request === "string" ? undefined : { command: request.command.name, arguments: request.args };
+  const body = (await agent.hooks?.request(written, command)) ?? written;
   const asked = body.filter((piece) => typeof piece === "string").join("");
 
   let text = "";

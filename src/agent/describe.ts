@@ -2,6 +2,7 @@ import type { Outcome } from "../session/events.ts";
 import { clip } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
 import { consult } from "./consult.ts";
+import { smallModel } from "./hire.ts";
 import summary from "./prompts/summary.md?raw";
 import title from "./prompts/title.md?raw";
 
@@ -15,7 +16,7 @@ export async function describeRun(agent: Agent, outcome: Outcome): Promise<void>
   const { config, run, session } = agent;
   const role = outcome.kind === "finished" ? "title" : "summary";
   const profile = config.agents.get(role);
-  const wanted = profile && (profile.model ?? config.smallModel) && run.totals.cost < config.budget.usd;
+  const wanted = profile && (profile.model ?? (await smallModel(agent))) && run.totals.cost < config.budget.usd;
   if (!wanted || run.totals.steps === 0 || (role === "title" && !run.change)) return;
 
   const requests = run

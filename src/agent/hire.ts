@@ -2,7 +2,7 @@ import type { AgentConfig } from "../config/definitions.ts";
 import type { Prompt, Tuning } from "../model/model.ts";
 import { describeTool } from "../tools/registry.ts";
 import type { Agent, Crew } from "./agent.ts";
-import { isReadOnly, policyOf } from "./natures.ts";
+import { isConfined, isReadOnly, policyOf } from "./natures.ts";
 import { systemPrompt } from "./system-prompt.ts";
 import { toolbox } from "./toolbox.ts";
 
@@ -20,13 +20,24 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
   const { config } = crew;
   const profile = config.agents.get(name);
   if (!profile) throw new Error(`There is no agent "${name}". The configuration may disable it.`);
-  const id = wanted ?? profile.model;
-  const model = parent && !id ? parent.model : await crew.openModel(id);
+  const opened = await crew.openModel(wanted ?? profile.model ?? parent?.model.id);
 
   const sandboxed = crew.sandbox.engine !== "none";
   const policy = policyOf(config, name, { sandboxed, parent: parent?.policy, gated: crew.gated });
   const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
-  const basics = { ...crew, name, profile, parent, model, policy, sandbox };
+  const hooks = await crew.extensions
+    .find((extension) => extension.hooks)
+    ?.hooks?.({
+      session: crew.session,
+      run: crew.run.id,
+      profile,
+      sandbox,
+      primary: !child,
+      readOnly: isReadOnly(policy),
+      confined: isConfined(name),
+    });
+  const model = (await hooks?.stepping(opened)) ?? opened;
+  const basics = { ...crew, name, profile: hooks?.profile ?? profile, parent, model, policy, sandbox, hooks };
   const equipped = { ...basics, ...(await toolbox(basics)) };
   return {
     ...equipped,
@@ -34,11 +45,20 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
     system: systemPrompt(equipped, new Date()),
     async specialist(role) {
       const specialist = config.agents.get(role);
-      const small = specialist?.model ?? (role === "compaction" ? undefined : config.smallModel);
+      const small = specialist?.model ?? (role === "compaction" ? undefined : await smallModel(equipped));
+      const chosen = small ? await crew.openModel(small) : opened;
       const tuning = specialist && tuningOf(specialist);
-      return { model: small ? await crew.openModel(small) : model, prompt: specialist?.prompt, tuning };
+      return { model: (await hooks?.aside(chosen)) ?? chosen, prompt: specialist?.prompt, tuning };
     },
   };
+}
+
+export async function smallModel({
+  hooks,
+  model,
+  config,
+}: Pick<Agent, "hooks" | "model" | "config">): Promise<string | undefined> {
+  return (await hooks?.smallModel(model)) ?? config.smallModel;
 }
 
 /** What an agent sends with every request, as its extensions now have it. */

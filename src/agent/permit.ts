@@ -24,13 +24,17 @@ export async function permit(agent: Agent, { call, needs, reason, preview }: Int
   const asked = verdicts.filter(({ action }) => action === "ask").map(({ need }) => need);
   if (asked.length === 0)
     return agent.session.record(...withdrawals(agent.run, "It is allowed now.", occasionOf(agent, call)));
+  for (const need of asked) {
+    if (await agent.hooks?.objects(call, need))
+      throw refusal(await recordDenial(agent, call.id, need, deniedByPlugin(need)));
+  }
   const answer = await ask(agent, {
     occasion: occasionOf(agent, call),
     kind: "call",
     needs: asked,
     shown: await preview(),
     reason: reason?.slice(0, MAX_REASON_CHARS) || undefined,
-    binds: [call.tool, call.input],
+    binds: [call.tool, changedInput(agent, call) ?? call.input],
   });
   if (!isApproval(answer)) throw refusal(`It needed an approval. ${describeRefusal(answer)}`);
 }
@@ -42,9 +46,18 @@ export async function recordDenial(agent: Agent, call: string, need: Need, { rul
   return `${need.permission} on ${need.subject} is ${reason}.`;
 }
 
+/** The arguments that plugins have given an open call in place of the model's. */
+export function changedInput({ conversation }: Agent, call: CallPart): string | undefined {
+  return conversation.history.calls.find((open) => open.call === call)?.changed;
+}
+
 /** Names a step, or one of its calls, in a way that is the same after a resume. */
 export function occasionOf({ conversation }: Agent, call?: CallPart): string {
   return [conversation.child ?? "root", conversation.history.round, call?.id].join("/");
+}
+
+function deniedByPlugin({ permission, subject }: Need): Verdict {
+  return { action: "deny", rule: { permission, pattern: subject, action: "deny", source: "a plugin" } };
 }
 
 function refusal(why: string): ToolError {

@@ -17,7 +17,8 @@ const CHARS_PER_WORD = 10;
 
 /** Merges `messages` into the previous summary, in as many passes as the summariser's window needs. */
 export async function summarise(agent: Agent, messages: readonly Message[], tokens: number): Promise<Summarised> {
-  const { model, prompt: system = instructions, tuning } = await agent.specialist("compaction");
+  const { model, prompt = instructions, tuning } = await agent.specialist("compaction");
+  const system = (await agent.hooks?.compacting(prompt)) ?? prompt;
   const { recap } = agent.conversation.history;
   const capacity = (usableWindow(agent, model) * SHARE_OF_WINDOW - tokensIn(system)) * CHARS_PER_TOKEN;
   const longest = Math.floor(Math.min(tokens * CHARS_PER_TOKEN, capacity / 3));

@@ -8,6 +8,7 @@ import type {
   SkillConfig,
 } from "./definitions.ts";
 import type { ProgramsConfig } from "./language-settings.ts";
+import type { PluginsConfig } from "./plugin-settings.ts";
 
 /** Every layer, resolved. */
 export interface Config {
@@ -72,6 +73,8 @@ export interface Config {
   readonly compaction: CompactionConfig;
   readonly toolOutput: { readonly maxLines: number; readonly maxBytes: number };
   readonly snapshot: boolean;
+  /** Absent when there is no custom tool and no plugin. */
+  readonly plugins?: PluginsConfig;
   readonly lsp?: ProgramsConfig;
   readonly formatter?: ProgramsConfig;
   /** The operator's, by `provider/model`. */

@@ -111,6 +111,7 @@ export function joinLayers(layers: readonly Layer[]): Layer {
         budget: overlay(settings.map(({ triage }) => triage?.budget ?? {})),
       },
       instructions: settings.flatMap(({ instructions }) => instructions ?? []),
+      plugin: settings.flatMap(({ plugin }) => plugin ?? []),
       skills: { paths: settings.flatMap(({ skills }) => skills?.paths ?? []) },
     },
     rules: layers.flatMap((layer) => layer.rules),

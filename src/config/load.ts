@@ -3,6 +3,7 @@ import type { Config, Files } from "./config.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
 import { joinLayers, type Layer, layerFromTree, layerFromValue } from "./layer.ts";
 import { loadSkills, markdownLayer } from "./markdown.ts";
+import { findPlugins } from "./plugin-settings.ts";
 import { ConfigError } from "./problems.ts";
 import { expand, repositorySources, type Sources } from "./references.ts";
 import { commandsOf, withDefaults } from "./resolve.ts";
@@ -48,17 +49,25 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     layerFromValue("The image option", "image", overrides?.image),
     layerFromValue("The agent option", "default_agent", overrides?.agent),
   ]);
-  const [{ instructions, ...ofInstructions }, { skills, ...ofSkills }] = await Promise.all([
+  const [{ instructions, ...ofInstructions }, { skills, ...ofSkills }, { plugins, ...ofPlugins }] = await Promise.all([
     loadInstructions(files, layer.settings.instructions ?? []),
     loadSkills(files, [...SKILL_FOLDERS, ...(layer.settings.skills?.paths ?? [])]),
+    findPlugins(files, layer.settings.plugin ?? [], options.operator?.settings.plugin?.length ?? 0),
   ]);
   const instructionsFor = nestedInstructions(files, instructions);
-  const warnings = [...layer.warnings, ...ofInstructions.warnings, ...ofSkills.warnings];
+  const warnings = [...layer.warnings, ...ofInstructions.warnings, ...ofSkills.warnings, ...ofPlugins.warnings];
   const unsaid = warnings.splice(LIMITS.warnings);
   if (unsaid.length > 0)
     warnings.push(`There are ${unsaid.length} more warnings, which countersign config check lists.`);
   return {
-    config: { ...withDefaults(layer), instructions, instructionsFor, skills, commands: commandsOf(layer, skills) },
+    config: {
+      ...withDefaults(layer),
+      instructions,
+      instructionsFor,
+      skills,
+      plugins,
+      commands: commandsOf(layer, skills),
+    },
     warnings,
     notes: [...unsaid, ...layer.notes],
   };

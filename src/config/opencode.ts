@@ -5,6 +5,7 @@ import { parseJsonc } from "./jsonc.ts";
 import { readAgent, readCommand } from "./laptop-definitions.ts";
 import { RULE_KEYS, readLaptopRules } from "./laptop-rules.ts";
 import type { Layer } from "./layer.ts";
+import { besideFile } from "./plugin-settings.ts";
 import { quote } from "./problems.ts";
 import { expand, repositorySources } from "./references.ts";
 import { settingsSchema } from "./schema.ts";
@@ -20,12 +21,13 @@ const shared = settingsSchema.pick({
   compaction: true,
   tool_output: true,
   snapshot: true,
+  plugin: true,
   lsp: true,
   formatter: true,
 });
 
 const USED = [...Object.keys(shared.shape), ...RULE_KEYS, "mode", "agent", "agents", "command", "commands"];
-const NOT_YET = ["mcp", "plugin", "plugins"];
+const NOT_YET = ["mcp"];
 const OPERATORS = ["provider", "providers", "enabled_providers", "disabled_providers"];
 const HARMLESS = [
   ...["theme", "keybinds", "tui", "layout", "watcher", "share", "autoshare", "autoupdate"],
@@ -58,8 +60,9 @@ export async function opencodeLayer(file: SourceFile, files: Files, variables: L
 
   const agentsUnder = (key: string): AgentChange[] =>
     named(root, key, found).map(([name, node]) => readAgent(name, node, found));
+  const settings = found.salvage(shared, root);
   return found.layer({
-    settings: found.salvage(shared, root),
+    settings: { ...settings, plugin: besideFile(file.path, settings.plugin ?? []) },
     rules: readLaptopRules(whole, found),
     agents: [
       ...["agent", "agents"].flatMap(agentsUnder),

@@ -14,6 +14,7 @@ import {
   shellCommands,
 } from "./fields.ts";
 import { languageSettings } from "./language-settings.ts";
+import { pluginList } from "./plugin-settings.ts";
 import { labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
 import { LIMITS } from "./yaml.ts";
 
@@ -239,6 +240,7 @@ export const settingsSchema = section(
     env: listOf(matching(/^\w+$/, "Write a variable's name."), "Write a list of variables' names.")
       .nullish()
       .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
+    plugin: pluginList.nullish().describe("More [plugins](plugins.md), by path. The lists of all layers are joined."),
     ...languageSettings,
     ...pullSettings,
   },

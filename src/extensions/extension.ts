@@ -1,7 +1,10 @@
 import type { Config } from "../config/config.ts";
+import type { AgentConfig } from "../config/definitions.ts";
 import type { Web } from "../sandbox/egress/web.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Session } from "../session/session.ts";
 import type { Tool, ToolContext } from "../tools/tool.ts";
+import type { AgentHooks } from "./plugins/hooks.ts";
 
 /** What an extension is opened with, each time a worker takes a run up. */
 export interface Surroundings {
@@ -19,6 +22,17 @@ export interface User {
   /** For a read-only agent, the one in which the workspace cannot be changed, unless the engine is `none`. */
   readonly sandbox: Sandbox;
   readonly readOnly: boolean;
+  readonly name?: string;
+}
+
+/** An agent that is about to start work. */
+export interface Hired extends User {
+  readonly session: Session;
+  readonly run: string;
+  readonly profile: AgentConfig;
+  readonly primary: boolean;
+  /** Strangers can set it to work, so nothing of the repository's may run for it. */
+  readonly confined: boolean;
 }
 
 /** Something that configuration adds to a run. It starts nothing before `tools`, which is after `setup`. */
@@ -27,5 +41,7 @@ export interface Extension {
   tools(user: User): Promise<readonly Tool[]>;
   /** Only one extension has it. */
   readonly watchEdit?: ToolContext["watchEdit"];
+  /** Only one extension has it. */
+  hooks?(agent: Hired): Promise<AgentHooks>;
   close(): Promise<void>;
 }

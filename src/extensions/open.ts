@@ -1,7 +1,8 @@
 import type { Extension, Surroundings } from "./extension.ts";
+import { openPlugins } from "./plugins/open.ts";
 
 /** Each gives nothing where it is not configured, and loads its libraries only where it is. */
-const OPENERS: readonly ((surroundings: Surroundings) => Extension | undefined)[] = [];
+const OPENERS: readonly ((surroundings: Surroundings) => Extension | undefined)[] = [openPlugins];
 
 export function openExtensions(surroundings: Surroundings): Extension[] {
   return OPENERS.flatMap((open) => open(surroundings) ?? []);

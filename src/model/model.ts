@@ -39,6 +39,8 @@ export interface Prompt {
   readonly messages: readonly Message[];
   readonly tools: readonly ToolSpec[];
   readonly tuning?: Tuning;
+  /** More HTTP headers, named in lower case. They may hold credentials. */
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 /** An agent's own choices. What the model does not support is left out of the request. */

@@ -7,7 +7,7 @@ import { survivingRefusedMedia } from "./media.ts";
 import type { Model, ModelSettings, Prompt } from "./model.ts";
 import { contextWindowOf, costOf } from "./prices.ts";
 import { collectReply } from "./reply.ts";
-import { ModelSetupError, modelSecrets } from "./settings.ts";
+import { ModelSetupError, modelSecrets, shortestSecret } from "./settings.ts";
 import { streamParts } from "./stream.ts";
 import { tune } from "./tuning.ts";
 
@@ -44,8 +44,11 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
     settings.contextWindow ?? contextWindowOf(listedAs, connection.seller);
   const limit = settings.maxOutput ?? (connection.maxOutput && shareOf(settings.contextWindow, connection.maxOutput));
 
-  function explain(error: unknown): Error {
-    const secrets = [...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
+  function explainWith({ headers = {} }: Prompt, error: unknown): Error {
+    const sent = Object.values(headers)
+      .map((value) => value.replace(/^Bearer /, ""))
+      .filter((value) => value.length >= shortestSecret);
+    const secrets = [...sent, ...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
     return explainFailure(error, { model: id, access: connection.access, secrets });
   }
 
@@ -64,8 +67,10 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
         prompt: toPrompt(prompt),
         tools: prompt.tools.map((tool) => ({ type: "function" as const, ...tool })),
         maxOutputTokens: limit,
+        headers: prompt.headers,
         ...tune(like, connection, prompt.tuning),
       };
+      const explain = (error: unknown): Error => explainWith(prompt, error);
       const reply = await collectReply(streamParts(model, call, { signal, silenceMs, explain }), onDelta, () =>
         sizeOf(prompt),
       );

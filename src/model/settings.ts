@@ -29,7 +29,7 @@ const secretNames = [
 ];
 
 /** Local servers take placeholders such as `none`. Redacting those would only damage ordinary words. */
-const shortestSecret = 8;
+export const shortestSecret = 8;
 
 /** The values to redact wherever text is shown or stored. */
 export function modelSecrets(env: NodeJS.ProcessEnv): string[] {

@@ -69,6 +69,8 @@ export type ConversationEvent =
   | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
   /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
   | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }
+  /** A plugin has changed the arguments of a call. These are the ones that are judged, shown and run. */
+  | { readonly type: "call.changed"; readonly call: string; readonly input: string }
   | { readonly type: "call.started"; readonly call: string; readonly writes: boolean }
   | { readonly type: "call.denied"; readonly call: string; readonly subject: string; readonly reason: string }
   | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)

@@ -7,6 +7,8 @@ export interface OpenCall {
   readonly call: CallPart;
   /** The id of the `batch` call that it is part of. */
   readonly batch?: string;
+  /** The arguments that plugins gave it. */
+  changed?: string;
   state: "pending" | "running" | "finished";
   result?: CallResult;
 }
@@ -102,6 +104,9 @@ export class History {
         this.#add({ role: "assistant", model: event.model, parts: event.parts });
         this.calls = event.parts.filter((part) => part.type === "call").map((call) => ({ call, state: "pending" }));
         this.#measure(event.usage);
+        return;
+      case "call.changed":
+        this.#update(event.call, { changed: event.input });
         return;
       case "call.started":
         this.#update(event.call, { state: "running" });

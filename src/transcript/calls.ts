@@ -6,6 +6,8 @@ import { code, fenced, folded, html, inline, quoted } from "./markup.ts";
 /** A tool call, and what became of it. `part` is absent for a call that an earlier run made. */
 export interface Call {
   readonly part?: CallPart;
+  /** The arguments that plugins gave it. */
+  changed?: string;
   readonly denials: Extract<Entry, { type: "call.denied" }>[];
   result?: Extract<Entry, { type: "call.finished" }>;
   /** The batch that it is part of. */
@@ -40,6 +42,7 @@ function renderCall(call: Call): string {
   const diff = result?.metadata?.diff;
   const body = [
     part && `Input\n\n${renderInput(part.input)}`,
+    call.changed && `As a plugin changed it\n\n${renderInput(call.changed)}`,
     typeof diff === "string" && diff && `Change\n\n${fenced(diff, "diff")}`,
     result && (result.output.trim() ? `Output\n\n${fenced(result.output)}` : "No output."),
     renderAttachments(result?.attachments),

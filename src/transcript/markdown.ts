@@ -66,6 +66,9 @@ export function renderMarkdown(entries: readonly Entry[]): string {
       case "agent.chosen":
         blocks.push(`**Agent:** ${code(entry.agent)}${entry.model ? `, on ${code(entry.model)}` : ""}`);
         break;
+      case "call.changed":
+        strand.call(entry.call).changed = entry.input;
+        break;
       case "call.started":
         if (entry.writes) strand.writers.set(entry.call, strand.call(entry.call));
         break;

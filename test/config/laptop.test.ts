@@ -27,7 +27,7 @@ describe("opencode.json", () => {
 
   test.each([
     [{ mcp: { x: { enabled: false }, "My Docs": { type: "remote" } } }, '"mcp" has no effect yet'],
-    [{ plugin: ["@s/p@latest"] }, '"plugin" has no effect yet'],
+    [{ plugin: ["@s/p@latest"] }, "Packages are not installed"],
     [{ provider: { x: { options: { apiKey: "{env:K}{file:gone}" } } } }, "only the operator sets up providers"],
     [{ limits: { budget: { usd: 900 } } }, '"limits" is ignored'],
     [{ model: "sonnet" }, '"model" is ignored. Write provider/model'],

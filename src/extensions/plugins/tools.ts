@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { type Tool, type ToolContext, ToolError } from "../../tools/tool.ts";
+import type { InSession } from "./api.d.ts";
+import type { Group, Manifest } from "./group.ts";
+
+const NAME = /^[\w-]{1,64}$/;
+/** A tool's name is its permission, so an `always` for a tool with one of these would allow something else. */
+const TAKEN = [
+  ...["read", "write", "edit", "apply_patch", "bash", "glob", "grep", "batch", "task", "skill", "question"],
+  ...["todowrite", "plan_exit", "webfetch", "websearch", "codesearch", "github", "merge_base", "lsp", "execute"],
+  ...["network", "budget", "doom_loop", "external_directory", "publish", "push"],
+];
+
+export interface ToolSetting {
+  readonly group: Group;
+  readonly writes: boolean;
+  readonly about: InSession;
+  warn(text: string): Promise<void>;
+}
+
+export async function toolsOf(path: string, { tools }: Manifest, setting: ToolSetting): Promise<Tool[]> {
+  const usable: Tool[] = [];
+  for (const described of tools) {
+    const { name } = described;
+    if (NAME.test(name) && !TAKEN.includes(name.toLowerCase())) usable.push(customTool(path, described, setting));
+    else
+      await setting.warn(
+        `The tool ${name} of ${path} is ignored. Give it a name of its own, of letters, digits and _.`,
+      );
+  }
+  return usable;
+}
+
+function customTool(path: string, described: Manifest["tools"][number], { group, writes, about }: ToolSetting): Tool {
+  const { name, description, schema } = described;
+  const { properties, required, $defs } = schema;
+
+  async function ask(request: "validate" | "execute", args: unknown, { signal }: ToolContext): Promise<unknown> {
+    const { value, threw, broke } = await group.ask(request, { path, tool: name, args, context: about }, signal);
+    if (broke) throw new ToolError(`The tool ${name} failed: ${broke}. Carry on without it.`);
+    if (threw !== undefined) throw new ToolError(threw);
+    return value;
+  }
+
+  return {
+    name,
+    description,
+    // The tool's own schema judges its arguments in the runner: a pattern of the repository's could stall the worker.
+    input: z.looseObject({}).meta({ properties, ...(required ? { required } : {}), ...($defs ? { $defs } : {}) }),
+    permission: name,
+    writes,
+    keepsNulls: true,
+    title: () => name,
+    async needs(args, context) {
+      await ask("validate", args, context);
+      return [{ permission: name, subject: "*", always: "*" }];
+    },
+    run: async (args, context) => ({ output: String(await ask("execute", args, context)) }),
+  };
+}
