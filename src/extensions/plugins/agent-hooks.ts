@@ -15,7 +15,7 @@ const configSchema: z.ZodType<Api.Config> = z.object({
   small_model: z.string().optional(),
   agent: z.record(z.string(), z.object({ prompt: z.string().optional(), temperature: quantity, top_p: quantity })),
 });
-const requestSchema = z.object({ parts: partsSchema });
+const requestSchema = z.looseObject({ parts: partsSchema });
 const smallSchema = z.object({ model: z.object({ providerID: z.string(), id: z.string() }).optional() });
 const compactingSchema = z.object({ context: z.array(z.string()), prompt: z.string().optional() });
 const enabledSchema = z.object({ enabled: z.boolean() });

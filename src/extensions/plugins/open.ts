@@ -1,10 +1,9 @@
 import type { Extension, Surroundings } from "../extension.ts";
-import type { Plugins } from "./plugins.ts";
 
 export function openPlugins(around: Surroundings): Extension | undefined {
   const files = around.config.plugins;
   if (!files) return undefined;
-  const opened: Promise<Plugins> = import("./plugins.ts").then(({ Plugins }) => new Plugins(around, files));
+  const opened = import("./plugins.ts").then(({ Plugins }) => new Plugins(around, files));
   return {
     tools: async (user) => (await opened).tools(user),
     hooks: async (agent) => (await opened).hooks(agent),

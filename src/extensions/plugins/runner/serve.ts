@@ -26,7 +26,7 @@ export function serve(bundle: string): void {
     name: Name,
     answer: (params: Requests[Name], token: CancellationToken) => unknown,
   ): void {
-    connection.onRequest(name, async (params: Requests[Name], token: CancellationToken) => {
+    connection.onRequest(name, async (params: Requests[Name], token: CancellationToken): Promise<object> => {
       try {
         return { value: await answer(params, token) };
       } catch (error) {
