@@ -13,7 +13,7 @@ const BY = "terminal";
 /** Long enough for what the terminal has buffered to arrive. */
 const TYPED_AHEAD_MS = 50;
 /** `a` is not among them: it could mean `approve` as well as `always`. */
-const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", n: "deny", no: "deny" }));
+export const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", n: "deny", no: "deny" }));
 
 /** Asks on standard error and hears the answer on standard input, one ask at a time, until `stop` aborts. */
 export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal): Asker {
@@ -26,7 +26,7 @@ export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal):
         if (state.answer) return;
         if (mode === "prompt") input ??= new Input(stop);
         await input?.dropTypedAhead();
-        if (mode !== "deny") console.error(describe(state.ask));
+        if (mode !== "deny") console.error(describeAsk(state.ask));
         if (mode === "park") throw new Parked();
         const given = input && (await prompt(state.ask, input));
         signal.throwIfAborted();
@@ -92,7 +92,10 @@ async function prompt(ask: Ask, input: Input): Promise<Answer | undefined> {
   }
 }
 
-async function parseAnswer(text: string, question: boolean): Promise<{ ask?: string; answer: Answer } | undefined> {
+export async function parseAnswer(
+  text: string,
+  question: boolean,
+): Promise<{ ask?: string; answer: Answer } | undefined> {
   const { isVerdict, parseCommand } = await import("../github/command.ts");
   const words = text.trim().replace(/^\/agent\s+/i, "");
   const command = parseCommand(`/agent ${words}`, { slug: "countersign", reply: false });
@@ -102,7 +105,7 @@ async function parseAnswer(text: string, question: boolean): Promise<{ ask?: str
   return question && words ? { answer: { verdict: "reply", by: BY, text: words } } : undefined;
 }
 
-function describe({ id, kind, items, shown, reason }: Ask): string {
+export function describeAsk({ id, kind, items, shown, reason }: Ask): string {
   const lines = [
     `\nAsk ${id}${shown.form === "arguments" ? `, for ${shown.tool}` : ""}`,
     // The margin keeps what is shown from passing for a line of ours.

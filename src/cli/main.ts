@@ -43,6 +43,27 @@ program
   });
 
 program
+  .command("attach")
+  .description("follow a server's session, send prompts and answer asks")
+  .argument("[session]", "its id, or the address of its page; without one, the newest are listed")
+  .option("--server <url>", "the server's address")
+  .action(async (session: string | undefined, options) => {
+    process.exitCode = await (await import("./attach.ts")).attach(session, options, process.env);
+  });
+
+program
+  .command("transcript")
+  .description("render a journal as Markdown, or as one HTML file")
+  .argument("<source>", "a journal file, - for standard input, a session's id, or the address of its page")
+  .option("--server <url>", "the server that has the session")
+  .option("--run <id>", "only this run, or the last")
+  .addOption(new Option("--format <format>", "by default, as --output's name suggests").choices(["markdown", "html"]))
+  .option("-o, --output <file>", "write it there")
+  .action(async (source: string, options) => {
+    await (await import("./transcript.ts")).transcript(source, options, process.env);
+  });
+
+program
   .command("acp")
   .description("serve an editor over the Agent Client Protocol, on standard input and output")
   .option("--model <provider/model>", "the model to start with")

@@ -5,8 +5,15 @@ import { printable } from "./terminal.ts";
 
 const MAX_TITLE_CHARS = 120;
 
-/** Shows a session as it happens: the primary agent's words as they stream, and a line for each call. */
-export function showProgress(session: Session, out: NodeJS.WritableStream): void {
+/**
+ * Shows a session as it happens: the primary agent's words as they stream, and a line for each call.
+ * Returns a function that puts a line between those.
+ */
+export function showProgress(
+  session: Pick<Session, "updates" | "children">,
+  out: NodeJS.WritableStream,
+  describe = describeEntry,
+): (line: string) => void {
   let midLine = false;
   session.updates.on("delta", (delta, child) => {
     if (child || delta.type !== "text" || delta.text === "") return;
@@ -22,14 +29,22 @@ export function showProgress(session: Session, out: NodeJS.WritableStream): void
     const subagent = "child" in entry && entry.child ? session.children.get(entry.child)?.agent : undefined;
     if (line) out.write(`${printable(subagent ? `    [${subagent}] ${line.trimStart()}` : line)}\n`);
   });
+  return (line) => {
+    out.write(`${midLine ? "\n" : ""}${printable(line)}\n`);
+    midLine = false;
+  };
 }
 
-export function summarise({ totals }: Run, session: string): string {
+export function summarise(run: Run, session: string): string {
+  return `${totalsOf(run)}. Continue with --session ${session}`;
+}
+
+export function totalsOf({ totals }: Run): string {
   const cost = totals.unpriced ? "cost unknown" : `$${totals.cost.toFixed(4)}`;
-  return `Steps: ${totals.steps}, tokens: ${totals.tokens}, ${cost}. Continue with --session ${session}`;
+  return `Steps: ${totals.steps}, tokens: ${totals.tokens}, ${cost}`;
 }
 
-function describe(entry: Entry): string | undefined {
+export function describeEntry(entry: Entry): string | undefined {
   switch (entry.type) {
     case "run.prepared":
       return `Model ${entry.model}, ${entry.engine === "none" ? "no sandbox" : `sandbox ${entry.engine}`}`;
