@@ -156,7 +156,7 @@ function parsePost(schema: z.ZodType<Post>, payload: unknown, slug: string): Tri
   if (command.intent === "ignore") return ignore(command.reason);
   if (origin.kind === "thread" && isVerdict(command.intent)) return ignore("A verdict counts only in a comment.");
 
-  const key = origin.kind === "thread" ? `thread-${repository.id}-${thread}` : `${origin.kind}-${origin.id}`;
+  const key = "id" in origin ? `${origin.kind}-${origin.id}` : `thread-${repository.id}-${thread}`;
   const at = writing.submitted_at ?? writing.created_at;
   return {
     kind: "request",

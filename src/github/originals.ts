@@ -14,7 +14,7 @@ export async function readOriginal(
 ): Promise<Original | undefined> {
   const { octokit, at } = connection;
   const { issues, pulls } = octokit.rest;
-  if (origin.kind === "thread") return undefined;
+  if (origin.kind === "thread" || origin.kind === "api") return undefined;
   if (origin.kind === "review") {
     const review = await pulls.getReview({ ...at, pull_number: thread, review_id: origin.id }).catch(unlessMissing);
     if (!review?.data.submitted_at) return undefined;

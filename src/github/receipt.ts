@@ -75,7 +75,9 @@ export function pullRequestBody(run: Run, thread: Thread, transcript: string | u
   // A step was not asked to settle the issue that it ran on, only the one that holds its asks.
   const closes = !thread.pull && (!run.task?.step || run.task.thread === NO_THREAD);
   const link = `${closes ? "Closes" : "Follows"} #${thread.number}. `;
-  const requests = run.requests.map(({ author, origin }) => `[${plain(author.login)}](${origin.url})`);
+  const requests = run.requests.map(({ author, origin }) =>
+    origin.url ? `[${plain(author.login)}](${origin.url})` : plain(author.login),
+  );
   const failed = deliveredFailure(run);
   return blocks(
     failed && failureWarning(failed),

@@ -15,7 +15,7 @@ import { notice } from "./prepare.ts";
 import { recheck } from "./recheck.ts";
 import { remember } from "./remember.ts";
 import { isStaleRepair } from "./repair.ts";
-import { reply } from "./reply.ts";
+import { tell } from "./reply.ts";
 import { reverse } from "./undo.ts";
 
 /** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
@@ -39,7 +39,7 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
     const [request] = await waiting(desk);
     if (!request) return {};
     const answer = await take(desk, request);
-    if (answer) await reply(desk.github, request, answer);
+    if (answer) await tell(desk, request, answer);
     await lease.inbox.settle(request.key);
   }
 }

@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
 import { inert } from "../github/markdown.ts";
-import { isUnasked, type Request } from "../session/request.ts";
+import { isOperators, isUnasked, type Request } from "../session/request.ts";
 
 const MAX_SUBJECT = 72;
 const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
@@ -35,7 +35,7 @@ export function commitMessage(
   { requests, host, transcript, self }: Credits,
   { template = DEFAULT_TEMPLATE, signoff }: Partial<Config["commit"]>,
 ): string {
-  const people = requests.filter((request) => !isUnasked(request)).map(({ author }) => author);
+  const people = requests.filter((request) => !isUnasked(request) && !isOperators(request)).map(({ author }) => author);
   const values = new Map([
     ["subject", defuse(subject)],
     ["body", defuse(body)],

@@ -1,6 +1,6 @@
 import { isVerdict } from "../github/command.ts";
 import { replies } from "../github/replies.ts";
-import { isUnasked } from "../session/request.ts";
+import { isOperators, isUnasked } from "../session/request.ts";
 import { expiryOf, ThreadAsks } from "./asks.ts";
 import { endRun, stopEvents } from "./ending.ts";
 import { findStop, waiting } from "./inbox.ts";
@@ -25,6 +25,7 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
   for (const request of requests) {
     if (session.handled.has(request.key) || request.closure || isUnasked(request) || isVerdict(request.intent))
       continue;
+    if (isOperators(request)) continue;
     await reply(github, request, replies.queued(run.pendingAsks), `queued-${request.key}`);
   }
   return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));

@@ -3,18 +3,18 @@ import { canWrite } from "../github/client.ts";
 import { isNamedWork, isVerdict } from "../github/command.ts";
 import { replies } from "../github/replies.ts";
 import type { AskComment, AskState } from "../session/ask.ts";
-import type { Request } from "../session/request.ts";
+import { isOperators, type Request } from "../session/request.ts";
 import type { Job } from "./job.ts";
-import { reply } from "./reply.ts";
+import { reply, tell } from "./reply.ts";
 
 /** Acts on a request if it answers an ask: a verdict or, while a question waits, anything that reads as work. */
 export async function hearAnswer(job: Job, request: Request): Promise<void> {
-  const { session, run, lease, github } = job;
+  const { session, run, lease } = job;
   if (session.handled.has(request.key)) return;
 
   if (isVerdict(request.intent)) {
     const objection = await hearVerdict(job, request, request.intent);
-    if (objection) await reply(github, request, objection);
+    if (objection) await tell(job, request, objection);
     await lease.inbox.settle(request.key);
   } else if (couldBeReply(request)) {
     // A session spans an issue and its pull request. A task on the other one is a task.
@@ -28,8 +28,10 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
   }
 }
 
-function couldBeReply({ intent, condition, step }: Request): boolean {
-  return !condition && (intent === "task" || (isNamedWork(intent) && !step));
+/** The operator's prompt is never one, since the API has a route for replies. */
+function couldBeReply(request: Request): boolean {
+  const { intent, condition, step } = request;
+  return !isOperators(request) && !condition && (intent === "task" || (isNamedWork(intent) && !step));
 }
 
 /** Resolves to the reply when the verdict changes nothing. */
@@ -53,12 +55,13 @@ async function hearVerdict(
   if (state.answer) return replies.alreadyAnswered(state);
   const written = request.at ? Date.parse(request.at) : Date.now();
   if (written > state.openedAt.getTime() + config.asks.expireAfterMs) return replies.tooLate(state);
-  if (!(await github.isApprover(author.login, config.approvers)))
+  if (!isOperators(request) && !(await github.isApprover(author.login, config.approvers)))
     return replies.notAnApprover(author.login, config.approvers);
   // The run may have withdrawn it while GitHub was asked.
   if (state.answer) return replies.alreadyAnswered(state);
 
-  await answer(job, state.ask.id, { verdict, by: author.login, text: request.text || undefined, request });
+  const given = { by: author.login, text: request.text || undefined, request };
+  await answer(job, state.ask.id, { ...given, verdict: request.reply ? "reply" : verdict });
   return undefined;
 }
 

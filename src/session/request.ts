@@ -23,6 +23,8 @@ export interface Request {
   readonly ask?: string;
   /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */
   readonly bare?: true;
+  /** On the operator's `approve` of a question: `text` is the reply. */
+  readonly reply?: true;
 }
 
 /** What happened to a thread. Where there is a `head`, it is the pull request's commit at that moment. */
@@ -69,7 +71,16 @@ export interface Person {
   readonly id: number;
 }
 
+/** The author of whatever comes through the API. No login on GitHub has a space. */
+export const OPERATOR: Person = { login: "the operator", id: 0 };
+
+export function isOperators({ origin }: Request): boolean {
+  return origin.kind === "api";
+}
+
 export type Origin =
+  /** It has nothing to link to. `position` is the journal's length when it came. */
+  | { readonly kind: "api"; readonly url: ""; readonly position: number }
   | { readonly kind: "comment"; readonly id: number; readonly url: string }
   | { readonly kind: "review"; readonly id: number; readonly url: string }
   | ReviewCommentOrigin

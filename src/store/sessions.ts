@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { and, eq, sql } from "drizzle-orm";
 import type { RepositoryRef } from "../github/types.ts";
 import type { Sessions } from "../run/ports.ts";
-import { type Database, NOW, type Queries } from "./database.ts";
-import { inbox, sessions, threads } from "./schema.ts";
+import type { Database, Queries } from "./database.ts";
+import { postTo } from "./posting.ts";
+import { sessions, threads } from "./schema.ts";
 import { readEntries } from "./sql-journal.ts";
 
 /** `posted` hears of each new request once it is durable. */
@@ -12,19 +13,7 @@ export function sqlSessions({ db, transaction }: Database, posted: (session: str
     async post(repository, request) {
       const woken = await transaction(async (tx) => {
         const session = await ensureSession(tx, repository, request.thread);
-        // This locks the session's row, so a holder that is releasing it either sees the request or is done first.
-        await tx.update(sessions).set({ repository }).where(eq(sessions.id, session));
-        const added = await tx
-          .insert(inbox)
-          .values({ repositoryId: repository.id, key: request.key, session, request })
-          .onConflictDoNothing()
-          .returning({ seq: inbox.seq });
-        if (added.length === 0) return undefined;
-        await tx
-          .update(sessions)
-          .set({ wakeAt: sql`least(${sessions.wakeAt}, ${NOW})` })
-          .where(eq(sessions.id, session));
-        return session;
+        return (await postTo(tx, { id: session, repository }, request)) ? session : undefined;
       });
       if (woken) posted(woken);
     },

@@ -65,7 +65,7 @@ export async function* follow(
 }
 
 /** Reads pages without what the publish gate has withheld by now. Finding that takes the whole of such a run. */
-function pager(db: Queries, session: string): (after: number, limit: number) => Promise<Entry[]> {
+export function pager(db: Queries, session: string): (after: number, limit: number) => Promise<Entry[]> {
   const none = { first: 0, entries: [] as readonly Entry[], shown: [] as readonly Entry[] };
   let run = none;
   return async (after, limit) => {

@@ -4,7 +4,9 @@ import { HTTPException } from "hono/http-exception";
 import { operatorOnly } from "./auth.ts";
 import { addOverview } from "./overview.ts";
 import type { ApiParts } from "./parts.ts";
+import { addReads } from "./reads.ts";
 import { addStream } from "./stream.ts";
+import { addWrites } from "./writes.ts";
 
 /** The longest prompt fits, even with every character escaped. */
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -40,7 +42,15 @@ export function apiRoutes(parts: ApiParts): OpenAPIHono {
     }),
   );
 
+  api.post("/api/*", async (c, next) => {
+    // A body of another type would be taken for an empty one.
+    if (c.req.header("content-type")?.startsWith("application/json") || (await c.req.text()) === "") return next();
+    return c.json({ error: "Send the body as JSON, with Content-Type: application/json." }, 415);
+  });
+
   addOverview(api, parts);
+  addReads(api, parts);
+  addWrites(api, parts);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   api.doc31("/api/openapi.json", {

@@ -1,0 +1,126 @@
+// A journal in the API's shapes.
+import type * as Shapes from "../../client/shapes.ts";
+import type { AskState } from "../../session/ask.ts";
+import type { Entry, Outcome } from "../../session/events.ts";
+import type { Part } from "../../session/messages.ts";
+import { Run } from "../../session/run.ts";
+import { todosOf } from "../../session/todos.ts";
+import type { Listed } from "../../store/directory.ts";
+
+export function summaryOf({ id, repository, threads, createdAt, length, queued }: Listed): Shapes.SessionSummary {
+  const name = `${repository.owner}/${repository.name}`;
+  return { id, repository: name, threads, createdAt: createdAt.toISOString(), position: length, queued };
+}
+
+export function detailOf(session: Listed, entries: readonly Entry[]): Shapes.SessionDetail {
+  const runs = runsOf(entries);
+  const newest = runs.at(-1);
+  const open = newest && !newest.closed ? newest : undefined;
+  return {
+    ...summaryOf(session),
+    status: open?.pendingAsks.length ? "waiting" : open || session.queued > 0 ? "working" : "idle",
+    runs: runs.map(describeRun),
+  };
+}
+
+/** Oldest first. */
+export function runsOf(entries: readonly Entry[]): Run[] {
+  const runs: Run[] = [];
+  for (const entry of entries) {
+    if (entry.type === "run.started") runs.push(new Run(entry, undefined));
+    runs.at(-1)?.apply(entry);
+  }
+  return runs;
+}
+
+function describeRun({ id, requests, ended, pendingAsks, totals, pushed, pull, closed }: Run): Shapes.RunSummary {
+  const [request] = requests;
+  return {
+    id,
+    status: closed && ended ? ended.outcome.kind : pendingAsks.length > 0 ? "waiting" : "working",
+    request: request?.text || (request?.intent ?? ""),
+    by: request?.author.login,
+    steps: totals.steps,
+    tokens: totals.tokens,
+    cost: totals.cost,
+    summary: ended && lastWords(ended.outcome),
+    commit: pushed?.commit,
+    branch: pushed?.branch,
+    pullRequest: pull?.url,
+    transcript: closed?.transcript,
+  };
+}
+
+function lastWords(outcome: Outcome): string {
+  switch (outcome.kind) {
+    case "finished":
+      return outcome.summary;
+    case "out-of-budget":
+      return `It reached its limit of ${outcome.limit}.`;
+    case "cancelled":
+      return `Stopped by ${outcome.by}.`;
+    case "failed":
+      return outcome.reason;
+  }
+}
+
+/** The entry as a message of the primary agent, or of `child`, if it is one. */
+export function messageOf(entry: Entry, child: string | undefined): Shapes.Message | undefined {
+  if (("child" in entry ? entry.child : undefined) !== child) return undefined;
+  const stamp = { position: entry.position, at: entry.at };
+  switch (entry.type) {
+    case "message":
+      return { ...stamp, role: "user", text: entry.text, asked: entry.asked, by: entry.request?.author.login };
+    case "step":
+      return { ...stamp, role: "assistant", model: entry.model, parts: entry.parts.map(partOf) };
+    case "call.finished":
+      return {
+        ...stamp,
+        role: "tool",
+        call: entry.call,
+        status: entry.status,
+        title: entry.title,
+        output: entry.output,
+      };
+    default:
+      return undefined;
+  }
+}
+
+function partOf({ provider: _, ...part }: Part): Part {
+  return part;
+}
+
+export function childrenOf(entries: readonly Entry[]): Shapes.Child[] {
+  const children = new Map<string, Shapes.Child>();
+  for (const entry of entries) {
+    if (entry.type !== "task.given" || children.has(entry.to)) continue;
+    children.set(entry.to, { id: entry.to, agent: entry.agent, description: entry.description, parent: entry.child });
+  }
+  return [...children.values()];
+}
+
+export function currentTodos(entries: readonly Entry[]): Shapes.Todo[] {
+  const last = entries.findLast((entry) => entry.type === "history.reset" || todosOf(entry));
+  return (last && todosOf(last)) ?? [];
+}
+
+export function diffsOf({ id: run, entries }: Run): Shapes.Diff[] {
+  return entries.flatMap((entry) => {
+    if (entry.type !== "checkpoint" || !entry.patch) return [];
+    return [{ position: entry.position, run, files: [...entry.patch.files], omitted: entry.patch.omitted }];
+  });
+}
+
+export function describeAsk({ ask, openedAt, comment }: AskState): Shapes.PendingAsk {
+  const { id, kind, shown, reason } = ask;
+  return {
+    id,
+    kind,
+    openedAt: openedAt.toISOString(),
+    items: ask.items.map(({ permission, subject, always }) => ({ permission, subject, always })),
+    shown: shown.form === "diff" ? { form: shown.form, text: shown.text } : shown,
+    reason,
+    url: comment?.url,
+  };
+}
