@@ -6,7 +6,7 @@ const shared = {
   bundle: true,
   platform: "node",
   target: "node20.19",
-  loader: { ".md": "text" },
+  loader: { ".md": "text", ".css": "text" },
   logLevel: "warning",
 };
 
@@ -26,6 +26,17 @@ const external = [
 
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
+  build({
+    entryPoints: [
+      { in: "src/web/main.ts", out: "page" },
+      { in: "src/web/page.css", out: "page" },
+    ],
+    outdir: "dist/web",
+    bundle: true,
+    format: "esm",
+    minify: true,
+    logLevel: "warning",
+  }),
   build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
   build({
     ...shared,

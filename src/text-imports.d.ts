@@ -3,3 +3,9 @@ declare module "*.md?raw" {
   const text: string;
   export default text;
 }
+
+/** So is the style sheet of an HTML transcript. */
+declare module "*.css?raw" {
+  const text: string;
+  export default text;
+}

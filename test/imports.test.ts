@@ -3,7 +3,7 @@ import { posix, sep } from "node:path";
 import { expect, test } from "vitest";
 
 const ROOT = new URL("../", import.meta.url);
-const ENTRANCES = ["src/server", "src/cli", "src/acp", "src/demo", "queue", "action"];
+const ENTRANCES = ["src/server", "src/web", "src/cli", "src/acp", "src/demo", "queue", "action"];
 const BELOW_AGENT = ["session", "permission", "config", "model", "sandbox", "tools", "extensions"];
 
 /** The rooms under `src`, and the other rooms that each may import. */

@@ -15,13 +15,17 @@ export interface EventOptions {
   readonly signal?: AbortSignal;
   /** Hears output as it streams. It is not replayed; the entry that follows has all of it. */
   readonly onDelta?: (delta: Delta & { readonly child?: string }) => void;
+  /** The value of a signed link's `?link=`, which opens its session without the token. */
+  readonly link?: string;
+  /** Hears of each connection that is made. */
+  readonly onOpen?: () => void;
   /** Hears why the connection was lost, before each new attempt. */
   readonly onRetry?: (cause: unknown) => void;
 }
 
 /** Every entry once, in order, over as many connections as it takes. It throws if the first fails, or on a refusal. */
 export async function* followEvents(client: ClientOptions, id: string, options: EventOptions): AsyncGenerator<Entry> {
-  const { signal, onDelta, onRetry } = options;
+  const { signal, link, onDelta, onOpen, onRetry } = options;
   let after = options.after ?? 0;
   let pauseMs: number | undefined;
   while (!signal?.aborted) {
@@ -36,11 +40,16 @@ export async function* followEvents(client: ClientOptions, id: string, options: 
     let cause: unknown = new Error("The server ended the stream.");
     try {
       const headers = { accept: "text/event-stream", ...(after > 0 && { "last-event-id": String(after) }) };
-      const response = await send(client, ["sessions", id, "events"], { headers, signal: connection.signal });
+      const response = await send(client, ["sessions", id, "events"], {
+        headers,
+        query: { link },
+        signal: connection.signal,
+      });
       if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
         throw new ApiError(response.status, "The answer is no event stream. Check the server's address.");
       }
       pauseMs = FIRST_PAUSE_MS;
+      onOpen?.();
       const messages = response.body
         .pipeThrough(new TextDecoderStream())
         .pipeThrough(new EventSourceParserStream({ onComment: heard }));

@@ -17,6 +17,7 @@ import { promptly } from "./deadline.ts";
 import { sessionLinks } from "./links.ts";
 import { listen } from "./listen.ts";
 import { credentialsOf, openLog } from "./log.ts";
+import { pageRoutes } from "./pages.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
 import { webhookRoutes } from "./webhooks.ts";
@@ -80,6 +81,7 @@ export async function startService(
       sweep.nudge();
     });
     routes.route("/", webhooks);
+    routes.route("/", pageRoutes(sessionLinks(settings, db)));
     const redactor = createRedactor([...credentialsOf(settings), ...secrets]);
     routes.route(
       "/",

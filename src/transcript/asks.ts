@@ -2,7 +2,7 @@ import type { Answer, Ask, AskItem } from "../session/ask.ts";
 import { reveal, revealLine } from "../session/reveal.ts";
 import { code, fenced, inline, link, list, prose, quoted } from "./markup.ts";
 
-const TOPICS: Readonly<Record<Ask["kind"], string>> = {
+export const TOPICS: Readonly<Record<Ask["kind"], string>> = {
   call: "to make a call",
   network: "to reach hosts",
   publish: "to publish changes",

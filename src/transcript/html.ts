@@ -1,8 +1,34 @@
+import { createHash } from "node:crypto";
 import type { Entry } from "../session/events.ts";
-import { renderMarkdown } from "./markdown.ts";
+import style from "./html.css?raw";
+import { drawDocument } from "./html-document.ts";
+import { h, Markup, note } from "./html-markup.ts";
+import { drawTotals, titleOf } from "./html-runs.ts";
+import { Story } from "./html-story.ts";
+import { withoutWithheld } from "./withheld.ts";
 
-/** A journal as one HTML file. Redact the entries first. */
+/** A journal as one HTML file, which runs no script and loads nothing. Redact the entries first. */
 export function renderHtml(entries: readonly Entry[]): string {
-  const text = renderMarkdown(entries).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-  return `<!doctype html><meta charset="utf-8"><title>Transcript</title><pre>${text}</pre>\n`;
+  const story = new Story();
+  for (const entry of byRun(entries).flatMap(withoutWithheld)) story.apply(entry);
+  // A browser reads CRLF as LF before it takes the hash.
+  const css = style.replaceAll("\r\n", "\n");
+  const hash = createHash("sha256").update(css).digest("base64");
+  const policy = `default-src 'none'; style-src 'sha256-${hash}'; img-src data:; base-uri 'none'; form-action 'none'`;
+  const [first] = story.runs;
+  return drawDocument({
+    title: first ? titleOf(first) : "Transcript",
+    head: h`<meta http-equiv="Content-Security-Policy" content="${policy}"><style>${new Markup(css)}</style>`,
+    bar: drawTotals(story.runs),
+    main: entries.length > 0 ? story.root.render() : note("This journal is empty."),
+  }).source;
+}
+
+function byRun(entries: readonly Entry[]): Entry[][] {
+  const runs: Entry[][] = [[]];
+  for (const entry of entries) {
+    if (entry.type === "run.started") runs.push([]);
+    runs.at(-1)?.push(entry);
+  }
+  return runs;
 }

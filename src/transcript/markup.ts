@@ -103,7 +103,7 @@ function longestTicks(text: string): number {
   return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
 }
 
-function printable(text: string): string {
+export function printable(text: string): string {
   return text.replace(/\r\n?/g, "\n").replace(TERMINAL_CODES, "").replace(UNPRINTABLE, "\ufffd");
 }
 
