@@ -17,7 +17,7 @@ export function drawAsk({ ask, answer, comment }: AskState): Markup {
   const [label, tone] = answer ? VERDICTS[answer.verdict] : (["Waiting", "warn"] as const);
   const reply = ask.kind === "question" ? "Answer it" : h`Reply ${code(`/agent approve ${ask.id}`)} or deny it`;
   return h`<div class="card ask ${tone}">
-<h3>Asked ${TOPICS[ask.kind]} ${link(code(ask.id), comment?.url)} ${badge(label, tone)}</h3>
+<h3><span>Asked ${TOPICS[ask.kind]} ${link(code(ask.id), comment?.url)}</span> ${badge(label, tone)}</h3>
 ${drawShown(ask)}
 ${ask.items.map((item) => drawItem(item, answer?.verdict === "always"))}
 ${ask.reason?.trim() && h`<p>The agent's reason: <q>${ask.reason}</q></p>`}

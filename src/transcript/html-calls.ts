@@ -12,6 +12,7 @@ export interface CallState {
   readonly part?: CallPart;
   /** The arguments that plugins gave it. */
   changed?: string;
+  /** Absent until it starts. */
   running?: boolean;
   /** The end of its output, while it runs. */
   streamed?: string;
@@ -59,7 +60,7 @@ function row(name: string, title: string, tone: Tone, status: string, body: Cont
 
 function standing({ result, denials, running }: CallState): [Tone, string] {
   if (denials.length > 0) return ["warn", "denied"];
-  if (!result) return running ? ["busy", "running"] : ["quiet", "no result"];
+  if (!result) return running ? ["busy", "running"] : ["quiet", running === undefined ? "not started" : "no result"];
   const time = duration(result.ms);
   const exitCode = result.metadata?.exitCode;
   if (exitCode === null || (typeof exitCode === "number" && exitCode !== 0)) {

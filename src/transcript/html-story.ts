@@ -120,7 +120,7 @@ export class Story {
 
   #strand(child: string | undefined): Strand {
     if (child === undefined) return this.#primary;
-    return this.#children.get(child) ?? this.#open(child, "Subagent", "from an earlier run", this.#primary.block);
+    return this.#children.get(child) ?? this.#open(child, "from an earlier run", "", this.#primary.block);
   }
 
   /** Each task has a section of its own, also when it resumes an earlier subagent. */
@@ -135,7 +135,8 @@ export class Story {
     const strand: Strand = new Strand(
       within.add(
         "subagent",
-        () => h`<b>${agent}</b> <span>${description}</span> <small>${count(strand.steps, "step")}</small>`,
+        () =>
+          h`<b>Subagent</b> <span>${agent}${within.kind !== "call" && description && `: ${description}`}</span> <small>${count(strand.steps, "step")}</small>`,
       ),
     );
     this.#children.set(child, strand);

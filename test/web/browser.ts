@@ -45,9 +45,13 @@ export async function photograph(page, name) {
     for (const colorScheme of ["dark", "light"]) {
       await page.setViewportSize({ width, height: 700 });
       await page.emulateMedia({ colorScheme });
-      await page.evaluate(() => scrollTo(0, 0));
+      await page.setViewportSize({
+        width,
+        height: await page.evaluate(() => Math.max(500, document.body.offsetHeight)),
+      });
+      await page.locator(".latest").waitFor({ state: "hidden" });
       const path = join(process.env.SCREENSHOTS, `${name}-${device}-${colorScheme}.png`);
-      await page.screenshot({ path, fullPage: true });
+      await page.screenshot({ path });
     }
   }
   await page.setViewportSize(before);

@@ -11,6 +11,7 @@ import { describeInChromium, fitsAPhone, photograph, visit } from "./browser.ts"
 const options = {
   entrance: inProcess,
   env: { COUNTERSIGN_API_TOKEN: TOKEN, COUNTERSIGN_PUBLIC_URL: "https://agent.example.com" },
+  config: { models: { "openai-compatible/scripted": { price: { input: 3, output: 15 } } } },
   files: {
     "greet.js": "export function greet(name) {\n  return `Helo, ` + name;\n}\n",
     "debug.log": "",
