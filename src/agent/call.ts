@@ -27,7 +27,7 @@ type Within = <T>(work: (context: ToolContext) => Promise<T>) => Promise<T>;
 
 /** A malformed call becomes a result that says how to make it. */
 export function parse(agent: Agent, call: CallPart): Parsed {
-  const hidden = agent.tools.some(({ name }) => name === call.tool.toLowerCase());
+  const hidden = agent.tools.some(({ name }) => name.toLowerCase() === call.tool.toLowerCase());
   try {
     return parseCall(hidden ? agent.tools : agent.offered, call);
   } catch (error) {

@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { CommandConfig } from "../config/definitions.ts";
 import { expandTemplate } from "../config/template.ts";
+import { promptRequest } from "../extensions/mcp/command.ts";
 import type { Piece } from "../extensions/plugins/hooks.ts";
 import type { EventOf, Insert } from "../session/events.ts";
 import type { Agent } from "./agent.ts";
@@ -35,7 +36,8 @@ export async function compose(
   frame = { before: "", after: "" },
   files: readonly string[] = [],
 ): Promise<EventOf<"message">> {
-  const written = typeof request === "string" ? [request] : invoke(agent, request);
+  const written =
+    typeof request === "string" ? (promptRequest(agent.config, request) ?? [request]) : invoke(agent, request);
   const command = typeof request === "string" ? undefined : { command: request.command.name, arguments: request.args };
   const body = (await agent.hooks?.request(written, command)) ?? written;
   const asked = body.filter((piece) => typeof piece === "string").join("");

@@ -50,7 +50,7 @@ export async function toolbox(agent: Holder): Promise<Pick<Agent, "offered" | "t
 
 async function extensionTools({ name, extensions, sandbox, policy }: Holder): Promise<Tool[]> {
   if (isConfined(name)) return [];
-  const user = { name, sandbox, readOnly: isReadOnly(policy) };
+  const user = { name, sandbox, policy, readOnly: isReadOnly(policy) };
   return (await Promise.all(extensions.map((extension) => extension.tools(user)))).flat();
 }
 

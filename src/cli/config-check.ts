@@ -32,9 +32,13 @@ export async function checkConfig({ dir }: { dir: string }, env: NodeJS.ProcessE
   }
 }
 
-/** A search service's key may be written out, in a header or anywhere in its address. */
-function withoutCredentials({ secrets: _, search, ...config }: Config): object {
-  if (!search) return config;
-  const headers = Object.fromEntries(Object.keys(search.headers).map((name) => [name, HIDDEN]));
-  return { ...config, search: { ...search, url: `${new URL(search.url).origin}/${HIDDEN}`, headers } };
+/** A service's key may be written out, in a header or anywhere in its address. */
+function withoutCredentials({ secrets: _, search, mcp, ...config }: Config): object {
+  const servers = mcp?.servers.map((server) => ("url" in server ? hidden(server) : server));
+  return { ...config, mcp: mcp && { ...mcp, servers }, search: search && hidden(search) };
+}
+
+function hidden(service: { url: string; headers: object }): object {
+  const headers = Object.fromEntries(Object.keys(service.headers).map((name) => [name, HIDDEN]));
+  return { ...service, url: `${new URL(service.url).origin}/${HIDDEN}`, headers };
 }

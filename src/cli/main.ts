@@ -106,6 +106,25 @@ explain
     console.log(JSON.stringify(await explainEvent(name, payload).catch(asUsageError), null, 2));
   });
 
+const mcp = program.command("mcp").description("check MCP servers, and sign in to them");
+
+mcp
+  .command("list")
+  .description("connect to each server, and print its status, tools and prompts")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
+  .action(async (options) => {
+    process.exitCode = await (await import("./mcp.ts")).listServers(options, process.env);
+  });
+
+mcp
+  .command("login")
+  .description("sign in to one of the operator's remote servers, with OAuth")
+  .argument("<name>", "the server's name")
+  .action(async (name: string) => {
+    await (await import("./mcp-login.ts")).logIn(name, process.env);
+  });
+
 const config = program.command("config").description("inspect the configuration");
 
 config

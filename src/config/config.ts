@@ -8,6 +8,7 @@ import type {
   SkillConfig,
 } from "./definitions.ts";
 import type { ProgramsConfig } from "./language-settings.ts";
+import type { McpConfig } from "./mcp-settings.ts";
 import type { PluginsConfig } from "./plugin-settings.ts";
 
 /** Every layer, resolved. */
@@ -75,6 +76,8 @@ export interface Config {
   readonly snapshot: boolean;
   /** Absent when there is no custom tool and no plugin. */
   readonly plugins?: PluginsConfig;
+  /** Absent when no server is declared. */
+  readonly mcp?: McpConfig;
   readonly lsp?: ProgramsConfig;
   readonly formatter?: ProgramsConfig;
   /** The operator's, by `provider/model`. */

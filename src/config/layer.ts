@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Rule } from "../permission/rule.ts";
 import type { AgentChange } from "./agents.ts";
 import type { CommandConfig } from "./definitions.ts";
+import { joinServers, misplacedServers } from "./mcp-settings.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { readRules } from "./rules.ts";
 import { OPERATOR_KEYS, type Settings, settingsSchema } from "./schema.ts";
@@ -49,6 +50,8 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
       })),
     );
   }
+  const remote = owner === "operator" ? [] : misplacedServers(file, root);
+  if (remote.length > 0) throw new ConfigError(remote);
   const parsed = settingsSchema.safeParse(root.value ?? {});
   if (!parsed.success) {
     const problems = parsed.error.issues.flatMap((issue) => explain(issue, root));
@@ -111,6 +114,7 @@ export function joinLayers(layers: readonly Layer[]): Layer {
         budget: overlay(settings.map(({ triage }) => triage?.budget ?? {})),
       },
       instructions: settings.flatMap(({ instructions }) => instructions ?? []),
+      mcp: joinServers(settings.map(({ mcp }) => mcp)),
       plugin: settings.flatMap(({ plugin }) => plugin ?? []),
       skills: { paths: settings.flatMap(({ skills }) => skills?.paths ?? []) },
     },

@@ -3,6 +3,7 @@ import type { Config, Files } from "./config.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
 import { joinLayers, type Layer, layerFromTree, layerFromValue } from "./layer.ts";
 import { loadSkills, markdownLayer } from "./markdown.ts";
+import { leakedReferences, serverSecrets } from "./mcp-settings.ts";
 import { findPlugins } from "./plugin-settings.ts";
 import { ConfigError } from "./problems.ts";
 import { expand, repositorySources, type Sources } from "./references.ts";
@@ -93,11 +94,14 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
   const fixes = { env: "Set it, or remove the reference.", file: "Check the path, which is relative to this file." };
   const layers: Layer[] = [];
   if (file) {
-    const { root, secrets, unset } = expand(file.path, parseYaml(file), { variables: env, file: read, fixes });
+    const written = parseYaml(file);
+    const { root, secrets, unset } = expand(file.path, written, { variables: env, file: read, fixes });
     if (unset.length > 0) throw new ConfigError(unset);
     const layer = layerFromTree(file.path, root, "operator");
     const variables = Object.fromEntries((layer.settings.env ?? []).map((name) => [name, env[name]]));
-    layers.push({ ...layer, secrets, variables });
+    const leaks = leakedReferences(file.path, written, Object.keys(variables));
+    if (leaks.length > 0) throw new ConfigError(leaks);
+    layers.push({ ...layer, secrets: [...secrets, ...serverSecrets(layer.settings.mcp)], variables });
   }
   return joinLayers([
     ...layers,

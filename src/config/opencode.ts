@@ -5,6 +5,7 @@ import { parseJsonc } from "./jsonc.ts";
 import { readAgent, readCommand } from "./laptop-definitions.ts";
 import { RULE_KEYS, readLaptopRules } from "./laptop-rules.ts";
 import type { Layer } from "./layer.ts";
+import { salvageServers } from "./mcp-settings.ts";
 import { besideFile } from "./plugin-settings.ts";
 import { quote } from "./problems.ts";
 import { expand, repositorySources } from "./references.ts";
@@ -26,8 +27,7 @@ const shared = settingsSchema.pick({
   formatter: true,
 });
 
-const USED = [...Object.keys(shared.shape), ...RULE_KEYS, "mode", "agent", "agents", "command", "commands"];
-const NOT_YET = ["mcp"];
+const USED = [...Object.keys(shared.shape), ...RULE_KEYS, "mode", "agent", "agents", "command", "commands", "mcp"];
 const OPERATORS = ["provider", "providers", "enabled_providers", "disabled_providers"];
 const HARMLESS = [
   ...["theme", "keybinds", "tui", "layout", "watcher", "share", "autoshare", "autoupdate"],
@@ -43,7 +43,6 @@ export async function opencodeLayer(file: SourceFile, files: Files, variables: L
   for (const [key, { line }] of written.children) {
     if (USED.includes(key) || key === "$schema") continue;
     if (HARMLESS.includes(key)) found.note(line, `${quote(key)} is ignored: it only matters on a laptop.`);
-    else if (NOT_YET.includes(key)) found.warn(line, `${quote(key)} has no effect yet.`);
     else if (OPERATORS.includes(key))
       found.warn(line, `${quote(key)} is ignored: only the operator sets up providers.`);
     else found.warn(line, `${quote(key)} is ignored.`);
@@ -62,7 +61,7 @@ export async function opencodeLayer(file: SourceFile, files: Files, variables: L
     named(root, key, found).map(([name, node]) => readAgent(name, node, found));
   const settings = found.salvage(shared, root);
   return found.layer({
-    settings: { ...settings, plugin: besideFile(file.path, settings.plugin ?? []) },
+    settings: { ...settings, plugin: besideFile(file.path, settings.plugin ?? []), mcp: salvageServers(root, found) },
     rules: readLaptopRules(whole, found),
     agents: [
       ...["agent", "agents"].flatMap(agentsUnder),

@@ -5,6 +5,7 @@ import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
 import { programsOf } from "./language-settings.ts";
 import { type Layer, present } from "./layer.ts";
+import { mcpOf } from "./mcp-settings.ts";
 import { DEFAULTS } from "./schema.ts";
 import { settleSwitches } from "./tool-switches.ts";
 
@@ -58,6 +59,7 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       maxBytes: tool_output?.max_bytes ?? DEFAULTS.tool_output.max_bytes,
     },
     snapshot: settings.snapshot ?? DEFAULTS.snapshot,
+    mcp: mcpOf(settings),
     lsp: programsOf(settings.lsp),
     formatter: programsOf(settings.formatter),
     models: modelsOf(settings),

@@ -14,6 +14,7 @@ import {
   shellCommands,
 } from "./fields.ts";
 import { languageSettings } from "./language-settings.ts";
+import { mcpSettings } from "./mcp-settings.ts";
 import { pluginList } from "./plugin-settings.ts";
 import { labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
 import { LIMITS } from "./yaml.ts";
@@ -33,6 +34,7 @@ export const DEFAULTS = {
   compaction: { auto: true, prune: true },
   tool_output: { max_lines: 2000, max_bytes: 51_200 },
   snapshot: true,
+  code_mode: false,
   search: { web_tool: "web_search_exa", code_tool: "get_code_context_exa" },
   opencode: { asks: "honour" },
   ...PULL_DEFAULTS,
@@ -241,6 +243,7 @@ export const settingsSchema = section(
       .nullish()
       .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
     plugin: pluginList.nullish().describe("More [plugins](plugins.md), by path. The lists of all layers are joined."),
+    ...mcpSettings,
     ...languageSettings,
     ...pullSettings,
   },

@@ -1,5 +1,6 @@
 import type { Config } from "../config/config.ts";
 import type { AgentConfig } from "../config/definitions.ts";
+import type { Policy } from "../permission/rule.ts";
 import type { Web } from "../sandbox/egress/web.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Session } from "../session/session.ts";
@@ -23,6 +24,7 @@ export interface User {
   readonly sandbox: Sandbox;
   readonly readOnly: boolean;
   readonly name?: string;
+  readonly policy?: Pick<Policy, "deniesOutright">;
 }
 
 /** An agent that is about to start work. */

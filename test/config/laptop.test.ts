@@ -26,7 +26,10 @@ describe("opencode.json", () => {
   });
 
   test.each([
-    [{ mcp: { x: { enabled: false }, "My Docs": { type: "remote" } } }, '"mcp" has no effect yet'],
+    [
+      { mcp: { x: { enabled: false }, "My Docs": { type: "remote" } } },
+      '"My Docs" is ignored. Give it either a command or a url',
+    ],
     [{ plugin: ["@s/p@latest"] }, "Packages are not installed"],
     [{ provider: { x: { options: { apiKey: "{env:K}{file:gone}" } } } }, "only the operator sets up providers"],
     [{ limits: { budget: { usd: 900 } } }, '"limits" is ignored'],
