@@ -15,6 +15,7 @@ const CHUNKS = { text: "agent_message_chunk", reasoning: "agent_thought_chunk" }
 
 interface OpenCall {
   readonly toolCallId: string;
+  readonly part: CallPart;
   tail: string;
   timer?: NodeJS.Timeout;
 }
@@ -73,6 +74,13 @@ export class Narrator {
       case "task.given":
         this.#subagents.set(entry.to, entry.agent);
         return;
+      case "call.changed": {
+        const key = keyOf(entry.child, entry.call);
+        const part = this.#calls.get(key)?.part;
+        const by = this.#subagents.get(entry.child);
+        if (part) this.#update(key, describeCall(this.#folder, { ...part, input: entry.input }, by));
+        return;
+      }
       case "call.started":
         this.#update(keyOf(entry.child, entry.call), { status: "in_progress" });
         return;
@@ -127,7 +135,7 @@ export class Narrator {
   #open({ position, child }: { position: number; child?: string }, call: CallPart): void {
     // Some providers use the same ids in every step.
     const toolCallId = `${position}-${call.id}`;
-    this.#calls.set(keyOf(child, call.id), { toolCallId, tail: "" });
+    this.#calls.set(keyOf(child, call.id), { toolCallId, part: call, tail: "" });
     const described = describeCall(this.#folder, call, this.#subagents.get(child));
     this.#send({ sessionUpdate: "tool_call", toolCallId, ...described });
   }

@@ -60,9 +60,11 @@ test("a plugin that hangs, crashes, floods or cannot load is left out, and the o
       [`${HOME}/b-package.js`]: 'import "left-pad";',
       [`${HOME}/c-hang.js`]: before("for (;;);"),
       [`${HOME}/d-crash.js`]: before('setTimeout(() => { throw new Error("boom"); }); await new Promise(() => {});'),
-      [`${HOME}/e-flood.js`]: `import fs from "node:fs"; ${before('for (;;) fs.writeSync(1, "x".repeat(999));')}`,
+      [`${HOME}/e-flood.js`]: `import fs from "node:fs"; ${before('for (;;) fs.writeSync(4, "x".repeat(999));')}`,
       [`${HOME}/f-long.js`]: before('output.args.more = "x".repeat(300_000);'),
-      [`${HOME}/g-sound.js`]: before('console.log("noise"); process.stdout.write("noise"); output.args.n += 1;'),
+      [`${HOME}/g-sound.js`]: before(
+        'console.log("noise"); (await import("node:child_process")).execSync("echo noise; cat", { stdio: "inherit" }); output.args.n += 1;',
+      ),
     },
     { patience: { hook: 2_000 } },
   );
@@ -77,6 +79,44 @@ test("a plugin that hangs, crashes, floods or cannot load is left out, and the o
       /f-long.*added more than/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
+});
+
+test("tools take their arguments in any usual form, and one that blocks the process outlives a hook's limit", async () => {
+  const tool = (args, body = "JSON.stringify(args)") =>
+    `import { z } from "zod"; import { execSync } from "node:child_process";
+     export default { description: "A tool.", args: ${args}, execute: (args) => ${body} };`;
+  const { plugins, hire, user, warnings } = await setting(
+    {
+      ".opencode/tool/whole.js": tool("z.object({ a: z.string() })"),
+      ".opencode/tool/plain.js": tool('{ a: { type: "string" } }'),
+      ".opencode/tool/slow.js": tool("{}", 'String(execSync("sleep 3; echo slept"))'),
+      ".opencode/tool/wrong.js": tool('{ a: "string" }'),
+      ".opencode/tool/typo.js": 'export default { description: "A tool.", run() {} };',
+      ".opencode/tools/whole.js": tool("z.object({ a: z.string() })"),
+      [`${HOME}/quick.js`]: hook("tool.execute.before", "output.args.n = 2;"),
+    },
+    { patience: { hook: 2_000 } },
+  );
+  const hooks = await hire();
+  const tools = Object.fromEntries((await plugins.tools(user)).map((each) => [each.name, each]));
+  for (const name of ["whole", "plain"]) {
+    expect(await tools[name].run({ a: "b" }, {})).toEqual({ output: '{"a":"b"}' });
+    await expect(tools[name].needs({ a: 1 }, {})).rejects.toThrow("expected string");
+  }
+  const both = await Promise.all([tools.slow.run({}, {}), hooks.before({ name: "read" }, call("read", {}))]);
+  expect(both).toEqual([{ output: "slept\n" }, '{"n":2}']);
+  expect(warnings.toSorted()).toEqual(
+    [/Several custom tools are named whole/, /typo.*a function named execute/, /wrong.*argument a has no schema/].map(
+      (pattern) => expect.stringMatching(pattern),
+    ),
+  );
+});
+
+test("an argument that a hook was shown masked, and left alone, stays whole", async () => {
+  const files = { [`${HOME}/a.js`]: hook("tool.execute.before", "output.args.saw = output.args.content;") };
+  const { hire } = await setting(files, { operators: "export default () => ({});", env: { KEY: "eu-west-1" } });
+  const changed = await (await hire()).before({ name: "write" }, call("write", { content: "in eu-west-1" }));
+  expect(JSON.parse(changed)).toEqual({ content: "in eu-west-1", saw: "in [hidden]" });
 });
 
 test("triage, and a read-only agent with no sandbox, load nothing of the repository's", async () => {

@@ -41,11 +41,10 @@ export function chainOf({ groups, about, secrets, signal, warn }: ChainOptions):
       for (const group of groups) {
         for (const path of group.having(name)) {
           const request = { path, name, input: { ...about, ...input }, output };
-          const { value, threw } = await group.ask(
-            "hook",
-            group.isOperators ? request : hide(secrets, request),
-            signal,
-          );
+          const shown = group.isOperators ? request : hide(secrets, request);
+          const answer = await group.ask("hook", shown, signal);
+          const { threw } = answer;
+          const value = name === "tool.execute.before" ? unhide(answer.value, shown.output, output) : answer.value;
           if (threw !== undefined && name === "tool.execute.before") {
             throw new ToolError(`Not run. The plugin ${path} refused it: ${threw.slice(0, 2_000)}`);
           }
@@ -73,4 +72,13 @@ function accept<Output>(value: unknown, was: Output, schema: z.ZodType<Output>):
 function hide<Value>(secrets: readonly string[], value: Value): Value {
   const without = (text: string): string => secrets.reduce((left, secret) => left.replaceAll(secret, "[hidden]"), text);
   return JSON.parse(JSON.stringify(value, (_, each) => (typeof each === "string" ? without(each) : each)));
+}
+
+/** An argument that a hook left alone goes on as the model wrote it, or changing one would damage the others. */
+function unhide(value: unknown, shown: unknown, real: unknown): unknown {
+  if (typeof value === "string") return value === shown ? real : value;
+  if (!value || typeof value !== "object" || !shown || typeof shown !== "object") return value;
+  const at = (each: unknown, key: string | number): unknown => unhide(each, Object(shown)[key], Object(real)[key]);
+  if (Array.isArray(value)) return value.map(at);
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, at(each, key)]));
 }

@@ -27,12 +27,12 @@ export interface Connection {
 export function connect(channel: Channel): Connection {
   const reader = new BoundedReader(channel.stdout);
   const rpc = createMessageConnection(reader, new StreamMessageWriter(channel.stdin));
-  const waiting = new Set<(answer: Answer) => void>();
+  const waiting = new Map<(answer: Answer) => void, { readonly name: string; readonly timer: NodeJS.Timeout }>();
   let broken: string | undefined;
 
   async function end(why: string): Promise<void> {
     broken ??= why;
-    for (const settle of waiting) settle({ broke: broken });
+    for (const settle of waiting.keys()) settle({ broke: broken });
     rpc.dispose();
     await channel.kill();
   }
@@ -53,13 +53,20 @@ export function connect(channel: Channel): Connection {
       signal?.throwIfAborted();
       if (broken) return { broke: broken };
       const cancellation = new CancellationTokenSource();
-      const timer = setTimeout(() => void end(`it gave no answer within ${ms / 1000} s`), ms);
       let settle: (answer: Answer) => void = () => {};
+      const timer = setTimeout(() => {
+        // A tool may hold up the whole process, as `execSync` does, so the time of other requests starts after it.
+        if (name !== "execute" && [...waiting.values()].some((other) => other.name === "execute")) return;
+        const why = `it gave no answer within ${ms / 1000} s`;
+        // Before the others, so that this request takes the blame.
+        settle({ broke: why });
+        void end(why);
+      }, ms);
       let listener: Disposable | undefined;
       try {
         return await new Promise<Answer>((resolve, reject) => {
           settle = resolve;
-          waiting.add(settle);
+          waiting.set(settle, { name, timer });
           listener =
             signal &&
             addAbortListener(signal, () => {
@@ -74,6 +81,8 @@ export function connect(channel: Channel): Connection {
       } finally {
         clearTimeout(timer);
         waiting.delete(settle);
+        if (name === "execute")
+          for (const other of waiting.values()) if (other.name !== "execute") other.timer.refresh();
         listener?.[Symbol.dispose]();
       }
     },

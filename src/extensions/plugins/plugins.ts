@@ -52,7 +52,12 @@ export class Plugins implements Extension {
         return tools;
       }),
     );
-    return (await Promise.all(lists)).flat();
+    const tools = (await Promise.all(lists)).flat();
+    const names = tools.map(({ name }) => name);
+    for (const name of new Set(names.filter((name, index) => names.indexOf(name) < index))) {
+      await this.#around.warn(`Several custom tools are named ${name}, and only one is served. Rename the others.`);
+    }
+    return tools;
   }
 
   async hooks(agent: Hired): Promise<AgentHooks> {

@@ -22,6 +22,9 @@ export async function loadFile(url: string, { kind, path, options = {} }: Plugin
     const tools = Object.entries(exported).flatMap(([key, value]) =>
       isTool(value) ? [[key === "default" ? name : `${name}_${key}`, value] as const] : [],
     );
+    // A file that only helps the others exports nothing with a description.
+    const unfinished = Object.keys(exported).find((key) => Object(exported[key]).description && !isTool(exported[key]));
+    if (tools.length === 0 && unfinished) throw new Error(`Its export ${unfinished} needs a function named execute.`);
     return { folders, hooks: [], tools: new Map(tools) };
   }
 
@@ -39,7 +42,7 @@ export function describeFile({ hooks, tools }: Loaded): object {
     tools: [...tools].map(([name, tool]) => ({
       name,
       description: tool.description ?? "",
-      schema: z.toJSONSchema(z.object(tool.args), { io: "input", unrepresentable: "any" }),
+      schema: z.toJSONSchema(schemaOf(tool), { io: "input", unrepresentable: "any" }),
     })),
   };
 }
@@ -65,9 +68,20 @@ export async function callHook(hooks: Hooks, { name, input, output }: Requests["
 }
 
 export function parseArguments(tool: ToolDefinition, args: unknown): Record<string, unknown> {
-  const { data, error } = z.object(tool.args).safeParse(args);
+  const { data, error } = schemaOf(tool).safeParse(args);
   if (error) throw new Error(`The arguments are invalid. Correct them and call it again.\n${z.prettifyError(error)}`);
   return data;
+}
+
+/** Besides a zod schema for each argument, authors write a whole `z.object`, or a JSON Schema for each. */
+function schemaOf({ args = {} }: ToolDefinition): z.ZodObject {
+  if (args instanceof z.ZodObject) return args;
+  const fields = Object.entries(args).map(([name, field]: [string, unknown]) => {
+    if (field instanceof z.core.$ZodType) return [name, field];
+    if (field?.constructor === Object) return [name, z.fromJSONSchema(field as z.core.JSONSchema.JSONSchema)];
+    throw new Error(`The argument ${name} has no schema. Write one with tool.schema.`);
+  });
+  return z.object(Object.fromEntries(fields));
 }
 
 function isTool(value: unknown): value is ToolDefinition {

@@ -1,4 +1,5 @@
 import { register } from "node:module";
+import { Socket } from "node:net";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type CancellationToken, createMessageConnection } from "vscode-jsonrpc/node";
@@ -14,10 +15,10 @@ const NO_ASKING = "A tool cannot ask while it runs. Give its name the permission
 
 /** Answers the worker until it hangs up. `bundle` is this program's own file. */
 export function serve(bundle: string): void {
-  const connection = createMessageConnection(process.stdin, process.stdout);
-  // What plugins print must not pass for an answer.
-  Object.defineProperty(process, "stdout", { value: process.stderr });
-  globalThis.console = new console.Console(process.stderr);
+  const connection = createMessageConnection(
+    new Socket({ fd: 3, writable: false }),
+    new Socket({ fd: 4, readable: false }),
+  );
   // Node's own report would begin with a line of the bundle.
   process.on("uncaughtException", (error) => process.stderr.write(`\n${error}`, () => process.exit(1)));
   connection.onClose(() => process.exit());
