@@ -11,6 +11,8 @@ const CONVERSATIONS = "test/scenarios/{agents,asks,controls,issue,publish-gate,p
 
 const common = {
   exclude: ["test/fixtures/**"],
+  isolate: false,
+  setupFiles: ["test/support/after-file.ts"],
   // Without credentials, the AWS chain would ask the instance metadata address.
   env: { AWS_EC2_METADATA_DISABLED: "true" },
   // These only catch a hang: real git, databases and containers are slow on a busy machine.

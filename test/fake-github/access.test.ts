@@ -2,7 +2,9 @@ import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { sign } from "hono/jwt";
 import { ProbotOctokit } from "probot";
 import { expect, test } from "vitest";
-import { client, github } from "./client.ts";
+import { client, fakeForFile } from "./client.ts";
+
+const github = await fakeForFile();
 
 const repo = github.createRepository({ private: true, roles: { lead: "maintain", sorter: "triage" } });
 const other = github.createRepository();

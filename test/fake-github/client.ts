@@ -1,9 +1,15 @@
 import { afterAll, afterEach } from "vitest";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 
-export const github = await startCheckedGitHub();
-afterEach(() => github.verify());
-afterAll(() => github.close());
+let github: Awaited<ReturnType<typeof startCheckedGitHub>>;
+
+/** Starts the fake that this test file calls. */
+export async function fakeForFile() {
+  github = await startCheckedGitHub();
+  afterEach(() => github.verify());
+  afterAll(() => github.close());
+  return github;
+}
 
 /** Calls the fake as `api("POST pulls", body)` for a path in the repository, or `api("GET /user")`. */
 export function client(repo, token = github.mintToken()) {

@@ -2,7 +2,9 @@ import { Webhooks } from "@octokit/webhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { hasGitHubSchemas } from "../support/github-schemas.ts";
 import { describeWith } from "../support/needs.ts";
-import { client, eventsOf, github } from "./client.ts";
+import { client, eventsOf, fakeForFile } from "./client.ts";
+
+const github = await fakeForFile();
 
 const repo = github.createRepository();
 const CREATE_COMMENT = "POST /repos/{owner}/{repo}/issues/{issue_number}/comments";

@@ -4,7 +4,9 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { PLAIN_GIT } from "../../src/demo/github/bare-repository.ts";
 import { APP_PERMISSIONS } from "../../src/demo/github/repositories.ts";
-import { eventsOf, github } from "./client.ts";
+import { eventsOf, fakeForFile } from "./client.ts";
+
+const github = await fakeForFile();
 
 async function clone(repo, token = github.mintToken()) {
   const cwd = await mkdtemp(join(github.folder, "clone-"));

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { client, eventsOf, github } from "./client.ts";
+import { client, eventsOf, fakeForFile } from "./client.ts";
+
+const github = await fakeForFile();
 
 const lines = (changed = []) =>
   Array.from({ length: 50 }, (_, i) => (changed.includes(i + 1) ? "new\n" : `${i}\n`)).join("");

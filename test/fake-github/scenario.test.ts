@@ -37,7 +37,7 @@ test("scenarios share the product until its settings change", async () => {
   await play({ entrance }, story);
   expect([starts.length - before, repositories.size]).toEqual([0, 2]);
   await play({ entrance, config: { setup: ["true"] } }, story);
-  expect(await readFile(starts[before].env.COUNTERSIGN_CONFIG, "utf8")).toBe('setup:\n  - "true"\n');
+  expect(await readFile(starts[before].env.COUNTERSIGN_CONFIG, "utf8")).toBe('triage: false\nsetup:\n  - "true"\n');
 });
 
 test("a scenario fails for a leftover folder, an unused step and an unknown route, naming each", async () => {

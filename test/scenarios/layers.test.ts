@@ -82,9 +82,9 @@ const denies = { "notes.md": "", "opencode.json": '{"permission": {"bash": {"tou
 
 scenario(
   "remember repeats the denies of every earlier layer",
-  { config, owner: "fourth", files: denies },
+  { config, owner: "fifth", files: denies },
   async (scene) => {
-    ownersFile(scene, "fourth", RULES);
+    ownersFile(scene, "fifth", RULES);
     scene.model.script(runs("touch notes.md"), says("Nothing changed."));
     await say(scene, "fix this");
     await say(scene, "always");

@@ -2,13 +2,14 @@ import { existsSync, readdirSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { afterAll, expect, inject, test, vi } from "vitest";
+import { expect, inject, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
 import type { FakeRepository } from "../../src/demo/github/fake-repository.ts";
 import type { FakeThread } from "../../src/demo/github/fake-thread.ts";
 import type { RepositoryOptions } from "../../src/demo/github/repositories.ts";
 import type { FakeGitHub } from "../../src/demo/github/server.ts";
 import { type ScriptedModel, startScriptedModel } from "../../src/demo/model/server.ts";
+import { endOfFile } from "./end-of-file.ts";
 import { type Entrance, inProcess, workflow } from "./entrances.ts";
 import { startCheckedGitHub } from "./fake-github.ts";
 import { preparedDataFolder } from "./stores.ts";
@@ -60,7 +61,7 @@ export function scenario(name: string, ...rest: [Story] | [ScenarioOptions, Stor
 }
 
 let shared: Awaited<ReturnType<typeof buildStage>> | undefined;
-afterAll(strike);
+endOfFile.add(strike);
 
 /** A scenario's body, for use in a test that is declared some other way. */
 export async function play(options: ScenarioOptions, story: Story) {
