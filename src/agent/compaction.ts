@@ -1,5 +1,5 @@
 import type { Prompt } from "../model/model.ts";
-import type { EventOf } from "../session/events.ts";
+import type { EventOf, Outcome } from "../session/events.ts";
 import type { Message } from "../session/messages.ts";
 import { attachmentsOf, CHARS_PER_TOKEN, cut, estimateTokens, pruned, tokensIn } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
@@ -58,6 +58,24 @@ export async function compact(
   if (!event) return replaceWithSummary(agent, room);
   await conversation.record(event);
   return undefined;
+}
+
+/** Replaces the whole history with a summary, because someone asked for that. */
+export async function compactWhole(agent: Agent): Promise<Outcome> {
+  const { conversation, run } = agent;
+  const { history } = conversation;
+  if (history.hasUnsummarised) {
+    const result = await summarise(agent, history.messages, SUMMARY_TOKENS.most);
+    if (result.kind === "failed") return result;
+    if (result.kind === "out-of-budget") return { kind: "failed", reason: "The budget ran out before the summary." };
+    const before = history.messages.length;
+    await conversation.record({ type: "history.summarised", before, kept: [], summary: result.summary });
+  }
+  const done = run.all("history.summarised").length > 0;
+  const summary = done
+    ? "I have summarised our conversation, as the operator asked."
+    : "There was nothing to summarise.";
+  return { kind: "finished", summary };
 }
 
 /** Results that the model has yet to read may take two fifths of the room, so that a summary can leave them be. */

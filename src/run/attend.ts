@@ -7,6 +7,7 @@ import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { abandon, carryOut } from "./carry-out.ts";
 import { DUTIES } from "./duties.ts";
+import { onOwnThread } from "./fork.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
 import { tendParked } from "./parked.ts";
@@ -38,8 +39,9 @@ export async function attend(workshop: Workshop, lease: Lease): Promise<Attended
 
     const [request] = await waiting(desk);
     if (!request) return {};
-    const answer = await take(desk, request);
-    if (answer) await tell(desk, request, answer);
+    const placed = await onOwnThread(desk, request);
+    const answer = placed && (await take(desk, placed));
+    if (answer) await tell(desk, placed, answer);
     await lease.inbox.settle(request.key);
   }
 }

@@ -1,4 +1,5 @@
 import type { Intent } from "../session/request.ts";
+import { compactDuty } from "./compact.ts";
 import type { Duty } from "./duty.ts";
 import { reviewDuty } from "./review/duty.ts";
 import { taskDuty } from "./task.ts";
@@ -10,4 +11,5 @@ export const DUTIES: Partial<Record<Intent, Duty>> = {
   plan: taskDuty,
   review: reviewDuty,
   triage: triageDuty,
+  compact: compactDuty,
 };

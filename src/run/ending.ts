@@ -4,7 +4,7 @@ import type { SessionEvent } from "../session/events.ts";
 import { type Intent, isUnasked, type Request } from "../session/request.ts";
 import type { Assignment } from "./job.ts";
 
-const WORK: readonly Intent[] = ["task", "plan", "review", "triage", "retry"];
+const WORK: readonly Intent[] = ["task", "plan", "review", "triage", "retry", "compact"];
 
 /** Journals a run's end, leaving no call open and no ask waiting. */
 export async function endRun(

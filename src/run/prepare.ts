@@ -58,7 +58,9 @@ async function chooseStart(
 
   if (!pull) {
     const branch = session.branch ?? homeBranch(thread);
-    return ((await github.findPullRequest(branch)) && (await onBranch(branch))) || onDefault;
+    // Until it has a branch, a fork goes on from where it left the original, whose branch it must not take for its own.
+    const first = { ...onDefault, ...(!session.branch && session.forked?.start) };
+    return ((await github.findPullRequest(branch)) && (await onBranch(branch))) || first;
   }
   if (pull.merged) return (await onBranch(pull.base.branch)) ?? onDefault;
   const own = thread.open && !pull.fork ? await onBranch(pull.head.branch) : undefined;

@@ -18,7 +18,8 @@ export type Entry = SessionEvent & {
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
 /** `child` names the subagent's session that an event belongs to. */
-export type SessionEvent = (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent | ReversalEvent;
+export type SessionEvent =
+  (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent | ReversalEvent | ForkEvent;
 
 export type AskEvent =
   | { readonly type: "ask.opened"; readonly ask: Ask }
@@ -196,6 +197,16 @@ export type ReversalEvent =
       readonly action: "undo" | "redo";
       readonly commit?: string;
     };
+
+/** The entries up to `until` are a copy of those of `session`, which was then on `thread`. */
+export interface ForkEvent {
+  readonly type: "session.forked";
+  readonly session: string;
+  readonly until: number;
+  readonly thread: number;
+  /** What the fork's first change builds on. */
+  readonly start?: Pick<Start, "commit" | "fork">;
+}
 
 export interface Pushed {
   readonly commit: string;

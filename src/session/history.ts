@@ -57,6 +57,11 @@ export class History {
     return last?.role === "assistant" ? textOf(last.parts) : "";
   }
 
+  /** Whether it holds anything besides a summary. */
+  get hasUnsummarised(): boolean {
+    return this.messages.some((message) => message !== this.recap?.message);
+  }
+
   originOf(message: Message): EventOf<"message"> | undefined {
     return this.#origins.get(message)?.event;
   }

@@ -58,13 +58,14 @@ export interface WorkflowStep {
   readonly schema?: { readonly [key: string]: Json | undefined };
 }
 
-/** The `thread` of a workflow step whose event has no issue or pull request. */
+/** The `thread` of a workflow step whose event has no issue or pull request, or of a fork that has none yet. */
 export const NO_THREAD = 0;
 
 export type WorkIntent = "task" | "plan" | "review" | "triage";
 export type VerdictIntent = "approve" | "always" | "deny";
 export type ControlIntent = "stop" | "status" | "undo" | "redo" | "retry" | "reset" | "remember" | "help";
-export type Intent = WorkIntent | VerdictIntent | ControlIntent;
+/** No comment gives `compact`, which is the operator's. */
+export type Intent = WorkIntent | VerdictIntent | ControlIntent | "compact";
 
 export interface Person {
   readonly login: string;

@@ -21,9 +21,9 @@ export class SessionView {
   readonly children = new Map<string, Child>();
   /** The newest run, which may be over. */
   run: Run | undefined;
-  /** The last one before it that was not aside. */
+  /** The last one before it that was neither aside nor a compaction. */
   previous: Run | undefined;
-  /** The newest run but for those aside that nobody typed. */
+  /** The newest run but for compactions, and those aside that nobody typed. */
   retryable: Run | undefined;
   /** The keys of the requests that the journal has taken in. */
   readonly handled = new Set<string>();
@@ -35,7 +35,9 @@ export class SessionView {
   readonly askThreads = new Set<number>();
   /** The branch that this session last made. */
   branch: string | undefined;
-  readonly reversals = new Reversals();
+  reversals = new Reversals();
+  /** Where it came from, if it is a fork. */
+  forked: EventOf<"session.forked"> | undefined;
   /** The position of the last entry. */
   position = 0;
 
@@ -64,6 +66,7 @@ export class SessionView {
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
     if (entry.type === "run.started") this.#begin(new Run(entry, this.retryable));
     if (entry.type === "history.reset") this.#forget();
+    if (entry.type === "session.forked") this.#part(entry);
     if (entry.type === "run.closed") [this.revoked, this.#aside] = [[], undefined];
     if (entry.type === "ask.revoked") this.#revoke(entry);
     if (entry.type === "task.given" && !this.children.has(entry.to)) {
@@ -80,10 +83,19 @@ export class SessionView {
   }
 
   #begin(run: Run): void {
-    if (!this.run?.aside) this.previous = this.run;
-    if (!(run.aside && run.task?.condition)) this.retryable = run;
+    if (!this.run?.aside && this.run?.task?.intent !== "compact") this.previous = this.run;
+    if (!(run.aside && run.task?.condition) && run.task?.intent !== "compact") this.retryable = run;
     this.run = run;
     this.#aside = run.aside ? new History() : undefined;
+  }
+
+  /** A fork keeps the conversation. The branch, the commits and the approvals stay with the original. */
+  #part(event: EventOf<"session.forked">): void {
+    this.forked = event;
+    this.branch = this.retryable = undefined;
+    this.reversals = new Reversals();
+    this.granting.clear();
+    this.askThreads.clear();
   }
 
   #forget(): void {

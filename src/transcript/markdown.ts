@@ -96,6 +96,9 @@ export function renderMarkdown(entries: readonly Entry[]): string {
       case "history.reset":
         blocks.push("_The model's history was cleared._");
         break;
+      case "session.forked":
+        blocks.push(`_Forked from session ${code(entry.session)}, after its entry ${entry.until}._`);
+        break;
       case "notice":
         blocks.push(quoted(`[!NOTE]\n${prose(entry.text)}`));
         break;

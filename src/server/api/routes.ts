@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import { operatorOnly } from "./auth.ts";
+import { addFork } from "./fork.ts";
 import { addOverview } from "./overview.ts";
 import type { ApiParts } from "./parts.ts";
 import { addReads } from "./reads.ts";
@@ -51,6 +52,7 @@ export function apiRoutes(parts: ApiParts): OpenAPIHono {
   addOverview(api, parts);
   addReads(api, parts);
   addWrites(api, parts);
+  addFork(api, parts);
 
   api.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   api.doc31("/api/openapi.json", {

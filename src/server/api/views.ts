@@ -15,10 +15,12 @@ export function summaryOf({ id, repository, threads, createdAt, length, queued }
 export function detailOf(session: Listed, entries: readonly Entry[]): Shapes.SessionDetail {
   const runs = runsOf(entries);
   const newest = runs.at(-1);
+  const forked = entries.findLast((entry) => entry.type === "session.forked");
   const open = newest && !newest.closed ? newest : undefined;
   return {
     ...summaryOf(session),
     status: open?.pendingAsks.length ? "waiting" : open || session.queued > 0 ? "working" : "idle",
+    forkedFrom: forked && { session: forked.session, position: forked.until },
     runs: runs.map(describeRun),
   };
 }

@@ -16,6 +16,8 @@ type Wish = Pick<Request, "intent" | "text" | "ask" | "reply">;
 /** Gives the reason why a request could do nothing. The worker judges it again, as the session may have moved on. */
 type Check = (session: Listed) => Promise<string | undefined>;
 
+export const KEY_REUSED = "This Idempotency-Key was used for another request. Choose a new one.";
+
 const responses = {
   202: json("It is in the session's inbox.", shapes.accepted),
   ...sessionRefusals,
@@ -60,6 +62,13 @@ const CONTROLS: readonly Control[] = [
     intent: "stop",
     needs: () => false,
     otherwise: "Nothing is running in this session.",
+  },
+  {
+    operationId: "compact",
+    summary: "Replace the model's history with a summary",
+    intent: "compact",
+    needs: ({ history }) => history.hasUnsummarised,
+    otherwise: "Nothing has been said since this session began, was reset or was last summarised.",
   },
   {
     operationId: "revert",
@@ -149,7 +158,7 @@ async function submit(
   const stored = await findPosted(db, session, key);
   const same = (["intent", "text", "ask", "reply"] as const).every((field) => stored?.[field] === wish[field]);
   if (!same || stored?.origin.kind !== "api") {
-    throw new HTTPException(409, { message: "This Idempotency-Key was used for another request. Choose a new one." });
+    throw new HTTPException(409, { message: KEY_REUSED });
   }
   return { key, position: stored.origin.position };
 }
