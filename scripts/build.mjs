@@ -37,6 +37,7 @@ await Promise.all([
     minify: true,
     logLevel: "warning",
   }),
+  build({ ...shared, entryPoints: ["src/client/index.ts"], outfile: "dist/client.js", format: "esm" }),
   build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
   build({
     ...shared,

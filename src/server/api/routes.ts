@@ -44,8 +44,10 @@ export function apiRoutes(parts: ApiParts): OpenAPIHono {
   );
 
   api.post("/api/*", async (c, next) => {
-    // A body of another type would be taken for an empty one.
-    if (c.req.header("content-type")?.startsWith("application/json") || (await c.req.text()) === "") return next();
+    // The validator would take an empty body for broken JSON, and a body of another type for an empty one.
+    const empty = (await c.req.text()) === "";
+    if (empty) c.req.raw.headers.delete("content-type");
+    if (empty || c.req.header("content-type")?.startsWith("application/json")) return next();
     return c.json({ error: "Send the body as JSON, with Content-Type: application/json." }, 415);
   });
 
