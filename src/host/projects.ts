@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { Result } from "../sandbox/protocol/methods.ts";
 import type { ProjectParams } from "../sandbox/protocol/projects.ts";
@@ -6,6 +7,7 @@ import type { Handlers } from "./handlers.ts";
 import { searchableFiles } from "./search.ts";
 
 const PROGRAM_FOLDERS = ["node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"];
+const NOT_SOURCES = [".git", "node_modules", ".venv", "venv"];
 
 /** Each watcher's last look: a stamp for every file. */
 const looks = new Map<string, Map<string, string>>();
@@ -25,6 +27,23 @@ export const projectHandlers: Handlers<keyof ProjectParams> = {
         return place === undefined ? null : resolve(root, place, name);
       }),
     };
+  },
+
+  async "project.sources"({ extensions }, { root, signal }) {
+    const sources: Result<"project.sources"> = [];
+    const folders = ["."];
+    for (const folder of folders) {
+      signal.throwIfAborted();
+      for (const entry of await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])) {
+        const path = join(folder, entry.name);
+        if (entry.isDirectory()) {
+          if (!NOT_SOURCES.includes(entry.name)) folders.push(path);
+        } else if (extensions.some((ending) => path.toLowerCase().endsWith(ending))) {
+          sources.push({ path, link: entry.isSymbolicLink() });
+        }
+      }
+    }
+    return sources;
   },
 
   async "project.changes"({ watcher, also, limit }, context) {

@@ -3,19 +3,37 @@ import { setImmediate } from "node:timers/promises";
 import { AbstractMessageReader, type DataCallback, type Disposable, Message } from "vscode-jsonrpc/node";
 import { MAX_MESSAGE_BYTES, NOTIFICATIONS } from "./protocol/wire.ts";
 
-const HEADER = /^Content-Length: ([1-9]\d{0,14})\r\n\r\n/;
-const MAX_HEADER_BYTES = 40;
+/** What a sender may say. */
+export interface Dialect {
+  /** Matches a whole header, and captures the body's length. */
+  readonly header: RegExp;
+  readonly maxHeaderBytes: number;
+  /** Throws to end the reading. */
+  admit(message: Message, bytes: number): void;
+}
+
+const TOOL_HOST: Dialect = {
+  header: /^Content-Length: ([1-9]\d{0,14})\r\n\r\n/,
+  maxHeaderBytes: 40,
+  admit(message) {
+    const known = Message.isNotification(message) && Object.values<string>(NOTIFICATIONS).includes(message.method);
+    const answer = Message.isResponse(message) && !("method" in message);
+    if (!known && !answer) throw new Error("it sent a message that is not in the protocol");
+  },
+};
 
 /**
- * Reads from a tool host that the repository's code may have taken over. The library's own reader would buffer
+ * Reads from a program that the repository's code may have taken over. The library's own reader would buffer
  * a message of any size and queue any number of them.
  */
 export class BoundedReader extends AbstractMessageReader {
   readonly #source: Readable;
+  readonly #dialect: Dialect;
 
-  constructor(source: Readable) {
+  constructor(source: Readable, dialect = TOOL_HOST) {
     super();
     this.#source = source;
+    this.#dialect = dialect;
   }
 
   listen(deliver: DataCallback): Disposable {
@@ -24,11 +42,9 @@ export class BoundedReader extends AbstractMessageReader {
   }
 
   async #read(deliver: DataCallback): Promise<void> {
-    for await (const body of bodies(this.#source)) {
+    for await (const body of bodies(this.#source, this.#dialect)) {
       const message: Message = JSON.parse(body.toString());
-      const known = Message.isNotification(message) && Object.values<string>(NOTIFICATIONS).includes(message.method);
-      const answer = Message.isResponse(message) && !("method" in message);
-      if (!known && !answer) throw new Error("it sent a message that is not in the protocol");
+      this.#dialect.admit(message, body.length);
       deliver(message);
       // The connection handles one message a turn. Keeping to its pace leaves a flood in the sender's pipe.
       await setImmediate();
@@ -36,7 +52,7 @@ export class BoundedReader extends AbstractMessageReader {
   }
 }
 
-async function* bodies(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* bodies(source: AsyncIterable<Buffer>, dialect: Dialect): AsyncGenerator<Buffer> {
   let header = "";
   let body: Buffer | undefined;
   let filled = 0;
@@ -51,10 +67,10 @@ async function* bodies(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
         body = undefined;
         continue;
       }
-      const text = header + chunk.toString("latin1", 0, MAX_HEADER_BYTES);
-      const match = HEADER.exec(text);
+      const text = header + chunk.toString("latin1", 0, dialect.maxHeaderBytes);
+      const match = dialect.header.exec(text);
       if (!match) {
-        if (text.length >= MAX_HEADER_BYTES) throw new Error("it sent something that is not a message");
+        if (text.length >= dialect.maxHeaderBytes) throw new Error("it sent something that is not a message");
         header = text;
         break;
       }
