@@ -37,12 +37,16 @@ export class BoundedReader extends AbstractMessageReader {
   }
 
   listen(deliver: DataCallback): Disposable {
-    this.#read(deliver).catch((error) => this.fireError(error));
+    this.#read(deliver).catch((error) => {
+      // The cause is told first, or the end of the stream would be taken for it.
+      this.fireError(error);
+      this.#source.destroy();
+    });
     return { dispose: () => this.#source.destroy() };
   }
 
   async #read(deliver: DataCallback): Promise<void> {
-    for await (const body of bodies(this.#source, this.#dialect)) {
+    for await (const body of bodies(this.#source.iterator({ destroyOnReturn: false }), this.#dialect)) {
       const message: Message = JSON.parse(body.toString());
       this.#dialect.admit(message, body.length);
       deliver(message);
