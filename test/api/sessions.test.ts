@@ -22,7 +22,7 @@ async function open({ entrance, repo }) {
 }
 
 scenario(
-  "the operator prompts, answers, reverts and compacts",
+  "the operator prompts and answers, whoever the approvers are, and lifts no deny",
   {
     env,
     ...policy({
@@ -87,28 +87,39 @@ scenario(
     ]);
     const first = await api.messages(id, { after: accepted.position, limit: 2 });
     expect([...first.messages, ...(await api.messages(id, { after: first.next })).messages]).toEqual(messages);
-
-    await api.revert(id);
-    await settle();
-    expect(pull.file("greeting.txt")).toBeUndefined();
-    expect(issue.replies().at(-1)).toContain("The operator asked");
-    await api.unrevert(id);
-    await settle();
-    expect(pull.file("greeting.txt")).toBe("hello\n");
-
-    model.script(says("We greeted the world."));
-    await api.compact(id);
-    await settle();
-    await expect(api.compact(id)).rejects.toMatchObject(refusal(409, "last summarised"));
-    model.script(says("Nothing to add."));
-    await issue.comment("/agent retry");
-    await settle();
-    const sent = JSON.stringify(model.requests.at(-1));
-    expect(sent).toContain("We greeted the world.");
-    expect(sent).toContain("Write the greeting");
-    expect(sent).not.toContain('todowrite\\"');
   },
 );
+
+scenario("the operator reverts, restores and compacts", { env }, async (scene) => {
+  const { issue, repo, model, settle } = scene;
+  model.script(writes("greeting.txt", "hello\n"), says("Greet in lower case"));
+  await issue.comment("/agent write the greeting");
+  await settle();
+  const { api, id } = await open(scene);
+  const [pull] = repo.pullRequests();
+
+  await api.revert(id);
+  await settle();
+  expect(pull.file("greeting.txt")).toBeUndefined();
+  expect(issue.replies().at(-1)).toContain("The operator asked");
+  await api.unrevert(id);
+  await settle();
+  expect(pull.file("greeting.txt")).toBe("hello\n");
+
+  model.script(says("We greeted the world."));
+  await api.compact(id);
+  await settle();
+  expect(JSON.stringify(model.requests.at(-1))).toContain("Greet in lower case");
+  await expect(api.compact(id)).rejects.toMatchObject(refusal(409, "last summarised"));
+
+  model.script(says("Nothing to add."));
+  await issue.comment("/agent retry");
+  await settle();
+  const sent = JSON.stringify(model.requests.at(-1));
+  expect(sent).toContain("We greeted the world.");
+  expect(sent).not.toContain("Greet in lower case");
+  expect(model.requests.at(-1).lastMessage).toContain("write the greeting");
+});
 
 scenario(
   "a fork works on a thread and a branch of its own, and takes no approval along",
