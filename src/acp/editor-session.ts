@@ -30,6 +30,8 @@ interface Parts {
   readonly store: string;
   readonly local: Local;
   readonly client: AgentContext;
+  /** The names of the editor's own MCP servers. Their settings often hold keys, which no sandbox may be given. */
+  readonly offered: readonly string[];
 }
 
 /** A session that an editor has open. It holds the journal only during a prompt, so `run --session` can take turns. */
@@ -39,9 +41,12 @@ export class EditorSession {
   #turn: { readonly stop: AbortController; readonly over: Promise<unknown> } | undefined;
   /** Whether the person has picked another agent since the last prompt. */
   #switched = false;
+  /** The editor's servers that the person has yet to hear about. */
+  readonly #unstarted: string[];
 
   constructor(parts: Parts, entries: readonly Entry[]) {
     this.#parts = parts;
+    this.#unstarted = parts.offered.filter((name) => !parts.local.config.mcp?.servers.some((own) => own.name === name));
     this.choices = new Choices(parts.local);
     const last = entries.findLast((entry) => entry.type === "agent.chosen");
     if (last && this.choices.offers("mode", last.agent)) this.choices.set("mode", last.agent);
@@ -100,6 +105,8 @@ export class EditorSession {
       if (elsewhere && elsewhere !== local.folder)
         throw new UsageError(`This session's run is in ${elsewhere}. Open that folder to go on with it.`);
       const narrator = new Narrator(local.folder, this.#send, await journal.read());
+      const unstarted = this.#unstarted.splice(0).join(", ");
+      if (unstarted) narrator.note(`The editor's MCP servers are not started (${unstarted}). Declare them under mcp.`);
       const entries: Entry[] = [];
       session.updates.on("delta", (delta, child) => narrator.stream(delta, child));
       session.updates.on("entry", (entry) => {

@@ -46,7 +46,8 @@ export async function serveEditor(options: Omit<LocalOptions, "dir">, env: NodeJ
     if (!isAbsolute(params.cwd)) throw new UsageError("Give `cwd` as an absolute path.");
     const local = await openLocal({ ...options, dir: params.cwd }, env);
     await sessions.get(id)?.stop();
-    const session = new EditorSession({ id, store: sessionFolder(id, env), local, client }, await stored());
+    const offered = (params.mcpServers ?? []).map(({ name }) => name);
+    const session = new EditorSession({ id, store: sessionFolder(id, env), local, client, offered }, await stored());
     sessions.set(id, session);
     // An editor drops updates about a session whose id it has not been told yet.
     setImmediate(() => session.announceCommands());

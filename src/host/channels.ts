@@ -8,6 +8,7 @@ import type { Handlers, HostContext } from "./handlers.ts";
 import { signalGroup } from "./process.ts";
 
 const STDERR_CHARS = 2_000;
+const ON_SIDE_LINE = ["/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 >&2 </dev/null', "sh"];
 
 interface Running {
   readonly input: Writable;
@@ -76,5 +77,5 @@ function commandOf(id: string, program: Program, { node, scratch }: HostContext)
   const script = join(scratch, `${id}.cjs`);
   mkdirSync(scratch, { recursive: true });
   writeFileSync(script, program.node);
-  return [...node, script];
+  return [...(program.sideLine ? ON_SIDE_LINE : []), ...node, script];
 }

@@ -6,7 +6,6 @@ import type { Readable, Writable } from "node:stream";
 import { type Channel, spawnIn } from "../../sandbox/channel.ts";
 import type { Ending } from "../../sandbox/protocol/channels.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { ON_SIDE_LINE } from "./protocol.ts";
 
 const STDERR_CHARS = 2_000;
 
@@ -15,12 +14,12 @@ function bundle(): string {
 }
 
 export async function launchIn(sandbox: Sandbox): Promise<Channel> {
-  return spawnIn(sandbox, { node: await readFile(bundle(), "utf8") });
+  return spawnIn(sandbox, { node: await readFile(bundle(), "utf8"), sideLine: true });
 }
 
 /** The operator's plugins have the worker's environment, but a process of their own, which can be ended. */
 export async function launchBesideWorker(): Promise<Channel> {
-  const child = spawn(process.execPath, [bundle(), ON_SIDE_LINE], {
+  const child = spawn(process.execPath, [bundle()], {
     cwd: tmpdir(),
     stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
   });

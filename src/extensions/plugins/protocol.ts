@@ -26,12 +26,6 @@ export const SHARED_HOOKS: readonly HookName[] = [
   "experimental.provider.small_model",
 ];
 
-/**
- * With this flag the runner reads from descriptor 3 and answers on 4. Plugins and the programs that they start print
- * to the standard streams, and that must not pass for an answer.
- */
-export const ON_SIDE_LINE = "--side-line";
-
 /** The default branch's files, by path. */
 export type Sources = Readonly<Record<string, string>>;
 

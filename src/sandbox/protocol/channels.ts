@@ -3,7 +3,11 @@ import { z } from "zod";
 export type Program = { cwd?: string; env?: Readonly<Record<string, string>> } & (
   | { command: readonly string[] }
   /** CommonJS source, which the tool host's own Node runs, so that the image needs none. */
-  | { node: string }
+  | {
+      node: string;
+      /** It reads from descriptor 3 and answers on 4. What it prints to standard output joins its errors. */
+      sideLine?: true;
+    }
 );
 
 /** A program that outlives the call that starts it. Bytes travel as base64, and only as fast as they are taken. */

@@ -15,6 +15,7 @@ const NO_ASKING = "A tool cannot ask while it runs. Give its name the permission
 
 /** Answers the worker until it hangs up. `bundle` is this program's own file. */
 export function serve(bundle: string): void {
+  // Plugins, and the programs that they start, print to the standard streams. That must not pass for an answer.
   const connection = createMessageConnection(
     new Socket({ fd: 3, writable: false }),
     new Socket({ fd: 4, readable: false }),
