@@ -26,11 +26,11 @@ export interface Setting extends Pick<Surroundings, "signal" | "warn"> {
   readonly secrets: readonly string[];
 }
 
-/** A server for the length of a run. One that is lost is started again when it is next called, until a start fails. */
+/** A server for the length of a run. One that is lost is started again when it is next called. */
 export class Connection {
   readonly server: McpServer;
   capabilities: ServerCapabilities = {};
-  /** Why it cannot be used any more. */
+  /** Why its first start failed. It is then not tried again. */
   failure: ServerError | undefined;
   readonly #link: Link;
   readonly #setting: Setting;
@@ -118,12 +118,12 @@ export class Connection {
   }
 
   #ready(): Promise<Peer> {
-    const start = (): Promise<Peer> => this.#start();
-    this.#started = this.#started?.then((peer) => (peer.loss ? start() : peer)) ?? start();
+    const restart = (): Promise<Peer> => (this.failure ? Promise.reject(this.failure) : this.#start(false));
+    this.#started = this.#started?.then((peer) => (peer.loss ? restart() : peer), restart) ?? this.#start(true);
     return this.#started;
   }
 
-  async #start(): Promise<Peer> {
+  async #start(first: boolean): Promise<Peer> {
     const { signal } = this.#setting;
     const timeout = this.server.timeoutMs ?? PATIENCE_MS.start;
     const stop = (): void => void this.#peer?.close();
@@ -148,9 +148,10 @@ export class Connection {
     }
     signal.removeEventListener("abort", stop);
     const { message, status } = explain(problem, timeout);
-    this.failure = new ServerError(this.#mask(message), status);
-    await this.warn(`is left out. ${message}`);
-    throw this.failure;
+    const failure = new ServerError(this.#mask(message), status);
+    if (first) this.failure = failure;
+    await this.warn(`${first ? "is left out" : "failed"}. ${message}`);
+    throw failure;
   }
 
   #toolError({ message }: Error): ToolError {

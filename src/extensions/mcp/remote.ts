@@ -63,11 +63,18 @@ export function remoteLink(server: RemoteServer, web: Web, env: NodeJS.ProcessEn
   }
 
   function legacy(watch: Watch): Transport {
-    const transport = new SSEClientTransport(url, { fetch: watched(watch) });
+    // The library would keep only the text of the reason.
+    const fetch: FetchLike = (target, init) =>
+      watched(watch)(target, init).catch((error) => {
+        if (error instanceof ServerError) watch.lost(error);
+        throw error;
+      });
+    const transport = new SSEClientTransport(url, { fetch });
     // Its session ends with its stream.
     transport.onerror = (error) => {
       if (!(error instanceof SseError)) return;
-      watch.lost(new ServerError(error.code ? `It answered with status ${error.code}.` : "Its stream broke off."));
+      const answer = error.code === 200 ? "something other than MCP" : `status ${error.code}`;
+      watch.lost(new ServerError(error.code ? `It answered with ${answer}.` : "Its stream broke off."));
     };
     return transport;
   }
