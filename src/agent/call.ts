@@ -119,9 +119,15 @@ async function perform(
   within: Within,
 ): Promise<Omit<CallResult, "status" | "title">> {
   const run = (): ReturnType<typeof runTool> => within((context) => runTool(tool, input, context));
-  const isCommand = tool.permission === "bash";
-  const result = await (isCommand ? agent.doorman.during((need) => judge(agent, need), run) : run());
-  const notes = isCommand ? await reportRefusedHosts(agent, call, tool.title(input)) : [];
+  const isCommand = tool.permission === "bash" || tool.connects;
+  const refused = async (): Promise<string[]> => (isCommand ? reportRefusedHosts(agent, call, tool.title(input)) : []);
+  const running = isCommand ? agent.doorman.during((need) => judge(agent, need), run) : run();
+  // Where a command would exit with an error, such a program fails its call.
+  const result = await running.catch(async (cause) => {
+    if (!(tool.connects && cause instanceof ToolError)) throw cause;
+    throw new ToolError([cause.message, ...(await refused())].join("\n"), { cause });
+  });
+  const notes = await refused();
   if (tool.name === "read") await nestedInstructions(agent, Object.keys(result.metadata?.seen ?? {}));
   return { ...result, output: [result.output, ...notes].join("\n") };
 }

@@ -13,6 +13,8 @@ export interface Tool<Input = unknown> {
   readonly permission: string;
   /** A call that can change the workspace runs alone, and is followed by a snapshot. */
   readonly writes: boolean;
+  /** A program in the sandbox serves it, and the hosts that this wants meanwhile are treated as a command's. */
+  readonly connects?: boolean;
   /** Its start is not journalled, since running it again does no harm. */
   readonly repeatable?: true;
   /** Calling it ends the primary agent's work, and `metadata.result` is the run's result. */

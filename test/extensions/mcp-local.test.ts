@@ -5,6 +5,7 @@ import { calls, says, together } from "../../src/demo/model/steps.ts";
 import { selectEngine } from "../../src/sandbox/engines.ts";
 import { countersign, localSetting } from "../support/cli.ts";
 import { ENGINES, TEST_IMAGE } from "../support/engines.ts";
+import { serveLoopback } from "../support/loopback.ts";
 import { describeWith } from "../support/needs.ts";
 import { emptyFolder, startSandbox } from "../support/sandbox.ts";
 import { MODULES, reference, serversOf } from "./mcp-support.ts";
@@ -169,6 +170,29 @@ test("mcp list gives each server's status", async () => {
 });
 
 describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "in a sandbox", () => {
+  test("a host that a server wants during a call is refused, and asked about", async () => {
+    const site = await serveLoopback((_, response) => response.end());
+    const script = String.raw`while read -r line; do
+      id=$(echo "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+      case $line in
+        *'"initialize"'*) result='"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}' ;;
+        *tools/list*) result='"tools":[{"name":"look","inputSchema":{"type":"object"}}]' ;;
+        *tools/call*) no_proxy= NO_PROXY= git ls-remote ${site.url}/a.git >&2; result='"content":[],"isError":true' ;;
+        *) continue ;;
+      esac
+      echo '{"jsonrpc":"2.0","id":'$id',"result":{'$result'}}'
+    done`;
+    const { model, run } = await localSetting({
+      ".github/agent.yml": "mcp: { s: { command: sh s.sh } }",
+      "s.sh": script,
+    });
+    model.script(calls("s_look"));
+    const { stdout, exitCode } = await run("--sandbox", "bwrap", "--on-ask", "park", "--json", "Look");
+    expect(finished(stdout)[0].output).toContain("Connections to 127.0.0.1 were refused");
+    expect(exitCode).toBe(3);
+    expect(site.requests).toEqual([]);
+  });
+
   test("the reference server sees none of the worker's files, and cannot write for a read-only agent", async () => {
     const [workspace, outside] = [emptyFolder(), emptyFolder()];
     const node = realpathSync(process.execPath);

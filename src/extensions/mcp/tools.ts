@@ -36,6 +36,7 @@ function toolOf(connection: Connection, served: ServedTool, scripted: boolean): 
     input: z.looseObject({}).meta(Object.fromEntries(schema)),
     permission: name,
     writes: served.annotations?.readOnlyHint !== true,
+    connects: "command" in connection.server,
     keepsNulls: true,
     ...(scripted && { unlisted: true }),
     title: () => name,
