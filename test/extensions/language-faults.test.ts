@@ -1,9 +1,9 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { runTool } from "../../src/tools/registry.ts";
-import { project } from "../support/languages.ts";
+import { installed, project } from "../support/languages.ts";
 
 const SERVER = fileURLToPath(new URL("../fixtures/faulty-language-server.mjs", import.meta.url));
 const faulty = (...args) => ({ lsp: { odd: { command: [process.execPath, SERVER, ...args], extensions: [".x"] } } });
@@ -104,4 +104,16 @@ test.each([
   const paths = ["web/docs/a.md", "a.md"];
   for (const path of paths) await write(path, "one");
   expect(paths.map(text)).toEqual(expected);
+});
+
+test("the project's own Biome formats by the project's settings", async () => {
+  const { root, link, write, text, warnings } = project(
+    { formatter: true },
+    { "biome.json": '{ "javascript": { "formatter": { "quoteStyle": "single" } } }' },
+  );
+  mkdirSync(join(root, "node_modules/.bin"), { recursive: true });
+  link("node_modules/.bin/biome", installed(".bin/biome"));
+  await write("src/a.ts", 'const a="b"');
+  expect(text("src/a.ts")).toBe("const a = 'b';\n");
+  expect(warnings).toEqual([]);
 });
