@@ -1,8 +1,9 @@
 import { rm } from "node:fs/promises";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { localBroadcast } from "../../queue/broadcast.ts";
 import { createClient } from "../../src/client/index.ts";
 import { apiRoutes } from "../../src/server/api/routes.ts";
+import { listen } from "../../src/server/listen.ts";
 import { readSettings } from "../../src/server/settings.ts";
 import { Session } from "../../src/session/session.ts";
 import { findListed } from "../../src/store/directory.ts";
@@ -109,7 +110,9 @@ test.each([
   ["without a body", { headers: operator }],
   ["with an empty one", { headers: asJson }],
 ])("a fork made %s hides what the original hides, and spends nothing", async (_, init) => {
-  const fork = await (await routes().request(`/api/sessions/${id}/fork`, { method: "POST", ...init })).json();
+  const { url, close } = await listen(routes(), { host: "127.0.0.1", port: 0 });
+  onTestFinished(close);
+  const fork = await (await fetch(`${url}/api/sessions/${id}/fork`, { method: "POST", ...init })).json();
   for (const session of [id, fork.id]) {
     expect((await get(`sessions/${session}/diffs`)).diffs).toMatchObject([
       { files: [{ path: "open.txt", diff: "+[redacted]" }], omitted: 1 },

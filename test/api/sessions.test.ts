@@ -173,6 +173,21 @@ scenario(
   },
 );
 
+scenario("a fork of the session on a stranger's pull request pushes none of their code", { env }, async (scene) => {
+  const { repo, model, settle } = scene;
+  const pull = repo.openPullRequest({ by: "stranger", fork: true, files: { "theirs.txt": "theirs\n" } });
+  model.script(says("It adds a file."));
+  await pull.comment("/agent explain this");
+  await settle();
+  const { api, id } = await open(scene);
+
+  model.script(runs("cp theirs.txt ours.txt"), says("Copy their file"));
+  await api.prompt((await api.fork(id)).id, { text: "Copy it" });
+  await settle();
+  expect(repo.branches().filter((name) => name.startsWith("agent/"))).toEqual(["agent/transcripts"]);
+  expect(published(repo, ".patch")).toContain("+theirs");
+});
+
 async function webAndWorker(shared) {
   const web = await startServer(shared, "web");
   const worker = await startServer({ ...shared, ANTHROPIC_API_KEY: SECRET }, "worker");
