@@ -48,7 +48,7 @@ function drawShown({ shown }: Ask): Content {
     case "statement":
       return h`<p>${text}</p>`;
     case "prose":
-      return prose(text);
+      return prose(text, { whole: true });
   }
 }
 

@@ -38,8 +38,8 @@ function write(content: Content): string {
   return content || content === 0 ? markdown.utils.escapeHtml(printable(String(content))) : "";
 }
 
-export function prose(text: string): Markup {
-  return h`<div class="prose">${new Markup(markdown.render(printable(clip(text))))}</div>`;
+export function prose(text: string, { whole = false } = {}): Markup {
+  return h`<div class="prose">${new Markup(markdown.render(printable(whole ? text : clip(text))))}</div>`;
 }
 
 export function code(text: string): Markup {
