@@ -13,6 +13,8 @@ const common = {
   exclude: ["test/fixtures/**"],
   isolate: false,
   setupFiles: ["test/support/after-file.ts"],
+  // Vitest empties every other style sheet.
+  css: { include: [/\.css\?raw$/] },
   // Without credentials, the AWS chain would ask the instance metadata address.
   env: { AWS_EC2_METADATA_DISABLED: "true" },
   // These only catch a hang: real git, databases and containers are slow on a busy machine.

@@ -24,7 +24,8 @@ export async function showSession(id: string, { token = "", link }: { token?: st
   const toEnd = (): void => scrollTo(0, document.documentElement.scrollHeight);
   const offerLatest = (): void => void latest.toggleAttribute("hidden", isAtEnd());
   latest.onclick = toEnd;
-  window.onscroll = offerLatest;
+  window.onscroll = window.onresize = offerLatest;
+  container.addEventListener("toggle", offerLatest, { capture: true });
 
   function draw(): void {
     frame = undefined;

@@ -33,7 +33,7 @@ describeInChromium("the page", () => {
           calls("edit", { filePath: "greet.js", oldString: "Helo", newString: "Hello" }),
         ),
         runs("rm debug.log"),
-        runs(`printf 'half %s' way; until test -e ${go}; do sleep 0.05; done`),
+        runs(`echo 'half way!'; until test -e ${go}; do sleep 0.05; done`),
         says("Fixed the **greeting**."),
       );
       await issue.comment("/agent fix the greeting");
