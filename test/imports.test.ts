@@ -22,10 +22,12 @@ const ROOMS = {
   github: ["session"],
   run: [...BELOW_AGENT, "agent", "transcript", "git", "github"],
   store: ["session"],
+  client: [],
 };
 
 /** Where a room may take types from, and nothing else. */
 const TYPES_ONLY = {
+  client: ["src/session/"],
   host: ["src/sandbox/protocol/"],
   store: ["src/run/ports.ts", "src/github/types.ts"],
 };
