@@ -46,8 +46,9 @@ export function drawPatch({ files, omitted }: StepPatch, circumstance?: string):
       diff && drawLines(shown),
       cut && note(`${diff ? "The rest of the" : "The"} diff is left out for size.`),
     ];
+    const open = files.length <= 3 && shown.length <= OPEN_LINES && shown.some(({ kind }) => kind === "hunk");
     const summary = drawChange({ path, status, ...(!cut && { additions, deletions }) });
-    return folded(summary, body, { kind: "file", open: files.length <= 3 && shown.length <= OPEN_LINES });
+    return folded(summary, body, { kind: "file", open });
   });
   return [
     circumstance && note(`Changed ${circumstance}:`),
@@ -60,7 +61,7 @@ export function drawChanges(changes: readonly FileChange[]): Markup {
   return h`<ul class="changes">${changes.map((change) => h`<li>${drawChange(change)}</li>`)}</ul>`;
 }
 
-function drawChange({ path, status, additions, deletions }: FileChange): Markup {
-  const lines = additions !== undefined && h` <b class="good">+${additions}</b> <b class="bad">−${deletions ?? 0}</b>`;
+function drawChange({ path, status, additions = 0, deletions = 0 }: FileChange): Markup {
+  const lines = additions + deletions > 0 && h` <b class="good">+${additions}</b> <b class="bad">−${deletions}</b>`;
   return h`${code(revealLine(path))} <small>${status}${lines}</small>`;
 }

@@ -47,6 +47,8 @@ export function drawEvent(entry: Entry, opening: Request | undefined): Content {
       return folded("The summary that replaced the model's older history", prose(entry.summary));
     case "history.reset":
       return note("The model's history was cleared.");
+    case "session.forked":
+      return note(h`<b>Forked</b> from session ${code(entry.session)}, after its entry ${entry.until}.`);
     case "ask.revoked":
       return note(entry.reason, "warn");
     case "run.parked":

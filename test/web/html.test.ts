@@ -70,6 +70,11 @@ test("a commit on another tree than the one that passed is not called verified",
   expect(pushing("b")).toContain("<b>Not verified.</b>");
 });
 
+test("a fork says where it came from", () => {
+  const forked = { type: "session.forked", session: "abc", until: 2, thread: 1 };
+  expect(textOf(render({ type: "run.closed" }, forked))).toContain("Forked from session abc, after its entry 2.");
+});
+
 test("a cost that leaves steps out says so", () => {
   const html = renderHtml(numbered([started, step("a", 0.5), { ...step("b"), cost: undefined }]));
   expect(html).toContain("2 steps · ≥ $0.50");
