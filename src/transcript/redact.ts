@@ -21,6 +21,9 @@ const PIECE_LENGTH = 200;
 /** Fields that hold the journal's own words. They must survive a password that happens to be one of them. */
 const STRUCTURAL_KEYS: ReadonlySet<string> = new Set(["type", "kind", "status", "intent", "finish"]);
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
+const UNSHOWN = /\x1b\[[0-9;?]*[A-Za-z]|[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
+
 /** A line break, as it is or as JSON spells it. */
 const WRAP = String.raw`(?:\r?\n|\\n)?`;
 
@@ -48,8 +51,15 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return patterns.flatMap((pattern) => (value.search(pattern) < 0 ? [] : [...value.matchAll(pattern)]));
   }
 
-  // Everything is found before anything is replaced, so that masking one secret cannot hide another that overlaps it.
+  // Whatever shows a text drops its colour codes, which would join a secret that they split, as `grep --color` does.
   function text(value: string): string {
+    const masked = mask(value);
+    const shown = masked.replace(UNSHOWN, "");
+    return shown !== masked && matches(shown).length > 0 ? mask(shown) : masked;
+  }
+
+  // Everything is found before anything is replaced, so that masking one secret cannot hide another that overlaps it.
+  function mask(value: string): string {
     let result = "";
     let end = -1;
     for (const match of matches(value).sort((a, b) => a.index - b.index)) {

@@ -65,3 +65,9 @@ test("redacts a key that is outside text", () => {
   const [entry] = createRedactor(["dummy-key"]).entries([{ metadata: { seen: { "dummy-key.txt": "1" } } }]);
   expect(entry).toEqual({ metadata: { seen: { "[redacted].txt": "1" } } });
 });
+
+test("a secret that colour codes split is masked, and other text keeps its codes", () => {
+  const redactor = createRedactor(["zebracrossing99"]);
+  expect(redactor.text("key \x1b[01;31m\x1b[Kzebra\x1b[m\x1b[Kcrossing99")).toBe("key [redacted]");
+  expect(redactor.text("\x1b[31mzebra\x1b[0m\r\n")).toBe("\x1b[31mzebra\x1b[0m\r\n");
+});
