@@ -13,6 +13,8 @@ export interface FaultOptions {
   /** Does the work and then fails, as when a gateway loses the answer. */
   readonly afterWrite?: boolean;
   readonly times?: number;
+  /** Called when a request meets the fault. */
+  readonly onMet?: () => void;
   readonly message?: string;
   readonly headers?: Readonly<Record<string, string>>;
 }
@@ -42,7 +44,9 @@ export class Traffic {
 
   takeFault(route: string): Fault | undefined {
     const index = this.faults.findIndex((fault) => fault.route === route);
-    return index < 0 ? undefined : this.faults.splice(index, 1)[0];
+    const [fault] = index < 0 ? [] : this.faults.splice(index, 1);
+    fault?.onMet?.();
+    return fault;
   }
 
   complain(problem: string): void {
