@@ -18,7 +18,7 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-export type Tuning = Pick<WorkerOptions, "concurrency" | "stalledInterval" | "runRetryDelay">;
+export type Tuning = Pick<WorkerOptions, "concurrency" | "lockDuration" | "stalledInterval" | "runRetryDelay">;
 
 export interface Endpoint extends Pick<EventEmitter, "on"> {
   close(): Promise<void>;

@@ -9,8 +9,6 @@ import type { Mask } from "../src/store/sql-journal.ts";
 import type { Backend, Endpoint, QueueName } from "./backend.ts";
 
 const EVENT_CONCURRENCY = 8;
-/** BullMQ's defaults would leave work waiting for up to a minute after a crash or an outage. */
-const RECOVERY = { stalledInterval: 10_000, runRetryDelay: 1_000 };
 /** How long BullMQ gets to sign off, which it never does while Redis is down. */
 const SIGN_OFF_MS = 5_000;
 
@@ -26,11 +24,19 @@ export interface Workers {
   close(): Promise<void>;
 }
 
+interface Options {
+  readonly concurrency: number;
+  readonly leaseSeconds: number;
+  readonly changed: () => void;
+  readonly log: Log;
+  readonly mask?: Mask;
+}
+
 /** Consumes both queues. `changed` is called whenever something may have become due. */
 export function startWorkers(
   backend: Backend,
   work: Work,
-  { concurrency, changed, log, mask }: { concurrency: number; changed: () => void; log: Log; mask?: Mask },
+  { concurrency, leaseSeconds, changed, log, mask }: Options,
 ): Workers {
   const { database } = backend;
   const shutdown = new AbortController();
@@ -40,6 +46,9 @@ export function startWorkers(
     changed();
     arrivals.emit(session);
   });
+
+  // BullMQ's defaults would leave work waiting for twice as long as a lease after a crash or an outage.
+  const recovery = { lockDuration: leaseSeconds * 1000, stalledInterval: leaseSeconds * 333, runRetryDelay: 1_000 };
 
   // Retries are scheduled in SQL, so to BullMQ every job succeeds.
   function consume<Due>(name: QueueName, concurrency: number, attempt: (due: Due) => Promise<void>): Endpoint {
@@ -51,7 +60,7 @@ export function startWorkers(
       active.delete(running);
       changed();
     };
-    const worker = backend.consumer(name, process, { concurrency, ...RECOVERY });
+    const worker = backend.consumer(name, process, { concurrency, ...recovery });
     worker.on("error", ({ message }: Error) =>
       log.warn({ queue: name, reason: message }, "A worker reported an error"),
     );
@@ -60,10 +69,12 @@ export function startWorkers(
 
   const workers = [
     consume<DueDelivery>("events", EVENT_CONCURRENCY, (due) =>
-      attemptDelivery(database.db, due, (trigger) => work.admit(trigger, sessions)),
+      attemptDelivery(database.db, due, (trigger) => work.admit(trigger, sessions), leaseSeconds),
     ),
     consume<DueSession>("runs", concurrency, (due) =>
-      withLease(database, due, { arrivals, shutdown: shutdown.signal, log, mask }, (lease) => work.attend(lease)),
+      withLease(database, due, { arrivals, shutdown: shutdown.signal, log, mask, leaseSeconds }, (lease) =>
+        work.attend(lease),
+      ),
     ),
   ];
 

@@ -105,6 +105,7 @@ export async function startService(
       ? undefined
       : startWorkers(backend, watchable(handlers, backend, settings, redactor), {
           concurrency,
+          leaseSeconds: settings.leaseSeconds,
           changed: sweep.nudge,
           log,
           mask: redactor.entries,

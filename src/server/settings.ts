@@ -33,6 +33,8 @@ export interface Settings {
   readonly publicUrl?: string;
   /** How many sessions this process attends at once. */
   readonly concurrency: number;
+  /** How long a silent worker keeps its sessions. */
+  readonly leaseSeconds: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
   readonly logFormat: (typeof LOG_FORMATS)[number];
 }
@@ -72,6 +74,7 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     apiToken: read("COUNTERSIGN_API_TOKEN"),
     publicUrl: readPublicUrl(read),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
+    leaseSeconds: readInteger(read, "COUNTERSIGN_LEASE_SECONDS", 3, 600) ?? 30,
     logLevel: readChoice(read, "LOG_LEVEL", LOG_LEVELS) ?? "info",
     logFormat: readChoice(read, "LOG_FORMAT", LOG_FORMATS) ?? "pretty",
   };

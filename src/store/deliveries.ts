@@ -1,10 +1,9 @@
 import { and, eq, isNotNull, isNull, lt, lte, notExists } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import { afterBackoff, inSeconds, NOW, type Queries } from "./database.ts";
+import { LEASE_SECONDS } from "./leases.ts";
 import { type Actionable, deliveries } from "./schema.ts";
 
-/** An attempt that has not reported back by then is presumed dead. */
-const ATTEMPT_SECONDS = 60;
 /** After this many attempts a delivery stops holding back its thread, where someone may be asking to stop. */
 const ATTEMPTS_IN_ORDER = 5;
 /** About a day's worth, which outlasts an outage at GitHub. */
@@ -54,11 +53,13 @@ export async function attemptDelivery(
   db: Queries,
   { seq, attempts }: DueDelivery,
   admit: (trigger: Actionable) => Promise<void>,
+  leaseSeconds = LEASE_SECONDS,
 ): Promise<void> {
   const attempt = attempts + 1;
   const [claimed] = await db
     .update(deliveries)
-    .set({ attempts: attempt, dueAt: inSeconds(ATTEMPT_SECONDS) })
+    // An attempt that has not reported back by then is presumed dead.
+    .set({ attempts: attempt, dueAt: inSeconds(2 * leaseSeconds) })
     .where(and(eq(deliveries.seq, seq), eq(deliveries.attempts, attempts), lte(deliveries.dueAt, NOW)))
     .returning({ id: deliveries.id, trigger: deliveries.trigger });
   if (!claimed?.trigger) return;

@@ -6,8 +6,8 @@ import { sessions, threads } from "./schema.ts";
 import { sqlInbox } from "./sql-inbox.ts";
 import { type Fenced, type Mask, sqlJournal } from "./sql-journal.ts";
 
-const LEASE_SECONDS = 30;
-const HEARTBEAT_MS = 5_000;
+export const LEASE_SECONDS = 30;
+const HEARTBEATS_PER_LEASE = 6;
 
 export interface DueSession {
   readonly id: string;
@@ -22,6 +22,7 @@ export interface Holder {
   readonly shutdown: AbortSignal;
   readonly log: Log;
   readonly mask?: Mask;
+  readonly leaseSeconds?: number;
 }
 
 function isDue(): SQL | undefined {
@@ -50,12 +51,12 @@ export async function endAllLeases(db: Queries): Promise<void> {
 export async function withLease(
   { db, transaction }: Database,
   { id, epoch }: DueSession,
-  { arrivals, shutdown, log, mask }: Holder,
+  { arrivals, shutdown, log, mask, leaseSeconds = LEASE_SECONDS }: Holder,
   attend: (lease: Lease) => Promise<Attended>,
 ): Promise<void> {
   const [claimed] = await db
     .update(sessions)
-    .set({ epoch: epoch + 1, leasedUntil: inSeconds(LEASE_SECONDS) })
+    .set({ epoch: epoch + 1, leasedUntil: inSeconds(leaseSeconds) })
     .where(and(eq(sessions.id, id), eq(sessions.epoch, epoch), isDue()))
     .returning({ repository: sessions.repository, failures: sessions.failures });
   if (!claimed) return;
@@ -76,12 +77,13 @@ export async function withLease(
   const inbox = sqlInbox(db, id, { fenced, arrivals, held: held.signal });
 
   // A holder that cannot reach the database must assume that the session has passed to another.
-  const expiry = setTimeout(end, LEASE_SECONDS * 1000);
+  const expiry = setTimeout(end, leaseSeconds * 1000);
+  const heartbeatMs = (leaseSeconds * 1000) / HEARTBEATS_PER_LEASE;
   const heartbeat = setInterval(async () => {
     try {
       const renewed = await db
         .update(sessions)
-        .set({ leasedUntil: inSeconds(LEASE_SECONDS) })
+        .set({ leasedUntil: inSeconds(leaseSeconds) })
         .where(ours)
         .returning({ id: sessions.id });
       if (renewed.length === 0) end();
@@ -89,7 +91,7 @@ export async function withLease(
     } catch (err) {
       log.warn({ err, session: id }, "Could not renew a lease");
     }
-  }, HEARTBEAT_MS);
+  }, heartbeatMs);
 
   const release = (next: (tx: Queries) => Promise<{ wakeAt: SQL | Date | null; failures?: number }>): Promise<void> =>
     transaction(async (tx) => {

@@ -17,6 +17,7 @@ test("nothing set, or set blank, is an unregistered App on embedded storage", ()
     data: resolve(".countersign"),
     port: 3000,
     concurrency: 4,
+    leaseSeconds: 30,
     githubApiUrl: "https://api.github.com",
   });
 });
