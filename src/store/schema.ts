@@ -1,4 +1,5 @@
 // The tables as queries see them. The files in migrations/ create them, with their keys and indexes.
+import { sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
@@ -41,11 +42,15 @@ export const deliveries = schema.table("deliveries", {
   /** When the next attempt may begin. Null when there will be none. */
   dueAt: timestamp("due_at", zoned).defaultNow(),
   receivedAt: timestamp("received_at", zoned).notNull().defaultNow(),
+  /** Whether its thread goes ahead of the repository's backlog. */
+  urgent: boolean("urgent").notNull().default(false),
 });
 
 export const sessions = schema.table("sessions", {
   id: text("id").primaryKey(),
   repository: json("repository").$type<RepositoryRef>().notNull(),
+  repositoryId: bigint("repository_id", numeric).notNull().generatedAlwaysAs(sql`repository::json ->> 'id'`),
+  installation: bigint("installation", numeric).generatedAlwaysAs(sql`repository::json ->> 'installation'`),
   /** How many entries its journal has. */
   length: integer("length").notNull().default(0),
   /** Stays in the past while the session is leased, so that it is due again if its holder dies. */
@@ -55,6 +60,14 @@ export const sessions = schema.table("sessions", {
   /** Counts the leases given out. Only the latest may write. */
   epoch: integer("epoch").notNull().default(0),
   leasedUntil: timestamp("leased_until", zoned),
+  /** Whether its lease, until that expires, counts against the limits on concurrency. */
+  working: boolean("working").notNull().default(false),
+  /** When it was last given such a lease. */
+  servedAt: timestamp("served_at", zoned),
+  /** Whether it has work half done, which goes before work that has not begun. */
+  resuming: boolean("resuming").notNull().default(false),
+  /** Whether a `stop` or a verdict waits to be heard. */
+  urgent: boolean("urgent").notNull().default(false),
   /** False for a session that is older than `runs` and `entries.masked`, until a worker has filled them in. */
   summarised: boolean("summarised").notNull().default(true),
   createdAt: timestamp("created_at", zoned).notNull().defaultNow(),
