@@ -194,3 +194,19 @@ export interface PullRequestLink {
   readonly number: number;
   readonly url: string;
 }
+
+/** So many uses in any window of this length, which is an hour at most. */
+export interface Quota {
+  readonly most: number;
+  readonly seconds: number;
+}
+
+/** What all workers know of rate limits. A `scope` names whose they are. */
+export interface Meters {
+  /** When each hold that is in force ends, by name. */
+  holds(scope: string): Promise<ReadonlyMap<string, Date>>;
+  /** A hold is never shortened. */
+  hold(scope: string, name: string, until: Date): Promise<void>;
+  /** Counts a use, once for each key. Where a quota is full it counts nothing, and gives the time when there is room. */
+  take(scope: string, key: string, quotas: readonly Quota[]): Promise<Date | undefined>;
+}

@@ -136,3 +136,17 @@ export const blobs = schema.table("blobs", {
   name: text("name").notNull(),
   bytes: bytea("bytes").notNull(),
 });
+
+/** What GitHub has told any worker to wait for. */
+export const holds = schema.table("holds", {
+  scope: text("scope").notNull(),
+  name: text("name").notNull(),
+  until: timestamp("until", zoned).notNull(),
+});
+
+/** The last hour's uses of whatever has a quota: an installation's writes, a person's requests. */
+export const uses = schema.table("uses", {
+  scope: text("scope").notNull(),
+  key: text("key").notNull(),
+  at: timestamp("at", zoned).notNull().defaultNow(),
+});
