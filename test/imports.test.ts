@@ -22,6 +22,7 @@ const ROOMS = {
   github: ["session"],
   run: [...BELOW_AGENT, "agent", "transcript", "git", "github"],
   store: ["session"],
+  upkeep: ["session", "sandbox", "git", "github", "run", "store"],
   client: [],
 };
 

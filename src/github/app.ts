@@ -1,5 +1,6 @@
 import type { Probot } from "probot";
 import { connectGitHub } from "./client.ts";
+import { type HookLog, hookLog } from "./hook-log.ts";
 import { type Http, openHttp, REPEATABLE, statusOf } from "./http.ts";
 import { type OwnerFileReader, ownerFileReader } from "./owner-file.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
@@ -9,6 +10,7 @@ export interface GitHubApp {
   /** A client whose tokens open this one repository. */
   connect(repository: RepositoryRef): GitHub;
   readonly readOwnerFile: OwnerFileReader;
+  readonly hooks: HookLog;
 }
 
 interface Token {
@@ -45,6 +47,7 @@ export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp
 
   return {
     slug,
+    hooks: hookLog(http),
     readOwnerFile: ownerFileReader(http, apiUrl),
     connect: (repository) =>
       connectGitHub({

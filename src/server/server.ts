@@ -59,6 +59,7 @@ async function handlers(
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {
+    hooks: app.hooks,
     parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
     admit(trigger, sessions) {
       if (!worker) throw new Error("The web role admits no requests.");

@@ -6,12 +6,14 @@ import type { Backend } from "../../queue/backend.ts";
 import { relay } from "../../queue/relay.ts";
 import { startSweep } from "../../queue/sweep.ts";
 import { startWorkers, type Work } from "../../queue/workers.ts";
+import type { HookLog } from "../github/hook-log.ts";
 import type { Trigger } from "../github/types.ts";
 import type { Log } from "../run/ports.ts";
 import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
 import { createRedactor, type Redactor } from "../transcript/redact.ts";
+import { startUpkeep } from "../upkeep/upkeep.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
 import { sessionLinks } from "./links.ts";
@@ -20,13 +22,14 @@ import { credentialsOf, openLog } from "./log.ts";
 import { pageRoutes } from "./pages.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
-import { webhookRoutes } from "./webhooks.ts";
+import { EVENTS, webhookRoutes } from "./webhooks.ts";
 
 const IDLE_POLL_MS = 25;
 
 export interface Handlers extends Work {
   /** Pure: what a delivery means. An `ignore` is not stored. */
   parse(name: string, payload: unknown): Trigger;
+  readonly hooks?: HookLog;
 }
 
 export interface Service {
@@ -63,7 +66,8 @@ export async function startService(
   const { db } = backend.database;
   if (role !== "web") await backfill(backend.database, redactor.entries, log);
   const sweep = startSweep(backend, log);
-  const closeStorage = (): Promise<void> => sweep.close().finally(backend.close);
+  const upkeep = await startUpkeep({ ...settings, ...handlers, database: backend.database, events: EVENTS, log });
+  const closeStorage = (): Promise<void> => upkeep.close().then(sweep.close).finally(backend.close);
 
   const shutdown = new AbortController();
   const routes = new Hono().get("/healthz", (c) =>
@@ -77,7 +81,7 @@ export async function startService(
       const trigger = handlers.parse(name, payload);
       log.debug({ delivery: id, event: name, kind: trigger.kind, reason: trigger.reason }, "Received a delivery");
       if (trigger.kind === "ignore") return;
-      await promptly(storeDelivery(db, id, trigger));
+      await promptly(storeDelivery(db, id, trigger)).catch(upkeep.missed);
       sweep.nudge();
     });
     routes.route("/", webhooks);

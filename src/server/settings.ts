@@ -35,6 +35,8 @@ export interface Settings {
   readonly concurrency: number;
   /** How long a silent worker keeps its sessions. */
   readonly leaseSeconds: number;
+  /** How often failed webhooks are looked for. Zero for never. */
+  readonly redeliverSeconds: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
   readonly logFormat: (typeof LOG_FORMATS)[number];
 }
@@ -75,6 +77,7 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     publicUrl: readPublicUrl(read),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
     leaseSeconds: readInteger(read, "COUNTERSIGN_LEASE_SECONDS", 3, 600) ?? 30,
+    redeliverSeconds: readInteger(read, "COUNTERSIGN_REDELIVER_SECONDS", 0, 86_400) ?? 300,
     logLevel: readChoice(read, "LOG_LEVEL", LOG_LEVELS) ?? "info",
     logFormat: readChoice(read, "LOG_FORMAT", LOG_FORMATS) ?? "pretty",
   };

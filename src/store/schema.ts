@@ -19,7 +19,7 @@ import type { RunState, WaitingAsk } from "./run-summary.ts";
 export type Actionable = Exclude<Trigger, { kind: "ignore" }>;
 
 /** JSON is kept as text: `jsonb` refuses NUL and lone surrogates, and both occur in comments and tool output. */
-const json = customType<{ data: unknown; driverData: string }>({
+export const json = customType<{ data: unknown; driverData: string }>({
   dataType: () => "text",
   toDriver: (value) => JSON.stringify(value),
   fromDriver: (stored) => JSON.parse(stored),

@@ -25,6 +25,8 @@ export interface RepositoryCall extends Call {
 export interface Reply {
   readonly status?: number;
   readonly json?: unknown;
+  /** The text to send for `json`, where that holds a number too large to be exact. */
+  readonly exactly?: string;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
@@ -81,9 +83,11 @@ export function serveRoutes(app: Hono, hub: Hub, traffic: Traffic, routes: Route
       const fault = traffic.takeFault(route);
       if (fault && !fault.afterWrite) return failure(fault);
       const call = toCall(hub, context, body);
-      const { status = 200, json, headers } = await answer(handler, call);
+      const { status = 200, json, exactly, headers } = await answer(handler, call);
       traffic.exchanges.push({ route, path: call.url.pathname, query: call.query, body, status, reply: json });
       if (fault) return failure(fault);
+      if (exactly)
+        return new Response(exactly, { status, headers: { ...headers, "content-type": "application/json" } });
       return json === undefined ? new Response(null, { status, headers }) : Response.json(json, { status, headers });
     });
   }

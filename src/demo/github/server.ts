@@ -18,6 +18,7 @@ import { ciRoutes, serveLogs } from "./routes/ci.ts";
 import { contentRoutes } from "./routes/contents.ts";
 import { gitDataRoutes } from "./routes/git-data.ts";
 import { historyRoutes } from "./routes/history.ts";
+import { hookRoutes } from "./routes/hook.ts";
 import { issueRoutes } from "./routes/issues.ts";
 import { labelRoutes } from "./routes/labels.ts";
 import { pullRoutes } from "./routes/pulls.ts";
@@ -38,6 +39,7 @@ const ROUTES = [
   contentRoutes,
   gitDataRoutes,
   historyRoutes,
+  hookRoutes,
   issueRoutes,
   labelRoutes,
   reactionRoutes,
@@ -101,7 +103,7 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
     installations: [],
     tokens: new Map(),
     repositories: [],
-    webhooks: new Webhooks(webhookSecret),
+    webhooks: new Webhooks(webhookSecret, () => hub.now()),
     listeners: new Set(),
     now: () => Date.now() + skew,
     nextId: () => ++lastId,

@@ -11,6 +11,16 @@ export interface Delivery {
   readonly statuses: number[];
 }
 
+/** A line in GitHub's record of deliveries. */
+export interface Attempt {
+  /** Digits: GitHub's have outgrown JavaScript's numbers. */
+  readonly id: string;
+  readonly delivery: Delivery;
+  readonly at: number;
+  readonly status: number;
+  readonly redelivery: boolean;
+}
+
 /** Takes a delivery and gives the HTTP status. */
 export type Receiver = (delivery: Delivery) => Promise<number>;
 
@@ -28,12 +38,16 @@ export function postTo(url: string): Receiver {
 export class Webhooks {
   /** Every webhook so far, oldest first, whether or not anyone received it. */
   readonly deliveries: Delivery[] = [];
+  /** Every attempt that has ended, oldest first. */
+  readonly attempts: Attempt[] = [];
   receiver: Receiver | undefined;
+  private readonly now: () => number;
   private readonly secret: string;
   private held: Delivery[] | undefined;
   private last: Promise<void> = Promise.resolve();
 
-  constructor(secret: string) {
+  constructor(secret: string, now: () => number) {
+    this.now = now;
     this.secret = secret;
   }
 
@@ -57,7 +71,11 @@ export class Webhooks {
     const { receiver } = this;
     if (!receiver) return;
     this.last = this.last.then(async () => {
-      delivery.statuses.push(await receiver(delivery).catch(() => 0));
+      const at = this.now();
+      const status = await receiver(delivery).catch(() => 0);
+      const id = String(2n ** 61n + BigInt(this.attempts.length + 1));
+      this.attempts.push({ id, delivery, at, status, redelivery: delivery.statuses.length > 0 });
+      delivery.statuses.push(status);
     });
   }
 
