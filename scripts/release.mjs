@@ -35,7 +35,7 @@ function buildTree(commit, platforms, scratch) {
   for (const path of ["dist", "node_modules", "package.json"]) {
     cpSync(join(built, path), join(tree, path), { recursive: true, filter });
   }
-  for (const path of ["action.yml", "README.md"]) cpSync(join(source, path), join(tree, path));
+  for (const path of ["action.yml", "LICENSE", "README.md"]) cpSync(join(source, path), join(tree, path));
   return tree;
 }
 

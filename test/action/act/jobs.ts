@@ -71,7 +71,15 @@ describe("the Action", () => {
     expect(git(source, "rev-parse", "main", "v1.0.0^", "v1^").split("\n")).toEqual([commit, commit, commit]);
     expect(git(source, "branch", "--contains", "v1.0.0")).toBe("");
     expect(git(source, "status", "--porcelain", "--ignored")).toBe("");
-    expect(readdirSync(release)).toEqual([".git", "README.md", "action.yml", "dist", "node_modules", "package.json"]);
+    expect(readdirSync(release)).toEqual([
+      ".git",
+      "LICENSE",
+      "README.md",
+      "action.yml",
+      "dist",
+      "node_modules",
+      "package.json",
+    ]);
     for (const name of ["esbuild", "probot", "zod"]) expect(readdirSync(`${release}/node_modules`)).not.toContain(name);
   });
 
