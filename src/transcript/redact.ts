@@ -24,8 +24,12 @@ const STRUCTURAL_KEYS: ReadonlySet<string> = new Set(["type", "kind", "status", 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's colour codes begin with one
 const UNSHOWN = /\x1b\[[0-9;?]*[A-Za-z]|[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: as above
+const OPEN_COLOUR = /\x1b\[?[0-9;?]*$/;
+
 /** A line break, as it is or as JSON spells it. */
-const WRAP = String.raw`(?:\r?\n|\\n)?`;
+const WRAPS = /\r?\n|\\n/g;
+const WRAP = `(?:${WRAPS.source})?`;
 
 // Each of these begins with a fixed prefix and either consumes what it scans or gives up within a bounded distance.
 const SHAPES: readonly RegExp[] = [
@@ -45,10 +49,17 @@ const SHAPES: readonly RegExp[] = [
 /** Masks the given values, in their usual encodings, and whatever has the shape of a well-known credential. */
 export function createRedactor(secrets: readonly string[]): Redactor {
   const known = secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
-  const patterns = [...SHAPES, ...[...new Set(known.flatMap(sourcesFor))].map((source) => new RegExp(source, "g"))];
+  const literals = [...new Set(known.flatMap(literalsOf).flatMap(pieces))];
+  const encoded = known.flatMap((secret) => [0, 1, 2].flatMap((offset) => base64Pieces(Buffer.from(secret), offset)));
 
+  // Compiling the patterns of one private key takes seconds, so each waits until its characters have been seen.
   function matches(value: string): RegExpExecArray[] {
-    return patterns.flatMap((pattern) => (value.search(pattern) < 0 ? [] : [...value.matchAll(pattern)]));
+    const joined = encoded.length > 0 ? oneAlphabet(value.replace(WRAPS, "")) : "";
+    return [
+      ...SHAPES.filter((shape) => value.search(shape) >= 0),
+      ...literals.filter((literal) => value.includes(literal)).map(literalPattern),
+      ...encoded.filter(({ sign }) => joined.includes(sign)).map(({ pattern }) => pattern),
+    ].flatMap((pattern) => [...value.matchAll(pattern)]);
   }
 
   // Whatever shows a text drops its colour codes, which would join a secret that they split, as `grep --color` does.
@@ -77,7 +88,9 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     let end = wordStart(value, begunAt(value, spellings));
     for (const { from, to } of spans.sort((a, b) => b.to - a.to))
       if (from < end && to > end) end = wordStart(value, from);
-    return end;
+    // A secret that colour codes split has no span here, but a cut through it would leave less to find.
+    const count = (part: string): number => matches(part.replace(UNSHOWN, "")).length;
+    return value.includes("\x1b") && count(value.slice(0, end)) + count(value.slice(end)) < count(value) ? 0 : end;
   }
 
   function redactField(key: string, value: unknown): unknown {
@@ -98,10 +111,10 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   };
 }
 
-/** Where the run of visible ASCII that reaches `end` begins. Any such run may grow into a credential's shape. */
+/** Where the run of visible ASCII and colour codes that reaches `end` begins. Any such run may grow into a credential's shape. */
 function wordStart(value: string, end: number): number {
   let start = end;
-  while (start > 0 && /[!-~]/.test(value.charAt(start - 1))) start -= 1;
+  while (start > 0 && (/[!-~]/.test(value.charAt(start - 1)) || value[start - 1] === "\x1b")) start -= 1;
   return start;
 }
 
@@ -120,12 +133,13 @@ function begunAt(value: string, spellings: readonly string[]): number {
   return value.length;
 }
 
-/** Without line breaks, and in one alphabet of base64. */
+/** Without line breaks or colour codes, whole or begun, and in one alphabet of base64. */
 function folded(text: string): string {
-  return text
-    .replace(/[\r\n]/g, "")
-    .replaceAll("+", "-")
-    .replaceAll("/", "_");
+  return oneAlphabet(text.replace(OPEN_COLOUR, "").replace(UNSHOWN, "").replaceAll("\n", ""));
+}
+
+function oneAlphabet(base64: string): string {
+  return base64.replaceAll("+", "-").replaceAll("/", "_");
 }
 
 function spellingsOf(secret: string): string[] {
@@ -141,26 +155,21 @@ function literalsOf(secret: string): string[] {
   return [secret, JSON.stringify(secret).slice(1, -1), uri, lowerCaseUri, form, ...lines];
 }
 
-function sourcesFor(secret: string): string[] {
-  const bytes = Buffer.from(secret);
-  return [
-    ...literalsOf(secret)
-      .flatMap(pieces)
-      .map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
-    ...[0, 1, 2].flatMap((offset) => base64Sources(bytes, offset)),
-  ];
+function literalPattern(literal: string): RegExp {
+  return new RegExp(literal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "g");
 }
 
 /**
  * Inside longer base64, such as a Basic header, a value has three spellings, depending on where it starts.
  * The characters at its edges depend on its neighbours too, so any are accepted there.
  */
-function base64Sources(bytes: Buffer, offset: number): string[] {
+function base64Pieces(bytes: Buffer, offset: number): { sign: string; pattern: RegExp }[] {
   const own = base64Of(bytes, offset);
   const tail = (offset + bytes.length) % 3 === 0 ? "" : String.raw`(?:${WRAP}[\w+/-]={1,2}|[\w+/-])?`;
   return pieces(own).map((piece, index, all) => {
     const source = [...piece].join(WRAP).replaceAll("-", "[-+]").replaceAll("_", "[_/]");
-    return source + (index === all.length - 1 ? tail : WRAP);
+    // A first "n" could be taken for the end of a line break.
+    return { sign: piece.slice(1), pattern: new RegExp(source + (index === all.length - 1 ? tail : WRAP), "g") };
   });
 }
 

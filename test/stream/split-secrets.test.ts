@@ -22,6 +22,7 @@ test.each([
   ["a phrase", PHRASE],
   ["a long value", LONG],
   ["a token's shape", `ghp_${"a1".repeat(18)}`],
+  ["a token that colour codes split", `ghp_a1a1\x1b[01;31m${"a1".repeat(16)}`],
   ["an escaped phrase", encodeURIComponent(PHRASE)],
   ["wrapped base64", wrapped(`user:${PHRASE}`)],
   ["a private key", `${key}-----END RSA PRIVATE KEY-----`],
@@ -32,6 +33,12 @@ test.each([
   for (const size of [1, 3, 7, 50]) {
     const { shown, held } = stream(text, size);
     expect(shown + redactor.text(held)).toBe(redactor.text(text));
+  }
+});
+
+test("a phrase that colour codes split is masked wherever the stream splits it", () => {
+  for (const size of [1, 3, 7]) {
+    expect(stream(`It is ${PHRASE.replace("horse", "\x1b[31mhorse\x1b[m")}! `, size).shown).toBe("It is [redacted]! ");
   }
 });
 
