@@ -28,7 +28,7 @@ for (const { name, present } of ENGINES) {
         model.script(
           runs("env; cat /proc/[0-9]*/environ .git/config 2>/dev/null | tr '\\0' '\\n'; git log --oneline"),
           runs(`(echo > /dev/tcp/127.0.0.1/${new URL(github.url).port}) 2>/dev/null && echo reached || echo cut off`),
-          runs(`ls ${join(data, "database")} ${process.cwd()} 2>/dev/null | wc -l`),
+          runs(`ls ${join(data, "operator.yml")} ${process.cwd()} 2>/dev/null | wc -l`),
           writes("greeting.txt", "hello\n"),
           says("Correct the greeting"),
         );
@@ -47,6 +47,11 @@ for (const { name, present } of ENGINES) {
     );
   });
 }
+
+scenario("the main job on the embedded database", { files, embedded: true }, (scene) => {
+  scene.model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+  return mainJob(scene);
+});
 
 describeWith("PostgreSQL and Redis", hasServers, "the main job on servers", () => {
   scenario("delivers", { files, env: serverBackends }, (scene) => {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect, inject, test, vi } from "vitest";
@@ -12,7 +13,7 @@ import { type ScriptedModel, startScriptedModel } from "../../src/demo/model/ser
 import { endOfFile } from "./end-of-file.ts";
 import { type Entrance, inProcess, workflow } from "./entrances.ts";
 import { startCheckedGitHub } from "./fake-github.ts";
-import { preparedDataFolder } from "./stores.ts";
+import { hasServers, preparedDataFolder, serverBackends } from "./stores.ts";
 
 /** The repository's options (`files`, `roles`, `drafts` and so on), and the product's. */
 export interface ScenarioOptions extends RepositoryOptions {
@@ -22,6 +23,8 @@ export interface ScenarioOptions extends RepositoryOptions {
   readonly config?: string | object;
   /** `inProcess` or `workflow`, as the vitest project says, unless given. */
   readonly entrance?: (env: NodeJS.ProcessEnv, github: FakeGitHub) => Promise<Entrance>;
+  /** Uses PGlite even where PostgreSQL and Redis are at hand. */
+  readonly embedded?: boolean;
   /** Why this makes no sense for the Action. */
   readonly appOnly?: string;
 }
@@ -65,8 +68,8 @@ endOfFile.add(strike);
 
 /** A scenario's body, for use in a test that is declared some other way. */
 export async function play(options: ScenarioOptions, story: Story) {
-  const { env = {}, config, entrance = usualEntrance, appOnly: _, ...repository } = options;
-  const setup = { env: typeof env === "function" ? await env() : env, config, entrance };
+  const { env = {}, config, entrance = usualEntrance, embedded, appOnly: _, ...repository } = options;
+  const setup = { env: typeof env === "function" ? await env() : env, config, entrance, embedded };
   // A scenario that failed or timed out may have left work behind, which the next must not inherit.
   if (!shared?.clean || !isDeepStrictEqual(shared.setup, setup)) await strike();
   shared ??= await buildStage(setup);
@@ -130,7 +133,15 @@ async function failuresOf(action) {
 }
 
 async function buildStage(setup) {
-  const [github, model, data] = await Promise.all([startCheckedGitHub(), startScriptedModel(), preparedDataFolder()]);
+  // In the test's own process, PGlite doubles the cost of a scenario.
+  const onServers = hasServers && setup.entrance === inProcess && !setup.embedded && !setup.env.DATABASE_URL;
+  const embedded = !onServers && !setup.env.DATABASE_URL && setup.entrance !== workflow;
+  const [github, model, data, servers] = await Promise.all([
+    startCheckedGitHub(),
+    startScriptedModel(),
+    embedded ? preparedDataFolder() : mkdtemp(join(tmpdir(), "countersign-data-")),
+    onServers ? serverBackends() : {},
+  ]);
   const removeProps = () => Promise.all([github.close(), model.close(), rm(data, { recursive: true, force: true })]);
   const { PATH, HOME, TMPDIR, LOG_LEVEL = "error" } = process.env;
   const env = {
@@ -151,6 +162,7 @@ async function buildStage(setup) {
     COUNTERSIGN_REDELIVER_SECONDS: "0",
     OPENAI_BASE_URL: model.url,
     OPENAI_API_KEY: model.key,
+    ...servers,
   };
   const config = typeof setup.config === "string" ? parse(setup.config) : setup.config;
   await writeFile(env.COUNTERSIGN_CONFIG, stringify({ triage: false, ...config }));
