@@ -24,6 +24,7 @@ interface RunOptions {
   readonly env?: Env;
   /** Exit codes that are answers, not faults. */
   readonly answers?: readonly number[];
+  readonly signal?: AbortSignal;
   readonly limit?: { readonly bytes: number; readonly message: string };
 }
 
@@ -46,6 +47,7 @@ export class Repository {
       encoding: "buffer",
       stripFinalNewline: false,
       reject: false,
+      cancelSignal: options.signal,
       ...(limit && { maxBuffer: limit.bytes }),
     });
     if (result.isMaxBuffer && limit) throw new Error(limit.message);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
@@ -10,6 +10,9 @@ import { fetchInto, type Remote } from "./remote.ts";
 import { createShelf } from "./shelf.ts";
 import { createStage } from "./stage.ts";
 import type { Mirror } from "./types.ts";
+
+/** A file in the mirror, whose time is that of the last opening. */
+export const USED = "used";
 
 interface MirrorOptions extends Remote {
   readonly folder: string;
@@ -21,7 +24,8 @@ interface MirrorOptions extends Remote {
  * Opens the mirror in `folder`, making it if need be, without using the network.
  *
  * It has no branches. Each commit that a run asks for gets the ref `refs/kept/<hash>`, which never moves, so fetches
- * need no lock between them and a force-push takes nothing away from a parked run.
+ * need no lock between them and a force-push takes nothing away from a parked run. The ref's file has the
+ * time of its last use, by which the sweep lets it go.
  */
 export async function openMirror(options: MirrorOptions): Promise<Mirror> {
   const remote = { url: options.url, token: options.token };
@@ -29,6 +33,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
   const mirror = new Repository(resolve(options.folder), env);
   const objects = join(mirror.folder, "objects");
   if (!existsSync(objects)) await create(mirror);
+  await writeFile(join(mirror.folder, USED), "\n");
 
   async function borrowing(folder: string, ...flags: string[]): Promise<Repository> {
     const repository = await init(resolve(folder), env, flags);
@@ -110,8 +115,12 @@ async function ensureCommits(mirror: Repository, remote: Remote, commits: readon
 }
 
 async function keep(mirror: Repository, commits: readonly string[]): Promise<void> {
+  const now = new Date();
+  const fresh: string[] = [];
   // Every process takes the refs' locks in the same order.
-  const fresh = [...new Set(commits)].filter((id) => !existsSync(join(mirror.folder, "refs/kept", id))).sort();
+  for (const id of [...new Set(commits)].sort()) {
+    await utimes(join(mirror.folder, "refs/kept", id), now, now).catch(() => fresh.push(id));
+  }
   if (fresh.length === 0) return;
   await mirror.run(["update-ref", "--stdin"], { input: fresh.map((id) => `update refs/kept/${id} ${id}\n`).join("") });
 }

@@ -11,6 +11,8 @@ export interface GitHubApp {
   connect(repository: RepositoryRef): GitHub;
   readonly readOwnerFile: OwnerFileReader;
   readonly hooks: HookLog;
+  /** Whether an installation has a repository at this moment. */
+  reaches(installation: number, repository: number): Promise<boolean>;
 }
 
 interface Token {
@@ -48,6 +50,7 @@ export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp
   return {
     slug,
     hooks: hookLog(http),
+    reaches: (installation, repository) => reaches(http, installation, repository),
     readOwnerFile: ownerFileReader(http, apiUrl),
     connect: (repository) =>
       connectGitHub({
@@ -70,6 +73,17 @@ async function readSlug({ octokit }: Http, apiUrl: string): Promise<string | und
     throw new Error(`Cannot sign in to ${apiUrl} as the App: ${(cause as Error).message}. Check ${settings}.`, {
       cause,
     });
+  }
+}
+
+async function reaches({ octokit }: Http, installation_id: number, repository: number): Promise<boolean> {
+  const least = { repository_ids: [repository], permissions: { metadata: "read" as const } };
+  try {
+    await octokit.rest.apps.createInstallationAccessToken({ installation_id, ...least, ...REPEATABLE });
+    return true;
+  } catch (error) {
+    if (statusOf(error) === 404 || statusOf(error) === 422) return false;
+    throw error;
   }
 }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { isRefusal } from "../github/refusal.ts";
 import { replies } from "../github/replies.ts";
 import type { Request } from "../session/request.ts";
@@ -7,6 +6,7 @@ import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { abandon, carryOut } from "./carry-out.ts";
 import { DUTIES } from "./duties.ts";
+import { workFolder } from "./folder.ts";
 import { onOwnThread } from "./fork.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
@@ -70,7 +70,7 @@ function assign(desk: Desk, run: Run): Assignment {
     ...desk,
     run,
     request: { ...request, thread: run.thread ?? request.thread },
-    folder: join(desk.data, "runs", `${run.id}-${randomUUID()}`),
+    folder: workFolder(desk, `${run.id}-${randomUUID()}`),
   };
 }
 

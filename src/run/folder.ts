@@ -1,7 +1,11 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { takeBack } from "../sandbox/engines/ownership.ts";
-import type { Assignment } from "./job.ts";
+import type { Assignment, Desk } from "./job.ts";
+
+export function workFolder({ data, lease }: Desk, name: string): string {
+  return join(data, "runs", `${name}${lease.mark ?? ""}`);
+}
 
 /** Makes this worker's folder for the run, and clears away what an earlier worker on this machine left of it. */
 export async function makeFolder({ folder, run, log }: Assignment): Promise<void> {

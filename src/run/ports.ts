@@ -17,6 +17,10 @@ export interface Sessions {
 /** The right to work on one session, which one worker has at a time. */
 export interface Lease {
   readonly session: string;
+  /** Counts the session's leases, where the store does. */
+  readonly epoch?: number;
+  /** Ends the name of each folder and container made under the lease, so that they can be swept after it. */
+  readonly mark?: string;
   readonly repository: RepositoryRef;
   readonly journal: Journal;
   readonly inbox: Inbox;

@@ -1,5 +1,4 @@
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { indexedFiles } from "../config/indexed.ts";
 import { ConfigError, inheritedRules, REPOSITORY_FILES } from "../config/load.ts";
@@ -12,6 +11,7 @@ import type { Request } from "../session/request.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
 import { currentConfig } from "./current-config.ts";
+import { workFolder } from "./folder.ts";
 import type { Desk } from "./job.ts";
 import { ownerLayer } from "./owner-layer.ts";
 import { CANNOT_SIGN, sendCommit } from "./send-commit.ts";
@@ -95,7 +95,7 @@ async function ensureBranch(
   proposal: Proposal,
 ): Promise<{ branch: string } | { refusal: string }> {
   const { mirror, parent, path, text, message, sign } = proposal;
-  const folder = join(desk.data, "runs", `remember-${encodeURIComponent(desk.lease.session)}`);
+  const folder = workFolder(desk, `remember-${encodeURIComponent(desk.lease.session)}`);
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   await remove();
   try {

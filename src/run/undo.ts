@@ -1,5 +1,4 @@
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import { policyOf } from "../agent/natures.ts";
 import type { Config } from "../config/config.ts";
 import { ConfigError } from "../config/load.ts";
@@ -12,6 +11,7 @@ import type { Reversible } from "../session/reversals.ts";
 import { tipOf } from "./branches.ts";
 import { commitMessage } from "./commit-message.ts";
 import { currentConfig } from "./current-config.ts";
+import { workFolder } from "./folder.ts";
 import type { Desk } from "./job.ts";
 import { ALREADY_THERE, follow, type Route, type Shipment } from "./push.ts";
 
@@ -38,7 +38,7 @@ export async function reverse(desk: Desk, request: Request, action: Action): Pro
   if (target && reversals.latest?.key !== request.key) {
     const repository = await desk.github.repository();
     const mirror = await desk.openMirror(repository);
-    const folder = join(desk.data, "runs", `undo-${encodeURIComponent(desk.lease.session)}`);
+    const folder = workFolder(desk, `undo-${encodeURIComponent(desk.lease.session)}`);
     const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
     await remove();
     try {

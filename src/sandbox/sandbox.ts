@@ -10,6 +10,8 @@ export interface Engine {
   start(spec: SandboxSpec): Sandbox;
   /** The worker's own way out, under the same proxy settings and address guard. `listed` is as `Egress.private`. */
   web(listed: readonly string[]): Web;
+  /** Every sandbox's container, by name, whoever started it. Absent where a sandbox cannot outlive its worker. */
+  readonly containers?: { list(): Promise<string[]>; remove(name: string): Promise<void> };
 }
 
 export interface SandboxSpec {
@@ -27,6 +29,8 @@ export interface SandboxSpec {
   readonly image: string;
   /** Names the run on the container, so that an orphan can be traced. */
   readonly label: string;
+  /** Ends the container's name. */
+  readonly mark?: string;
   /** The sandbox ends by itself after this long, even if its worker has died. */
   readonly lifetimeMs: number;
   /** Without it there is no way out. */

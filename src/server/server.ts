@@ -59,7 +59,7 @@ async function handlers(
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {
-    hooks: app.hooks,
+    surroundings: { hooks: app.hooks, reaches: app.reaches, containers: worker?.engine.containers, env },
     parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
     admit(trigger, sessions) {
       if (!worker) throw new Error("The web role admits no requests.");
@@ -73,6 +73,7 @@ async function handlers(
       return attend(
         {
           ...worker,
+          engine: { ...worker.engine, start: (spec) => worker.engine.start({ ...spec, mark: lease.mark }) },
           github,
           readOwnerFile: app.readOwnerFile,
           data,

@@ -6,14 +6,14 @@ import type { Backend } from "../../queue/backend.ts";
 import { relay } from "../../queue/relay.ts";
 import { startSweep } from "../../queue/sweep.ts";
 import { startWorkers, type Work } from "../../queue/workers.ts";
-import type { HookLog } from "../github/hook-log.ts";
 import type { Trigger } from "../github/types.ts";
 import type { Log } from "../run/ports.ts";
 import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
 import { storeDelivery } from "../store/deliveries.ts";
 import { createRedactor, type Redactor } from "../transcript/redact.ts";
-import { startUpkeep } from "../upkeep/upkeep.ts";
+import { parseUninstall } from "../upkeep/uninstall.ts";
+import { type Surroundings, startUpkeep, type Upkeep } from "../upkeep/upkeep.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
 import { sessionLinks } from "./links.ts";
@@ -22,14 +22,15 @@ import { credentialsOf, openLog } from "./log.ts";
 import { pageRoutes } from "./pages.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
-import { EVENTS, webhookRoutes } from "./webhooks.ts";
+import { HEARD_EVENTS, webhookRoutes } from "./webhooks.ts";
 
 const IDLE_POLL_MS = 25;
 
 export interface Handlers extends Work {
   /** Pure: what a delivery means. An `ignore` is not stored. */
   parse(name: string, payload: unknown): Trigger;
-  readonly hooks?: HookLog;
+  /** Without them nothing is swept but the queues. */
+  readonly surroundings?: Surroundings;
 }
 
 export interface Service {
@@ -66,8 +67,11 @@ export async function startService(
   const { db } = backend.database;
   if (role !== "web") await backfill(backend.database, redactor.entries, log);
   const sweep = startSweep(backend, log);
-  const upkeep = await startUpkeep({ ...settings, ...handlers, database: backend.database, events: EVENTS, log });
-  const closeStorage = (): Promise<void> => upkeep.close().then(sweep.close).finally(backend.close);
+  const { surroundings } = handlers;
+  const upkeep =
+    surroundings &&
+    (await startUpkeep({ ...settings, ...surroundings, database: backend.database, events: HEARD_EVENTS, log }));
+  const closeStorage = (): Promise<void> => Promise.resolve(upkeep?.close()).then(sweep.close).finally(backend.close);
 
   const shutdown = new AbortController();
   const routes = new Hono().get("/healthz", (c) =>
@@ -77,11 +81,17 @@ export async function startService(
     ),
   );
   if (role !== "worker") {
+    const missed = (error: unknown): never => {
+      upkeep?.missed();
+      throw error;
+    };
     const webhooks = webhookRoutes(probot, async ({ id, name, payload }) => {
+      const uninstall = parseUninstall(name, payload);
+      if (uninstall && upkeep) return promptly(upkeep.uninstall(id, uninstall)).catch(missed);
       const trigger = handlers.parse(name, payload);
       log.debug({ delivery: id, event: name, kind: trigger.kind, reason: trigger.reason }, "Received a delivery");
       if (trigger.kind === "ignore") return;
-      await promptly(storeDelivery(db, id, trigger)).catch(upkeep.missed);
+      await promptly(storeDelivery(db, id, trigger)).catch(missed);
       sweep.nudge();
     });
     routes.route("/", webhooks);
@@ -107,7 +117,7 @@ export async function startService(
   const workers =
     role === "web"
       ? undefined
-      : startWorkers(backend, watchable(handlers, backend, settings, redactor), {
+      : startWorkers(backend, watchable(marked(handlers, upkeep), backend, settings, redactor), {
           concurrency,
           leaseSeconds: settings.leaseSeconds,
           changed: sweep.nudge,
@@ -127,6 +137,10 @@ export async function startService(
       return closing;
     },
   };
+}
+
+function marked(work: Work, upkeep: Upkeep | undefined): Work {
+  return { ...work, attend: (lease) => work.attend({ ...lease, mark: upkeep?.mark(lease) }) };
 }
 
 /** Gives each lease the way to the session's watchers, and the link to its page. */

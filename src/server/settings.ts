@@ -37,6 +37,9 @@ export interface Settings {
   readonly leaseSeconds: number;
   /** How often failed webhooks are looked for. Zero for never. */
   readonly redeliverSeconds: number;
+  readonly sweepSeconds: number;
+  /** How long idle sessions and stored transcripts are kept. Zero for good. */
+  readonly retentionDays: number;
   readonly logLevel: (typeof LOG_LEVELS)[number];
   readonly logFormat: (typeof LOG_FORMATS)[number];
 }
@@ -78,6 +81,8 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
     leaseSeconds: readInteger(read, "COUNTERSIGN_LEASE_SECONDS", 3, 600) ?? 30,
     redeliverSeconds: readInteger(read, "COUNTERSIGN_REDELIVER_SECONDS", 0, 86_400) ?? 300,
+    sweepSeconds: readInteger(read, "COUNTERSIGN_SWEEP_SECONDS", 1, 3600) ?? 60,
+    retentionDays: readInteger(read, "COUNTERSIGN_RETENTION_DAYS", 0, 36_500) ?? 90,
     logLevel: readChoice(read, "LOG_LEVEL", LOG_LEVELS) ?? "info",
     logFormat: readChoice(read, "LOG_FORMAT", LOG_FORMATS) ?? "pretty",
   };

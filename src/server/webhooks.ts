@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { Probot } from "probot";
+import { UNINSTALL_EVENTS } from "../upkeep/uninstall.ts";
 
 export const WEBHOOK_PATH = "/api/github/webhooks";
 export const EVENTS = [
@@ -12,6 +13,7 @@ export const EVENTS = [
   "pull_request_review_comment",
   "workflow_run",
 ] as const;
+export const HEARD_EVENTS = [...EVENTS, ...UNINSTALL_EVENTS];
 
 /** GitHub sends nothing larger. */
 const MAX_BODY_BYTES = 25 * 1024 * 1024;
@@ -27,7 +29,7 @@ export function webhookRoutes(
   probot: Probot,
   accept: (delivery: { id: string; name: string; payload: unknown }) => Promise<void>,
 ): Hono {
-  probot.on([...EVENTS], ({ id, name, payload }) => accept({ id, name, payload }));
+  probot.on([...HEARD_EVENTS], ({ id, name, payload }) => accept({ id, name, payload }));
   const limit = bodyLimit({ maxSize: MAX_BODY_BYTES, onError: (c) => c.text("The body is over 25 MiB.\n", 413) });
 
   return new Hono().post(WEBHOOK_PATH, limit, async (c) => {

@@ -114,6 +114,7 @@ export async function withLease(
   try {
     const { wakeAt = null } = await attend({
       session: id,
+      epoch: epoch + 1,
       repository,
       journal: sqlJournal(db, { id, repository }, fenced, mask),
       inbox,

@@ -5,6 +5,7 @@ import { webUrl } from "./json/accounts.ts";
 import { branchMoved, openPull } from "./pulls.ts";
 import { forkOf } from "./repositories.ts";
 import { account, type CheckRun, found, fullName, type Hub, isPull, type Repository, type Role } from "./state.ts";
+import { deselect, uninstall } from "./uninstall.ts";
 
 export interface PullRequestOptions extends Partial<NewThread>, By {
   /** Committed to the branch first. Without them, the branch must exist. */
@@ -38,6 +39,16 @@ export class FakeRepository {
     this.installation = found(state.installation).id;
     this.cloneUrl = `${webUrl(hub, state)}.git`;
     this.defaultBranch = state.defaultBranch;
+  }
+
+  /** Takes the App off this repository. Gives the way to put it back. */
+  deselect(): () => void {
+    return deselect(this.hub, this.state);
+  }
+
+  /** Deletes the installation, with whatever other repositories it has. */
+  uninstall(): void {
+    uninstall(this.hub, found(this.state.installation));
   }
 
   createIssue({ title = "Something is wrong", by, ...issue }: Partial<NewThread> & By = {}): FakeThread {

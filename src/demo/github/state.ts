@@ -54,7 +54,7 @@ export interface Repository {
   readonly createdAt: string;
   /** A fork has a parent and no installation. */
   readonly parent?: Repository;
-  readonly installation?: Installation;
+  installation?: Installation;
   readonly git: BareRepository;
   readonly roles: Map<Account, Role>;
   readonly protectedBranches: Set<string>;

@@ -30,6 +30,7 @@ export function containerEngine(cli: Cli, env: NodeJS.ProcessEnv): Engine {
     name: cli,
     start: (spec) => new HostClient(cli, INSIDE.root, launch(cli, spec, env), { egress: spec.egress, env }),
     web: (listed) => openWeb({ env, private: listed }),
+    containers: { list: () => list(cli, env), remove: (name) => remove(cli, name, env) },
   };
 }
 
@@ -38,7 +39,7 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
   const data = env.COUNTERSIGN_DATA || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "countersign");
   const [runtime, { uid, gid }] = await Promise.all([stageRuntime(join(data, "runtime")), handOver(spec)]);
   const { root, home, scratch } = INSIDE;
-  const name = `countersign-${randomUUID()}`;
+  const name = `countersign-${randomUUID()}${spec.mark ?? ""}`;
   const args = [
     ["run", "--rm", "--interactive", `--name=${name}`, `--label=${CONTAINER_LABEL}=${spec.label}`],
     // The engine's log would keep a copy of everything that the tools read.
@@ -89,6 +90,12 @@ function checkImage(image: string): void {
 function mount(source: string, target: string): string {
   const fields = [`source=${resolve(source)}`, `target=${target}`].map((field) => `"${field.replaceAll('"', '""')}"`);
   return `--mount=type=bind,${fields.join(",")}`;
+}
+
+async function list(cli: Cli, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const { execa } = await import("execa");
+  const args = ["ps", "--all", `--filter=label=${CONTAINER_LABEL}`, "--format={{.Names}}"];
+  return (await execa(cli, args, { env, extendEnv: false, lines: true, timeout: 60_000 })).stdout;
 }
 
 /** Fails quietly: most often the container never existed, or has removed itself. */
