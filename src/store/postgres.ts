@@ -4,9 +4,12 @@ import pg from "pg";
 import type { Log } from "../run/ports.ts";
 import { type Database, migrateWith } from "./database.ts";
 
+/** A connection that has gone silent, as in a failover, would otherwise keep its place in the pool, and its caller. */
+const QUERY_TIMEOUT_MS = 20_000;
+
 /** Connects to PostgreSQL and migrates it. Processes that start together take turns. */
 export async function openPostgres(url: string, log: Log): Promise<Database & { readonly name: string }> {
-  const pool = new pg.Pool({
+  const settings: pg.PoolConfig = {
     connectionString: url,
     application_name: "countersign",
     connectionTimeoutMillis: 10_000,
@@ -14,38 +17,38 @@ export async function openPostgres(url: string, log: Log): Promise<Database & { 
     keepAliveInitialDelayMillis: 10_000,
     // A worker that freezes inside a transaction must not keep its session's row locked against the next.
     idle_in_transaction_session_timeout: 20_000,
-  });
+  };
   // An error event that nobody hears ends the process. The pool repeats those of its idle connections.
-  pool.on("error", () => {});
-  pool.on("connect", (client) =>
-    client.on("error", ({ message }) => log.warn({ reason: message }, "Lost a connection to PostgreSQL")),
-  );
+  const heard = <Client extends pg.ClientBase>(client: Client): Client =>
+    client.on("error", ({ message }) => log.warn({ reason: message }, "Lost a connection to PostgreSQL"));
+  // A migration, and the wait for another process's, may take any time.
+  const name = await prepare(heard(new pg.Client(settings)));
+  const pool = new pg.Pool({ ...settings, query_timeout: QUERY_TIMEOUT_MS });
+  pool.on("error", () => {}).on("connect", heard);
 
-  try {
-    const name = await prepare(pool);
-    return {
-      name,
-      db: drizzle(pool),
-      // Given the pool, Drizzle would never return a connection on which BEGIN failed.
-      async transaction(work) {
-        const client = await pool.connect();
-        try {
-          return await drizzle(client).transaction(work);
-        } finally {
-          client.release();
-        }
-      },
-      close: () => pool.end(),
-    };
-  } catch (error) {
-    await pool.end();
-    throw error;
-  }
+  return {
+    name,
+    db: drizzle(pool),
+    // Given the pool, Drizzle would never return a connection on which BEGIN failed.
+    async transaction(work) {
+      const client = await pool.connect();
+      try {
+        const result = await drizzle(client).transaction(work);
+        client.release();
+        return result;
+      } catch (error) {
+        // Its ROLLBACK may have timed out too, so the connection is not used again.
+        client.release(true);
+        throw error;
+      }
+    },
+    close: () => pool.end(),
+  };
 }
 
 /** Migrates the database, and gives its name. */
-async function prepare(pool: pg.Pool): Promise<string> {
-  const client = await pool.connect().catch((cause: NodeJS.ErrnoException) => {
+async function prepare(client: pg.Client): Promise<string> {
+  await client.connect().catch((cause: NodeJS.ErrnoException) => {
     throw new Error(`Cannot connect to PostgreSQL (${cause.message || cause.code}). Check DATABASE_URL.`, { cause });
   });
   try {
@@ -55,6 +58,6 @@ async function prepare(pool: pg.Pool): Promise<string> {
     return rows[0].name;
   } finally {
     // Ending the connection is what frees the lock.
-    client.release(true);
+    await client.end();
   }
 }
