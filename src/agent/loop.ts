@@ -8,7 +8,7 @@ import { compact, isCrowded } from "./compaction.ts";
 import { conclusion } from "./conclusion.ts";
 import { equipment } from "./hire.ts";
 import { askForHosts } from "./network.ts";
-import { type StepResult, step } from "./step.ts";
+import { filtered, type StepResult, step } from "./step.ts";
 
 const LAST_STEP = "This is your last step. Call no tool: report what you have done and what remains.";
 
@@ -20,6 +20,8 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
   const { history } = agent.conversation;
 
   for (;;) {
+    const failure = filtered(agent);
+    if (failure) return failure;
     await runCalls(agent);
     if (isRelieved()) return undefined;
     await askForHosts(agent);

@@ -20,6 +20,7 @@ const EMPTY = {
   remark: "Your reply was empty. Carry on with the task, or give your final report.",
   failure: "The model keeps replying with nothing.",
 };
+const CUT_OFF = "Your reply was cut off at the length limit. Carry on, in shorter replies.";
 const OVERLONG = {
   remark: "Your reply was too long, so it was dropped and nothing was run. Carry on, with less text and fewer calls.",
   failure: "The model's replies keep running past the length limit.",
@@ -32,8 +33,13 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
     const began = Date.now();
     try {
       const reply = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta: conversation.stream }));
-      await conversation.record({ type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply });
-      return await judge(agent, reply);
+      const { remark, failure } = judge(agent, reply);
+      // Together, or the next worker could take a reply that was cut off for the final report.
+      await conversation.record(
+        { type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply },
+        ...(remark ? [{ type: "message", text: remark, synthetic: true } as const] : []),
+      );
+      return failure ? failed(failure) : { kind: "continue" };
     } catch (error) {
       if (error instanceof OutOfTime) return { kind: "continue" };
       if (!(error instanceof ModelError)) throw error;
@@ -47,22 +53,24 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
   }
 }
 
-async function judge({ conversation, run }: Agent, reply: Reply): Promise<StepResult> {
-  if (reply.finish === "content-filter") return failed("The provider's content filter stopped the model.");
-  if (reply.parts.some((part) => part.type === "call")) return { kind: "continue" };
+/** What to tell the model about a reply that cannot be used as it is, or why to give up. */
+function judge(agent: Agent, reply: Reply): { remark?: string; failure?: string } {
+  if (reply.finish === "content-filter" || reply.parts.some((part) => part.type === "call")) return {};
+  if (!isSilent(reply)) return reply.finish === "length" ? { remark: CUT_OFF } : {};
+  const recent = [...stepsOf(agent), reply].slice(-SILENT_STEPS);
+  const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
+  return recent.length === SILENT_STEPS && recent.every(isSilent) ? { failure } : { remark };
+}
 
-  if (isSilent(reply)) {
-    const recent = run
-      .all("step")
-      .filter(({ child }) => child === conversation.child)
-      .slice(-SILENT_STEPS);
-    const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
-    if (recent.length === SILENT_STEPS && recent.every(isSilent)) return failed(failure);
-    await conversation.remark(remark);
-  } else if (reply.finish === "length") {
-    await conversation.remark("Your reply was cut off at the length limit. Carry on, in shorter replies.");
-  }
-  return { kind: "continue" };
+/** The failure, if a content filter stopped the agent's last reply. Read from the journal, it outlasts a crash. */
+export function filtered({ conversation, run }: Agent): Outcome | undefined {
+  const last = run.entries.findLast((entry) => entry.type === "step" && entry.child === conversation.child);
+  const stopped = conversation.history.steps > 0 && last?.type === "step" && last.finish === "content-filter";
+  return stopped ? { kind: "failed", reason: "The provider's content filter stopped the model." } : undefined;
+}
+
+function stepsOf({ conversation, run }: Agent): Reply[] {
+  return run.all("step").filter(({ child }) => child === conversation.child);
 }
 
 function isSilent({ parts }: Reply): boolean {
