@@ -8,18 +8,29 @@ const MAX_TITLE = 256;
 /** Keeps a description from being read as a command where we write as a person. */
 const KEY = `\n\n${markerOf("pull")}`;
 
+/** The branch's open pull request or, given a commit, also one that was closed at it. */
 export async function findPullRequest(
   { octokit, at }: Connection,
   branch: string,
+  commit?: string,
 ): Promise<PullRequestLink | undefined> {
-  const { data } = await octokit.rest.pulls.list({ ...at, state: "open", head: `${at.owner}:${branch}` });
+  const { data } = await octokit.rest.pulls.list({
+    ...at,
+    state: commit ? "all" : "open",
+    head: `${at.owner}:${branch}`,
+  });
   // GitHub ignores a filter that it cannot resolve, as after a repository has changed hands.
-  const pull = data.find(({ head, base }) => head.ref === branch && head.repo?.full_name === base.repo?.full_name);
+  const pull = data
+    .filter(({ head, base }) => head.ref === branch && head.repo?.full_name === base.repo?.full_name)
+    .find(({ state, head }) => state === "open" || head.sha === commit);
   return pull && { number: pull.number, url: pull.html_url };
 }
 
-export async function ensurePullRequest(connection: Connection, pull: NewPullRequest): Promise<PullRequestLink> {
-  const look = (): Promise<PullRequestLink | undefined> => findPullRequest(connection, pull.head);
+export async function ensurePullRequest(
+  connection: Connection,
+  { commit, ...pull }: NewPullRequest,
+): Promise<PullRequestLink> {
+  const look = (): Promise<PullRequestLink | undefined> => findPullRequest(connection, pull.head, commit);
   const create = async (): Promise<PullRequestLink> => {
     const { data } = await connection.octokit.rest.pulls.create({
       ...connection.at,
@@ -35,7 +46,7 @@ export async function ensurePullRequest(connection: Connection, pull: NewPullReq
   } catch (error) {
     if (statusOf(error) !== 422) throw error;
     if (pull.draft && /draft pull requests? /i.test(String(error))) {
-      return ensurePullRequest(connection, { ...pull, draft: false });
+      return ensurePullRequest(connection, { ...pull, commit, draft: false });
     }
     const openedMeanwhile = await look();
     if (!openedMeanwhile) throw error;

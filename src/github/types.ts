@@ -183,6 +183,8 @@ export interface NewIssue {
 }
 
 export interface NewPullRequest {
+  /** The head's commit. With it, a pull request that was opened and has been closed since is not opened again. */
+  readonly commit?: string;
   readonly head: string;
   readonly base: string;
   readonly title: string;

@@ -65,12 +65,13 @@ function reasonNotToPush({ run, start }: Job): string | undefined {
 async function openPullRequest(job: Job, { subject }: Description): Promise<void> {
   const { run, github, lease, session, thread } = job;
   if (!run.pushed?.base || run.pull) return;
-  const { branch: head, base } = run.pushed;
+  const { branch: head, base, commit } = run.pushed;
   const body = pullRequestBody(publicRun(job), thread, transcriptUrl(job));
   try {
     const pull = await github.ensurePullRequest({
       head,
       base,
+      commit,
       title: inert(subject),
       body,
       draft: deliveredFailure(run) !== undefined,
