@@ -19,7 +19,7 @@ export async function carryOut(assignment: Assignment): Promise<void> {
   await makeFolder(assignment);
   const status = dutyOf(assignment).reporter(assignment);
   try {
-    const job = run.ended ? run.start && (await prepare(assignment)) : await perform(assignment);
+    const job = run.ended ? run.start && (await prepare(assignment)) : await perform(assignment, status);
     if (!run.ended) return;
 
     if (job) await new ThreadAsks(job).review([]);
@@ -46,7 +46,7 @@ async function report(assignment: Assignment, status: Reporter, job?: Job, patch
 }
 
 /** Lets the agent work, and journals how that ended. Resolves to nothing when the run could not be prepared. */
-async function perform(assignment: Assignment): Promise<Job | undefined> {
+async function perform(assignment: Assignment, status: Reporter): Promise<Job | undefined> {
   const { session, run, lease, log } = assignment;
   const inbox = new InboxWatch(assignment);
   let job: Job | undefined;
@@ -71,7 +71,11 @@ async function perform(assignment: Assignment): Promise<Job | undefined> {
   }
 
   if (ending) await endRun(assignment, ending);
-  else await session.record({ type: "run.parked" });
+  else {
+    // Nobody writes the status of a parked run, so it must say what the run waits for by then.
+    await status.close();
+    await session.record({ type: "run.parked" });
+  }
   return job;
 }
 
