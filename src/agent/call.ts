@@ -7,7 +7,7 @@ import { parseCall, runTool } from "../tools/registry.ts";
 import { type Tool, type ToolContext, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { judge, Parked, withdrawals } from "./ask.ts";
-import { withinTime } from "./budget.ts";
+import { OutOfTime, withinTime } from "./budget.ts";
 import { closesLoop } from "./doom-loop.ts";
 import { nestedInstructions } from "./instructions.ts";
 import { reportRefusedHosts } from "./network.ts";
@@ -61,7 +61,9 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
     title = tool.title(final.input);
     await check(agent, call, final, within);
     began = Date.now();
-    if (!tool.repeatable) await conversation.record({ type: "call.started", call: call.id, writes: tool.writes });
+    if (!tool.repeatable) {
+      await conversation.record({ type: "call.started", call: call.id, writes: tool.writes, title });
+    }
     const result = await perform(agent, call, final, within);
     await finish(conversation, call, { status: "completed", title, ...result }, Date.now() - began);
   } catch (error) {
@@ -75,8 +77,10 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
     if (started && tool.permission === "bash") agent.doorman.takeRefused();
     const output = partial ? `${problem}\nOutput until then:\n${partial}` : problem;
     await session.record(...withdrawals(run, "The call has failed.", occasionOf(agent, call)));
-    await finish(conversation, call, { status: "error", title, output }, Date.now() - began);
-    if (agent.signal.aborted || error instanceof SandboxError) throw error;
+    const endsRun = agent.signal.aborted || error instanceof SandboxError;
+    const interrupted = (started && (endsRun || error instanceof OutOfTime)) || undefined;
+    await finish(conversation, call, { status: "error", title, output, interrupted }, Date.now() - began);
+    if (endsRun) throw error;
   }
 }
 

@@ -83,7 +83,9 @@ export async function closeCalls(
       conversation.history.calls.find(({ state }) => state === "running" || (state === "pending" && outputs.pending));
     for (let open = next(); open; open = next()) {
       const output = (open.state === "pending" && outputs.pending) || outputs.running;
-      await finish(conversation, open.call, { status: "error", title: open.call.tool, output }, 0);
+      const { call, title = call.tool } = open;
+      const interrupted = open.state === "running" || undefined;
+      await finish(conversation, call, { status: "error", title, output, interrupted }, 0);
     }
   }
 }

@@ -58,6 +58,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     run.pushed && run.merge && mergedBase(run.merge),
     run.patch && keptPatch(run.patch, delivery),
     outcome.kind !== "finished" && howToGoOn(run),
+    interruptions(run),
     list("Left undone", checklist(run).filter(isOpen), todoText),
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
     asks(run),
@@ -84,6 +85,7 @@ export function pullRequestBody(run: Run, thread: Thread, transcript: string | u
     outcome?.kind === "finished" && report(outcome.summary),
     renderProof(proofOf(run)),
     `${thread.number === NO_THREAD ? "" : link}Requested by ${requests.join(", ")}.`,
+    interruptions(run),
     list(
       "Left out of this pull request",
       run.gated?.withheld ?? [],
@@ -181,6 +183,16 @@ function todoItem(todo: Todo): string {
 
 function todoText({ content }: Todo): string {
   return plain(content.length > MAX_CELL_CHARS ? `${content.slice(0, MAX_CELL_CHARS)}…` : content);
+}
+
+function interruptions(run: Run): string | false {
+  return list("Interrupted", [...run.interrupted], ({ call, finished }) => {
+    const fate =
+      finished && !finished.interrupted
+        ? "finished, but its changes to files were lost with the sandbox"
+        : "was cut off, so its effects are unknown";
+    return `${short(finished?.title ?? call)} ${fate}.`;
+  });
 }
 
 function asks(run: Run): string | false {

@@ -72,7 +72,8 @@ export type ConversationEvent =
   | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }
   /** A plugin has changed the arguments of a call. These are the ones that are judged, shown and run. */
   | { readonly type: "call.changed"; readonly call: string; readonly input: string }
-  | { readonly type: "call.started"; readonly call: string; readonly writes: boolean }
+  /** `title` is absent in older journals. */
+  | { readonly type: "call.started"; readonly call: string; readonly writes: boolean; readonly title?: string }
   | { readonly type: "call.denied"; readonly call: string; readonly subject: string; readonly reason: string }
   | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)
   | CompactionEvent

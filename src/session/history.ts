@@ -9,6 +9,8 @@ export interface OpenCall {
   readonly batch?: string;
   /** The arguments that plugins gave it. */
   changed?: string;
+  /** Known once it has started. */
+  title?: string;
   state: "pending" | "running" | "finished";
   result?: CallResult;
 }
@@ -114,7 +116,7 @@ export class History {
         this.#update(event.call, { changed: event.input });
         return;
       case "call.started":
-        this.#update(event.call, { state: "running" });
+        this.#update(event.call, { state: "running", title: event.title });
         return;
       case "call.finished": {
         const { status, title, output, metadata, attachments } = event;

@@ -42,6 +42,8 @@ export interface CallResult {
   /** Facts for views, such as `exitCode` and `diff`. The model does not see them. */
   readonly metadata?: { readonly [key: string]: Json | undefined };
   readonly attachments?: readonly Attachment[];
+  /** Set when the call had started and was not seen to end, so that its effects are unknown. */
+  readonly interrupted?: true;
 }
 
 /**

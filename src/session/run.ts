@@ -15,7 +15,7 @@ export interface Totals {
 export interface Unsaved {
   readonly child?: string;
   readonly call: string;
-  finished?: Pick<Entry & EventOf<"call.finished">, "title" | "position" | "metadata">;
+  finished?: Pick<Entry & EventOf<"call.finished">, "title" | "position" | "metadata" | "interrupted">;
 }
 
 const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "tree.verified", "run.ended"];
@@ -34,6 +34,8 @@ export class Run {
   readonly checkpoints: EventOf<"checkpoint">[];
   /** The calls that could write and that no checkpoint covers yet. */
   unsaved: Unsaved[] = [];
+  /** The calls that could write and were cut off, or whose sandbox was gone before a checkpoint covered them. */
+  readonly interrupted = new Set<Unsaved>();
   /** The primary agent. */
   chosen: EventOf<"agent.chosen"> | undefined;
   /** Every commit that was about to be pushed. At most one of them lands. */
@@ -133,6 +135,7 @@ export class Run {
       case "run.prepared":
         this.stalls.starts += 1;
         this.prepared = entry;
+        this.#loseUnsaved();
         this.parked = false;
         return;
       case "ask.opened":
@@ -188,6 +191,7 @@ export class Run {
       case "call.finished": {
         const unsaved = this.unsaved.findLast(({ child, call }) => child === entry.child && call === entry.call);
         if (unsaved) unsaved.finished ??= entry;
+        if (unsaved?.finished?.interrupted) this.interrupted.add(unsaved);
         return;
       }
       case "checkpoint":
@@ -197,6 +201,7 @@ export class Run {
         return;
       case "run.ended":
         this.ended = { outcome: entry.outcome, at: new Date(at) };
+        this.#loseUnsaved();
         return;
       case "commit.written":
         this.commits.push(entry);
@@ -214,6 +219,11 @@ export class Run {
         this.closed = entry;
         return;
     }
+  }
+
+  /** A run without checkpoints, such as a review, has no files to keep. */
+  #loseUnsaved(): void {
+    if (this.checkpoints.length > 0) for (const call of this.unsaved) this.interrupted.add(call);
   }
 
   #charge({ usage, cost }: Charge): void {
