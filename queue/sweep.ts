@@ -1,6 +1,7 @@
 import type { Log } from "../src/run/ports.ts";
 import { dueDeliveries, forgetOldDeliveries } from "../src/store/deliveries.ts";
 import { dueSessions } from "../src/store/leases.ts";
+import { forgetOldMeters } from "../src/store/meters.ts";
 import type { Backend, Job } from "./backend.ts";
 
 const SWEEP_MS = 1_000;
@@ -35,6 +36,7 @@ export function startSweep(backend: Backend, log: Log): Sweep {
     if (Date.now() < tidyAt) return;
     tidyAt = Date.now() + TIDY_MS;
     await forgetOldDeliveries(db);
+    await forgetOldMeters(db);
     await backend.tidy?.();
   }
 

@@ -4,6 +4,7 @@ import type { Extension } from "../extensions/extension.ts";
 import type { AgentHooks } from "../extensions/plugins/hooks.ts";
 import type { Model, Tuning } from "../model/model.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Outcome } from "../session/events.ts";
 import type { Conversation } from "../session/session.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Asking } from "./ask.ts";
@@ -25,6 +26,8 @@ export interface Crew extends Omit<Asking, "policy"> {
   readonly extensions: readonly Extension[];
   /** The model with this id or, without one, the run's. */
   openModel(id?: string): Promise<Model>;
+  /** Asked before each model call: how the run ends, if a limit outside it forbids one. No approval lifts that. */
+  cutOff?(): Promise<Outcome | undefined>;
   /** Called between the primary agent's steps, to let in the requests that arrived meanwhile. */
   listen?(agent: Agent): Promise<void>;
   readonly shared: {

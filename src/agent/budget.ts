@@ -17,7 +17,11 @@ export class OutOfTime extends Error {
 /** Makes a model call, unless a limit is reached and nobody raises it. All of a run's agents share the one budget. */
 export async function withinBudget(agent: Agent, call: () => Promise<StepResult>): Promise<StepResult> {
   const { shared } = agent;
-  for (let limit = reached(agent); limit; limit = reached(agent)) {
+  for (;;) {
+    const outcome = await agent.cutOff?.();
+    if (outcome) return { kind: "stop", outcome };
+    const limit = reached(agent);
+    if (!limit) break;
     shared.extending ??= extend(agent, limit).finally(() => {
       shared.extending = undefined;
     });

@@ -18,6 +18,7 @@ export async function describeRun(agent: Agent, outcome: Outcome): Promise<void>
   const profile = config.agents.get(role);
   const wanted = profile && (profile.model ?? (await smallModel(agent))) && run.totals.cost < config.budget.usd;
   if (!wanted || run.totals.steps === 0 || (role === "title" && !run.change)) return;
+  if (await agent.cutOff?.()) return;
 
   const requests = run
     .all("message")

@@ -2,6 +2,7 @@ import type { Config } from "../config/config.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { Model } from "../model/model.ts";
 import { openModel } from "../model/providers.ts";
+import { imageRefusal } from "../run/limits.ts";
 import { modelOpener } from "../run/models.ts";
 import { selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
@@ -29,6 +30,8 @@ export interface Local {
 export async function openLocal(options: LocalOptions, env: NodeJS.ProcessEnv): Promise<Local> {
   const { folder, operator, config } = await openCheckout(options, env);
   requireAgent(config, options.agent, "primary");
+  const refusal = await imageRefusal(config.limits.images, config.image);
+  if (refusal) asUsageError(new Error(refusal));
   const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(
     asUsageError,
   );

@@ -56,7 +56,13 @@ export interface Config {
   /** The operator's. Host names in lower case, addresses and CIDR ranges that may be reached although private. */
   readonly egress: { readonly private: readonly string[] };
   /** The operator's ceiling. `budget` is already held to it. */
-  readonly limits: { readonly permission: readonly Rule[]; readonly budget: Partial<Budget> };
+  readonly limits: {
+    readonly permission: readonly Rule[];
+    readonly budget: Partial<Budget>;
+    /** Patterns. Where there are none, any is allowed. */
+    readonly models?: readonly string[];
+    readonly images?: readonly string[];
+  };
   readonly transcript: "branch" | "store";
   /** `AGENTS.md`, or what stands in for it. */
   readonly instructions: readonly Instruction[];

@@ -38,7 +38,11 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
     },
     egress: { private: egress?.private ?? [] },
-    limits: { permission: ceiling, budget: present(limits?.budget ?? {}) },
+    limits: {
+      permission: ceiling,
+      budget: present(limits?.budget ?? {}),
+      ...present({ models: limits?.models, images: limits?.images }),
+    },
     transcript: transcript ?? DEFAULTS.transcript,
     agents,
     defaultAgent: chooseDefaultAgent(agents, settings.default_agent ?? undefined),

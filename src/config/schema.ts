@@ -49,6 +49,8 @@ const APPROVER_FIX = 'Write a role (write, maintain or admin), "@user" or "@org/
 const approver = matching(/^(?:write|maintain|admin|@[\w-]+(?:\/[\w.-]+)?)$/i, APPROVER_FIX).toLowerCase();
 
 const LOGIN_FIX = "Write a GitHub login, or a list of them.";
+const MODELS_FIX = "Write provider/model, or a list such as [openai/gpt-5, anthropic/*].";
+const IMAGES_FIX = "Write an image's name, or a list such as [node:*, images.example.com/ci/*].";
 
 const DESTINATION_FIX =
   "Write a host name, an address or a range such as 10.0.0.0/8, with no scheme, port or wildcard.";
@@ -168,6 +170,27 @@ export const settingsSchema = section(
       {
         permission: rules.nullish().describe("Operator only. Rules that no repository or approval can loosen."),
         budget: budgetOf("run").nullish().describe("Operator only. Caps on the keys of `budget`."),
+        owners: listOf(matching(/^@?[\w-]+$/, LOGIN_FIX).toLowerCase(), LOGIN_FIX, 1)
+          .nullish()
+          .describe("Operator only. The users and organisations whose repositories get work."),
+        models: listOf(matching(/^(?:\*|[\w.*-]+\/\S+)$/, MODELS_FIX), MODELS_FIX, 1)
+          .nullish()
+          .describe("Operator only. The models that a run may use. `*` stands for any text."),
+        images: listOf(matching(/^[a-z0-9*][\w.:/@*-]*$/i, IMAGES_FIX), IMAGES_FIX, 1)
+          .nullish()
+          .describe("Operator only. The images that a run may use. `*` stops at a slash, and `**` does not."),
+        daily_usd: section(
+          {
+            repository: amount("number")
+              .nullish()
+              .describe("Operator only. The most that one repository may spend in a day, in US dollars."),
+            installation: amount("number").nullish().describe("Operator only. The same for one installation."),
+          },
+          "Write a map, such as { repository: 20, installation: 200 }.",
+        ).nullish(),
+        user_requests_per_hour: amount("whole number")
+          .nullish()
+          .describe("Operator only. The most requests that one person may make in any hour."),
       },
       "Write a map, such as { budget: { usd: 20 } }.",
     ).nullish(),

@@ -3,7 +3,8 @@ import { connectGitHub } from "./client.ts";
 import { type HookLog, hookLog } from "./hook-log.ts";
 import { type Http, openHttp, REPEATABLE, statusOf } from "./http.ts";
 import { type OwnerFileReader, ownerFileReader } from "./owner-file.ts";
-import type { GitHub, RepositoryRef } from "./types.ts";
+import { openPacer, type Pacer } from "./pacer.ts";
+import type { GitHub, Meters, RepositoryRef } from "./types.ts";
 
 export interface GitHubApp {
   readonly slug: string;
@@ -23,11 +24,21 @@ interface Token {
 const RENEW_BEFORE_MS = 5 * 60_000;
 const USUAL_SLUG = "countersign";
 
-/** Probot holds the App's key and signs for it. Every request goes through our own client. */
-export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp> {
+/**
+ * Probot holds the App's key and signs for it. Every request goes through our own client.
+ * `meters` is not called until a repository is worked on.
+ */
+export async function openApp(probot: Probot, apiUrl: string, meters?: () => Meters): Promise<GitHubApp> {
   const signer = await probot.auth();
-  const http = openHttp(apiUrl, async () => ((await signer.auth({ type: "app" })) as { token: string }).token);
-  const named = await readSlug(http, apiUrl);
+  const jwt = async (): Promise<string> => ((await signer.auth({ type: "app" })) as { token: string }).token;
+  const http = openHttp(apiUrl, jwt, { pacer: meters && openPacer(meters, "app") });
+  const pacers = new Map<number | undefined, Pacer>();
+  function pacerOf(installation: number | undefined): Pacer | undefined {
+    if (meters && !pacers.has(installation))
+      pacers.set(installation, openPacer(meters, `installation/${installation}`));
+    return pacers.get(installation);
+  }
+  const named = await readSlug(openHttp(apiUrl, jwt), apiUrl);
   if (!named) {
     probot.log.warn(`${apiUrl} does not name the App, so it is taken to be ${USUAL_SLUG}. Check GITHUB_API_URL.`);
   }
@@ -51,12 +62,13 @@ export async function openApp(probot: Probot, apiUrl: string): Promise<GitHubApp
     slug,
     hooks: hookLog(http),
     reaches: (installation, repository) => reaches(http, installation, repository),
-    readOwnerFile: ownerFileReader(http, apiUrl),
+    readOwnerFile: ownerFileReader(http, apiUrl, pacerOf),
     connect: (repository) =>
       connectGitHub({
         repository,
         apiUrl,
         token: (options) => tokenFor(repository, options?.fresh ?? false),
+        pacer: pacerOf(repository.installation),
         self: async () => ({ login: `${slug}[bot]` }),
       }),
   };

@@ -1,7 +1,7 @@
 import { askCommentWriter, editComment } from "./ask-comments.ts";
 import { ensureCheckRun } from "./check-runs.ts";
 import { commentWriter, react } from "./comments.ts";
-import type { Connection } from "./connection.ts";
+import { type Connection, yielding } from "./connection.ts";
 import { readFailures } from "./failures.ts";
 import { openFeed } from "./feed.ts";
 import { gitData } from "./git-data.ts";
@@ -10,6 +10,7 @@ import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http
 import { closeIssue, ensureIssue } from "./issues.ts";
 import { readFileDiffs, searchThreads } from "./lookup.ts";
 import { readDefaultFile, readOriginal } from "./originals.ts";
+import type { Pacer } from "./pacer.ts";
 import { ensurePullRequest, findPullRequest } from "./pulls.ts";
 import { readReviewThreads, resolveReviewThread } from "./review-threads.ts";
 import { ensureReview, readOwnReviews } from "./reviews.ts";
@@ -28,12 +29,13 @@ export interface GitHubOptions {
   /** The account that the token writes as. */
   readonly self: () => Promise<{ login: string }>;
   readonly patience?: Patience;
+  readonly pacer?: Pacer | undefined;
 }
 
 /** A client remembers the comments it wrote, so make one for each job. */
-export function connectGitHub({ repository, apiUrl, token, self, patience }: GitHubOptions): GitHub {
+export function connectGitHub({ repository, apiUrl, token, self, patience, pacer }: GitHubOptions): GitHub {
   const connection: Connection = {
-    ...openHttp(apiUrl, token, patience),
+    ...openHttp(apiUrl, token, { patience, pacer }),
     at: { owner: repository.owner, repo: repository.name },
     login: async () => (await self()).login,
   };
@@ -69,7 +71,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience }: Git
     fileDiffs: (pull) => readFileDiffs(connection, pull),
     triage: triageClient(connection),
     failures: (commit) => readFailures(connection, commit),
-    react: (thread, origin) => react(connection, thread, origin),
+    react: (thread, origin) => react(yielding(connection), thread, origin),
     ensureComment: commentWriter(connection),
     ensureAskComment: askCommentWriter(connection),
     editComment: (comment, content) => editComment(connection, comment, content),

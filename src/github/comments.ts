@@ -1,7 +1,8 @@
 import type { Origin } from "../session/request.ts";
-import { type Connection, isBy, MAX_BODY } from "./connection.ts";
+import { type Connection, isBy, MAX_BODY, yielding } from "./connection.ts";
 import { REPEATABLE, unlessMissing } from "./http.ts";
 import { truncate } from "./markdown.ts";
+import { RateLimited } from "./rate-limit.ts";
 import type { GitHub, Place } from "./types.ts";
 
 export interface Comment {
@@ -23,20 +24,28 @@ interface Endpoints {
 export function commentWriter(connection: Connection): GitHub["ensureComment"] {
   const latest = new Map<string, Promise<Comment | undefined>>();
 
-  return async (place, { key, body }) => {
+  return async (place, { key, body, courtesy }) => {
     const marker = markerOf(key);
     const text = `${truncate(body, MAX_BODY - marker.length - 2)}\n\n${marker}`;
     const slot = `${place.thread}/${place.replyTo}/${key}`;
     // Writes to one comment take turns, so that it is created once and the last one stands.
-    const written = Promise.resolve(latest.get(slot)).then((known) => write(connection, place, marker, text, known));
+    const before = Promise.resolve(latest.get(slot));
+    const written = before.then((known) =>
+      write(courtesy ? yielding(connection) : connection, place, marker, text, known),
+    );
     // A write that failed may have arrived all the same, so the next one looks again.
     latest.set(
       slot,
-      written.catch(() => undefined),
+      written.catch((error) => (error instanceof RateLimited && courtesy ? before.then(unsure) : undefined)),
     );
     const { id, html_url } = await written;
     return { id, url: html_url };
   };
+}
+
+/** Progress that gave way leaves the comment where it was, which is not worth a search. */
+function unsure(comment: Comment | undefined): Comment | undefined {
+  return comment && { ...comment, body: undefined };
 }
 
 async function write(

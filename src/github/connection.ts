@@ -8,6 +8,11 @@ export interface Connection extends Http {
   login(): Promise<string>;
 }
 
+/** The connection for a courtesy, which gives way near a rate limit. */
+export function yielding(connection: Connection): Connection {
+  return { ...connection, ...connection.yielding() };
+}
+
 /** GitHub refuses a longer comment or description. */
 export const MAX_BODY = 65_536;
 

@@ -3,6 +3,7 @@ import type { Connection } from "./connection.ts";
 import { statusOf } from "./http.ts";
 import { excerptLog } from "./log-excerpt.ts";
 import { isOwnCheck } from "./ownership.ts";
+import { rateLimitIn } from "./rate-limit.ts";
 import { isRefusal } from "./refusal.ts";
 import { readPages } from "./threads.ts";
 
@@ -110,6 +111,7 @@ async function readLog({ octokit, at }: Connection, job_id: number): Promise<str
 /** For `catch`. The error's own words are left out, since they may hold a log's signed address. */
 function noting(gaps: string[], part: string, permission: string): (error: unknown) => undefined {
   return (error) => {
+    if (rateLimitIn(error)) throw error;
     const forbidden = statusOf(error) === 403 && isRefusal(error);
     gaps.push(
       `${part} could not be read${forbidden ? `, for want of the permission "${permission}: read"` : " from GitHub"}.`,

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit } from "@octokit/rest";
+import type { Pacer } from "./pacer.ts";
+import { type Answer, RateLimited, refusalIn, USUAL_WAIT_MS } from "./rate-limit.ts";
 
 /** Gives the token for a request. `fresh` asks for a new one, where one can be had. */
 export type TokenSource = (options?: { fresh: boolean }) => Promise<string>;
@@ -16,6 +18,15 @@ export interface Http {
   readonly octokit: Octokit;
   /** Creates something that is not there yet. After an uncertain result it looks before it tries again. */
   createOnce<T>(steps: { create(): Promise<T>; look(): Promise<T | undefined> }): Promise<T>;
+  /** The same, for requests that are a courtesy: near a rate limit they are not sent, and reject with `RateLimited`. */
+  yielding(): Http;
+}
+
+export interface HttpOptions {
+  readonly patience?: Patience | undefined;
+  /** Without one, a request that meets a rate limit waits by itself, and fails if that would take long. */
+  readonly pacer?: Pacer | undefined;
+  readonly courtesy?: boolean;
 }
 
 /** Marks a POST that does no harm when it is done twice. */
@@ -25,11 +36,16 @@ const PATIENCE: Patience = { timeoutMs: 30_000, backoffMs: 500 };
 const ATTEMPTS = 4;
 const MAX_RATE_LIMIT_WAIT_MS = 120_000;
 
-export function openHttp(apiUrl: string, token: TokenSource, patience: Patience = PATIENCE): Http {
+export function openHttp(
+  apiUrl: string,
+  token: TokenSource,
+  { patience = PATIENCE, pacer, courtesy = false }: HttpOptions = {},
+): Http {
+  const baseUrl = apiUrl.replace(/\/$/, "");
   const backoff = (attempt: number): number => patience.backoffMs * 2 ** (attempt - 1);
   const quiet = (): void => {};
   const octokit = new Octokit({
-    baseUrl: apiUrl.replace(/\/$/, ""),
+    baseUrl,
     userAgent: "countersign",
     // Octokit would print each failure, expected ones included. Those that matter are thrown.
     log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
@@ -38,31 +54,43 @@ export function openHttp(apiUrl: string, token: TokenSource, patience: Patience 
 
   octokit.hook.wrap("request", async (send, options) => {
     const repeatable = options.method !== "POST" || options.request?.repeatable === true;
+    const outgoing = { method: options.method, path: options.url.replace(baseUrl, ""), courtesy };
     let renewals = 0;
     let fresh = false;
     let waited = 0;
     for (let attempt = 1; ; attempt++) {
+      await pacer?.clear(outgoing);
       options.headers.authorization = `Bearer ${await token({ fresh })}`;
-      try {
-        return await send(options);
-      } catch (error) {
-        if (attempt === ATTEMPTS) throw error;
-        fresh = statusOf(error) === 401 && renewals++ === 0;
-        if (fresh) continue;
-        const wait = repeatable && isUncertain(error) ? backoff(attempt) : rateLimitWait(error);
-        if (wait === undefined) throw error;
-        waited += wait;
-        if (waited > MAX_RATE_LIMIT_WAIT_MS) {
-          const minutes = Math.ceil(wait / 60_000);
-          throw new Error(`GitHub's rate limit is used up. Try again in ${minutes} min.`, { cause: error });
-        }
-        await sleep(wait);
+      const { answer, error } = await settle(async () => send(options));
+      // A write that has arrived must not seem to have failed because the store did.
+      if (answer) await pacer?.learn(outgoing, answer).catch(quiet);
+      const refusal = answer && refusalIn(answer);
+      if (!error && !refusal) return answer as NonNullable<typeof answer>;
+
+      fresh = statusOf(error) === 401 && renewals++ === 0;
+      if (!refusal) {
+        if (attempt === ATTEMPTS || !(fresh || (repeatable && isUncertain(error)))) throw error;
+        if (!fresh) await sleep(backoff(attempt));
+        continue;
       }
+      const wait = refusal.waitMs ?? USUAL_WAIT_MS;
+      waited += wait;
+      if (pacer) {
+        if (attempt === ATTEMPTS) throw new RateLimited(new Date(Date.now() + Math.max(wait, USUAL_WAIT_MS)));
+      } else if (attempt === ATTEMPTS || waited > MAX_RATE_LIMIT_WAIT_MS) {
+        const minutes = Math.ceil(wait / 60_000);
+        throw new Error(`GitHub's rate limit is used up. Try again in ${minutes} min.`, { cause: error });
+      } else await sleep(wait);
     }
   });
 
-  return {
+  let yielding: Http | undefined;
+  const http: Http = {
     octokit,
+    yielding() {
+      yielding ??= pacer ? openHttp(apiUrl, token, { patience, pacer, courtesy: true }) : http;
+      return yielding;
+    },
     async createOnce({ create, look }) {
       for (let attempt = 1; ; attempt++) {
         try {
@@ -77,6 +105,16 @@ export function openHttp(apiUrl: string, token: TokenSource, patience: Patience 
       }
     },
   };
+  return http;
+}
+
+/** Octokit throws an answer that is a failure. There is none where the connection failed. */
+async function settle<T extends Answer>(send: () => Promise<T>): Promise<{ answer?: T; error?: unknown }> {
+  try {
+    return { answer: await send() };
+  } catch (error) {
+    return { answer: (error as Failure).response as T, error };
+  }
 }
 
 /** Octokit takes an answer that is cut off midway for an empty one, so it is read to its end here. */
@@ -88,7 +126,7 @@ async function fetchWhole(url: string, init: RequestInit, timeoutMs: number): Pr
 
 interface Failure extends Error {
   readonly status?: number;
-  readonly response?: { readonly headers: Record<string, string | undefined> };
+  readonly response?: Answer;
 }
 
 export function statusOf(error: unknown): number | undefined {
@@ -98,19 +136,6 @@ export function statusOf(error: unknown): number | undefined {
 /** Whether GitHub may have acted on the request. Octokit reports a timeout or a cut connection as 500. */
 function isUncertain(error: unknown): boolean {
   return (statusOf(error) ?? 0) >= 500;
-}
-
-/** How long GitHub wants us to wait, in milliseconds, if this failure is a rate limit. */
-function rateLimitWait(error: unknown): number | undefined {
-  const status = statusOf(error);
-  if (status !== 403 && status !== 429) return undefined;
-  const { message, response } = error as Failure;
-  const headers = response?.headers ?? {};
-  const after = Number(headers["retry-after"]);
-  if (after >= 0) return after * 1000;
-  const reset = Number(headers["x-ratelimit-reset"]);
-  if (headers["x-ratelimit-remaining"] === "0" && reset > 0) return Math.max(1000, reset * 1000 - Date.now());
-  return status === 429 || /rate limit/i.test(message) ? 60_000 : undefined;
 }
 
 /** For `catch`: a 404 is an answer, and anything else stays a fault. */

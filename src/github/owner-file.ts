@@ -1,4 +1,5 @@
 import { type Http, openHttp, REPEATABLE, statusOf, unlessMissing } from "./http.ts";
+import type { Pacer } from "./pacer.ts";
 import type { RepositoryRef } from "./types.ts";
 
 const REPOSITORY = ".github";
@@ -22,7 +23,11 @@ export interface OwnerFile extends OwnerVersion {
 export type OwnerFileReader = (repository: RepositoryRef, version?: OwnerVersion) => Promise<OwnerFile | undefined>;
 
 /** `app` signs as the App. The tokens made here read that one repository, and do nothing else. */
-export function ownerFileReader(app: Http, apiUrl: string): OwnerFileReader {
+export function ownerFileReader(
+  app: Http,
+  apiUrl: string,
+  pacerOf: (installation: number) => Pacer | undefined,
+): OwnerFileReader {
   const tokens = new Map<number, { token: string; expires_at: string }>();
 
   async function tokenFor(installation: number, fresh: boolean): Promise<string> {
@@ -38,7 +43,9 @@ export function ownerFileReader(app: Http, apiUrl: string): OwnerFileReader {
 
   return async ({ installation, owner }, version) => {
     if (installation === undefined) return undefined;
-    const http = openHttp(apiUrl, (options) => tokenFor(installation, options?.fresh ?? false));
+    const http = openHttp(apiUrl, (options) => tokenFor(installation, options?.fresh ?? false), {
+      pacer: pacerOf(installation),
+    });
     try {
       await tokenFor(installation, false);
       return await (version ? readVersion(http, owner, version) : readCurrent(http, owner));

@@ -1,5 +1,6 @@
 import type { AskState } from "../session/ask.ts";
 import { code, fenced } from "./markdown.ts";
+import { inUtc } from "./rate-limit.ts";
 
 const HELP = `Begin a line with \`/agent\`. You need write access to this repository.
 
@@ -40,6 +41,8 @@ export const replies = {
   help: (): string => HELP,
   needsWriteAccess: (login: string): string =>
     `Only people with write access to this repository can give me commands, and ${code(login)} does not have it.`,
+  tooManyRequests: (login: string, most: number, until: Date): string =>
+    `${code(login)} has reached the operator's limit of ${most === 1 ? "one request" : `${most} requests`} an hour (\`limits.user_requests_per_hour\`), which lifts at ${inUtc(until)}. Ask again then: until that time I act only on \`stop\`, \`approve\`, \`always\` and \`deny\`.`,
   unreadableTriggers: (problems: string): string =>
     `I cannot tell whether this thread is meant for me, because the configuration cannot be read. Fix it, then label or assign again.\n\n${fenced(problems, "text")}`,
   stoppedRepairing: (attempts: number): string =>

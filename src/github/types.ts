@@ -61,8 +61,11 @@ export interface GitHub {
   failures(commit: string): Promise<Failures>;
   /** Acknowledges a request, where GitHub allows a reaction. */
   react(thread: number, origin: Origin): Promise<void>;
-  /** Creates our comment with this key, or edits it to say `body`. */
-  ensureComment(place: Place, comment: { key: string; body: string }): Promise<{ id: number; url: string }>;
+  /** Creates our comment with this key, or edits it to say `body`. A `courtesy` gives way near a rate limit. */
+  ensureComment(
+    place: Place,
+    comment: { key: string; body: string; courtesy?: boolean },
+  ): Promise<{ id: number; url: string }>;
   /** Like `ensureComment`, but on the diff of an open pull request where it can be. A body too long is an error. */
   ensureAskComment(thread: Thread, comment: NewAskComment): Promise<AskComment>;
   /** A comment that was deleted stays deleted. */

@@ -13,6 +13,8 @@ export interface Model {
   readonly maxOutput: number;
   /** Costs nothing. True for a prompt too small to be worth measuring against `contextWindow`. */
   surelyFits(tokens: number): boolean;
+  /** Whether its replies will have a cost, given their usage. It may load the price list. */
+  hasPrice?(): boolean;
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason. */
   reply(prompt: Prompt, stream: { signal: AbortSignal; onDelta(delta: Delta): void }): Promise<Reply>;
 }

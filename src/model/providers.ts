@@ -21,6 +21,7 @@ const providers = new Map<string, () => Promise<{ connect: Connect }>>([
   ["amazon-bedrock", () => import("./providers/bedrock.ts")],
 ]);
 
+const oneToken = { input: 1, output: 0, reasoning: 0, cacheRead: 0, cacheWrite: 0 };
 const usualMaxOutput = 32_000;
 /** A listed model with less room than this is rare, and its provider reports the overflow. */
 const smallPrompt = 8_000;
@@ -56,6 +57,7 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
     id,
     family: familyOf(like),
     surelyFits: (tokens) => settings.contextWindow === undefined && tokens < smallPrompt,
+    hasPrice: () => costOf(listedAs, connection.seller, oneToken, settings.price) !== undefined,
     get contextWindow(): number | undefined {
       return contextWindow();
     },

@@ -5,6 +5,7 @@ import type { RepositoryRef } from "../github/types.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
 import { wholeReview } from "./feedback.ts";
+import { withinRate } from "./limits.ts";
 import type { Sessions } from "./ports.ts";
 import { mayRepair } from "./repair.ts";
 import { reply } from "./reply.ts";
@@ -34,7 +35,8 @@ async function admitOne(
   };
   if (request.condition) {
     const wanted = await ifWanted(reception, repository, request, request.condition);
-    if (wanted?.condition?.kind !== "repair") return wanted && accept(wanted);
+    if (!wanted || !(await withinRate(reception, repository, wanted))) return;
+    if (wanted.condition?.kind !== "repair") return accept(wanted);
     const [journal, automation] = await Promise.all([
       sessions.read(repository, request.thread),
       readAutomation(reception, repository),
@@ -51,6 +53,7 @@ async function admitOne(
     // One refusal for each person and thread, so that a stranger cannot make us flood it.
     return reply(github, request, replies.needsWriteAccess(request.author.login), `refusal-${request.author.id}`);
   }
+  if (!(await withinRate(reception, repository, request))) return;
 
   switch (request.intent) {
     case "help":

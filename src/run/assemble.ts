@@ -9,11 +9,15 @@ import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
 import { searchTools } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
+import type { Workshop } from "./job.ts";
+import { dailyStop } from "./limits.ts";
 
 const MAX_WARNINGS = 50;
 const MAX_WARNING_CHARS = 1_000;
 
-export interface Parts extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal"> {
+export interface Parts
+  extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal">,
+    Partial<Pick<Workshop, "operator" | "spentToday">> {
   readonly engine: Engine;
 }
 
@@ -53,6 +57,7 @@ export function assemble(
     openModel,
     asker,
     signal,
+    cutOff: () => dailyStop(parts),
     doorman,
     sandbox,
     checkpoints,

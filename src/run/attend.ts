@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { rateLimitIn } from "../github/rate-limit.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { replies } from "../github/replies.ts";
-import type { Request } from "../session/request.ts";
+import { isUnasked, type Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { abandon, carryOut } from "./carry-out.ts";
@@ -10,6 +11,7 @@ import { workFolder } from "./folder.ts";
 import { onOwnThread } from "./fork.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
+import { ownerRefusal } from "./limits.ts";
 import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
 import { notice } from "./prepare.ts";
@@ -22,10 +24,27 @@ import { reverse } from "./undo.ts";
 /** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
 const MAX_SETBACKS = 11;
 
-/** Works until the session's inbox is empty and its run is closed, or until the run parks. */
+/** Works until the session's inbox is empty and its run is closed, until the run parks, or until GitHub bids it wait. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
   const desk: Desk = { ...workshop, lease, session: await Session.open(lease.journal) };
   lease.show?.(desk.session);
+  try {
+    return await workThrough(desk);
+  } catch (error) {
+    const limit = rateLimitIn(error);
+    if (!limit) throw error;
+    const { session, log } = desk;
+    const until = limit.until.toISOString();
+    log.info({ until }, "The session waits for GitHub's rate limit");
+    if (session.run && !session.run.closed) await session.record({ type: "run.setback", error: limit.message, until });
+    // A request that has not been looked at would wake the session at once.
+    await lease.inbox.pending();
+    return { wakeAt: limit.until };
+  }
+}
+
+async function workThrough(desk: Desk): Promise<Attended> {
+  const { lease } = desk;
   const objection = desk.distrustsJournal && (await recheck(desk));
   if (objection && desk.session.run) await abandon(assign(desk, desk.session.run), objection);
   for (;;) {
@@ -51,10 +70,13 @@ async function advance(assignment: Assignment): Promise<Date | undefined> {
   const { run, lease, session } = assignment;
   try {
     for (const { reason } of session.revoked) await notice(assignment, reason);
-    if (run.parked) return await tendParked(assignment);
-    await carryOut(assignment);
+    const refusal = ownerRefusal(assignment.operator, lease.repository);
+    if (refusal) await abandon(assignment, refusal);
+    else if (run.parked) return await tendParked(assignment);
+    else await carryOut(assignment);
   } catch (error) {
     lease.signal.throwIfAborted();
+    if (rateLimitIn(error)) throw error;
     const { message } = error as Error;
     await session.record({ type: "run.setback", error: message });
     if (run.stalls.setbacks < MAX_SETBACKS && !isRefusal(error)) throw error;
@@ -78,6 +100,8 @@ function assign(desk: Desk, run: Run): Assignment {
 async function take(desk: Desk, request: Request): Promise<string | undefined> {
   const { session } = desk;
   if (request.closure || request.bare || (await isStaleRepair(desk.github, request))) return undefined;
+  const refusal = ownerRefusal(desk.operator, desk.lease.repository);
+  if (refusal) return isUnasked(request) ? undefined : refusal;
   if (DUTIES[request.intent]) {
     await session.startRun({ request });
     return undefined;

@@ -1,5 +1,7 @@
 import { Parked } from "../agent/ask.ts";
-import type { SessionEvent } from "../session/events.ts";
+import { rateLimitIn } from "../github/rate-limit.ts";
+import type { Outcome, SessionEvent } from "../session/events.ts";
+import { isUnasked } from "../session/request.ts";
 import { ThreadAsks } from "./asks.ts";
 import { DUTIES } from "./duties.ts";
 import type { Duty, Reporter } from "./duty.ts";
@@ -7,6 +9,7 @@ import { endRun, stopEvents } from "./ending.ts";
 import { makeFolder, removeFolder } from "./folder.ts";
 import { InboxWatch, Stopped } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";
+import { dailyStop } from "./limits.ts";
 import { notice, prepare } from "./prepare.ts";
 import { keepTranscript } from "./transcripts.ts";
 
@@ -48,6 +51,8 @@ async function report(assignment: Assignment, status: Reporter, job?: Job, patch
 /** Lets the agent work, and journals how that ended. Resolves to nothing when the run could not be prepared. */
 async function perform(assignment: Assignment, status: Reporter): Promise<Job | undefined> {
   const { session, run, lease, log } = assignment;
+  const refused = await refusalToBegin(assignment);
+  if (refused) return void (await endRun(assignment, [{ type: "run.ended", outcome: refused }]));
   const inbox = new InboxWatch(assignment);
   let job: Job | undefined;
   let ending: SessionEvent[] | undefined;
@@ -62,6 +67,8 @@ async function perform(assignment: Assignment, status: Reporter): Promise<Job | 
     if (!job && run.start) throw error;
     if (inbox.signal.reason instanceof Stopped) {
       ending = stopEvents(assignment, inbox.signal.reason.request, inbox.seen);
+    } else if (rateLimitIn(error)) {
+      throw error;
     } else if (!(error instanceof Parked)) {
       log.warn({ err: error, run: run.id }, "The run failed");
       ending = [{ type: "run.ended", outcome: { kind: "failed", reason: (error as Error).message } }];
@@ -77,6 +84,14 @@ async function perform(assignment: Assignment, status: Reporter): Promise<Job | 
     await session.record({ type: "run.parked" });
   }
   return job;
+}
+
+/** Strangers can cause a triage or a review, so those that nobody asked for are skipped without a word. */
+async function refusalToBegin(assignment: Assignment): Promise<Outcome | undefined> {
+  const { run, request } = assignment;
+  const outcome = run.prepared ? undefined : await dailyStop(assignment);
+  if (outcome?.kind !== "out-of-budget" || !run.aside || !isUnasked(request)) return outcome;
+  return { kind: "finished", summary: `The operator allows ${outcome.limit}.`, skipped: true };
 }
 
 function dutyOf({ run }: Assignment): Duty {

@@ -2,6 +2,7 @@ import type { Crew } from "../agent/agent.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { EventOf } from "../session/events.ts";
 import type { Job } from "./job.ts";
+import { imageRefusal, limitsDailySpend, modelRefusal } from "./limits.ts";
 import { modelOpener } from "./models.ts";
 import { notice } from "./prepare.ts";
 
@@ -15,9 +16,19 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
     throw new Error(`${MAX_STARTS} workers in a row stopped before the run got anywhere.`);
   }
   const fallback = operatorDefaults(job.operator).model;
-  const openModel = modelOpener({ config, fallback, open: job.openModel, notice: (text) => notice(job, text) });
+  const openModel = modelOpener({
+    config,
+    fallback,
+    priced: limitsDailySpend(job),
+    open: job.openModel,
+    notice: (text) => notice(job, text),
+  });
   const chosen = run.chosen ?? first;
-  const model = await openModel(chosen.model ?? config.agents.get(chosen.agent)?.model);
+  const wanted = chosen.model ?? config.agents.get(chosen.agent)?.model ?? config.model;
+  const { models, images } = config.limits;
+  const refusal = (wanted && modelRefusal(models, wanted)) || (await imageRefusal(images, config.image));
+  if (refusal) throw new Error(refusal);
+  const model = await openModel(wanted);
   if (!run.chosen) await session.record(chosen);
   await session.record({
     type: "run.prepared",

@@ -30,6 +30,8 @@ export interface Workshop {
   readonly log: Log;
   /** Set when what the token pushes starts no workflow. */
   readonly cannotStartCi?: true;
+  /** In US dollars, since midnight in UTC. Absent where no count is kept across sessions. */
+  spentToday?(): Promise<{ repository: number; installation: number }>;
   openMirror(repository: Repository): Promise<Mirror>;
   openModel(id: string, settings: ModelConfig | undefined): Promise<Model>;
 }

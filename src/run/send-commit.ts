@@ -1,5 +1,6 @@
 import type { Push, Stage } from "../git/types.ts";
 import type { GitData } from "../github/git-data.ts";
+import { rateLimitIn } from "../github/rate-limit.ts";
 import { isRefusal } from "../github/refusal.ts";
 import type { Desk } from "./job.ts";
 
@@ -37,7 +38,12 @@ export async function sendCommit(
   const send = async (commit: string, move: () => Promise<Push>): Promise<Sent> => {
     await written?.(commit);
     lease.signal.throwIfAborted();
-    return { commit, ...(await move().catch((error: Error) => ({ kind: "unknown", error }) as const)) };
+    try {
+      return { commit, ...(await move()) };
+    } catch (error) {
+      if (rateLimitIn(error)) throw error;
+      return { commit, kind: "unknown", error: error as Error };
+    }
   };
   const { login: name, email } = await github.self();
   const ours = await stage.commit({ ...draft, author: { name, email, date: draft.date } });

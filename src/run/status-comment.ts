@@ -1,4 +1,5 @@
 import { renderRules } from "../config/remember.ts";
+import { rateLimitIn } from "../github/rate-limit.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../github/receipt.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { grantsOf } from "../session/ask.ts";
@@ -71,16 +72,18 @@ export class StatusComment {
     this.#timer = undefined;
     this.#shownAt = performance.now();
     this.#writing = this.#writing
-      .then(() => this.#write(renderProgress(publicRun(this.#assignment))))
-      .catch((error) => this.#assignment.log.warn({ err: error }, "Could not update the status comment"));
+      .then(() => this.#write(renderProgress(publicRun(this.#assignment)), { courtesy: true }))
+      .catch((error) => {
+        if (!rateLimitIn(error)) this.#assignment.log.warn({ err: error }, "Could not update the status comment");
+      });
   }
 
-  async #write(text: string): Promise<void> {
+  async #write(text: string, { courtesy = false } = {}): Promise<void> {
     const { github, request, run, lease } = this.#assignment;
     // Until the run is prepared, nobody knows whether its transcript may be public.
     const page = run.prepared && (await lease.pageUrl?.());
     const body = page ? `${text}\n\n[${run.ended ? "Open the session" : "Watch it live"}](${page})` : text;
     lease.signal.throwIfAborted();
-    await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body });
+    await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body, courtesy });
   }
 }

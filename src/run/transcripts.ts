@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { rateLimitIn } from "../github/rate-limit.ts";
 import type { KeptTranscript } from "../github/receipt.ts";
 import { NO_THREAD } from "../session/request.ts";
 import { renderJsonLines } from "../transcript/json-lines.ts";
@@ -35,6 +36,7 @@ export async function keepTranscript(
       };
     } catch (error) {
       job.lease.signal.throwIfAborted();
+      if (rateLimitIn(error)) throw error;
       await notice(job, `The transcript could not be pushed. ${(error as Error).message}`);
     }
   }

@@ -6,14 +6,17 @@ import { isBy } from "../github/connection.ts";
 import { findHandover } from "../github/handovers.ts";
 import { isOwnPull } from "../github/ownership.ts";
 import { replies } from "../github/replies.ts";
-import type { GitHub, RepositoryRef } from "../github/types.ts";
+import type { GitHub, Meters, RepositoryRef } from "../github/types.ts";
 import type { Condition, Handing, Request } from "../session/request.ts";
 import { isFeedback } from "./feedback.ts";
 import type { Workshop } from "./job.ts";
 import { pullToRepair } from "./repair.ts";
 import { reply } from "./reply.ts";
 
-export type Reception = Pick<Workshop, "github" | "redactor" | "operator" | "readOwnerFile">;
+export type Reception = Pick<Workshop, "github" | "redactor" | "operator" | "readOwnerFile"> & {
+  /** Absent where no count is kept across sessions. */
+  readonly meters?: Meters;
+};
 
 type Automation = ReturnType<typeof automationOf>;
 

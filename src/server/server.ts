@@ -7,12 +7,18 @@ import { checkGit } from "../git/check.ts";
 import { openMirror } from "../git/mirror.ts";
 import { openApp } from "../github/app.ts";
 import { parseEvent } from "../github/events.ts";
-import type { RepositoryRef } from "../github/types.ts";
+import { rateLimitIn } from "../github/rate-limit.ts";
+import type { Meters, RepositoryRef } from "../github/types.ts";
 import { modelSecrets, openModel } from "../model/providers.ts";
 import { admit } from "../run/admit.ts";
 import { attend } from "../run/attend.ts";
+import { defaultsRefusal, ownerRefusal } from "../run/limits.ts";
 import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
+import type { Database } from "../store/database.ts";
+import { Postponed } from "../store/deliveries.ts";
+import { sqlMeters } from "../store/meters.ts";
+import { spentToday } from "../store/runs.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { type Handlers, type Service, startService } from "./service.ts";
 import { readSettings, type ServerRole, type Settings, SettingsError, serverSecrets } from "./settings.ts";
@@ -26,7 +32,11 @@ interface WorkerParts {
 export async function startServer(env: NodeJS.ProcessEnv, role: ServerRole = "all"): Promise<Service> {
   const settings = readSettings(env, role);
   const worker = settings.app && role !== "web" ? await checkWorker(env) : undefined;
-  return startService(settings, (probot) => handlers(probot, settings, worker, env), secretsOf(env, worker));
+  return startService(
+    settings,
+    (probot, database) => handlers(probot, database, settings, worker, env),
+    secretsOf(env, worker),
+  );
 }
 
 function secretsOf(env: NodeJS.ProcessEnv, worker: WorkerParts | undefined): string[] {
@@ -39,7 +49,8 @@ async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
   const { model, image } = operatorDefaults(operator);
   if (!model)
     throw new SettingsError("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
-  await openModel(model, { env });
+  const refusal = await defaultsRefusal(operator, (id, settings) => openModel(id, { env, settings }));
+  if (refusal) throw new SettingsError(refusal);
   await checkGit().catch(asUsageError);
 
   const choice = engineChoice(undefined, env);
@@ -50,21 +61,27 @@ async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
 
 async function handlers(
   probot: Probot,
+  database: () => Database,
   { githubApiUrl, data }: Settings,
   worker: WorkerParts | undefined,
   env: NodeJS.ProcessEnv,
 ): Promise<Handlers> {
-  const app = await openApp(probot, githubApiUrl);
+  const meters = (): Meters => sqlMeters(database());
+  const app = await openApp(probot, githubApiUrl, meters);
   const redactor = createRedactor(secretsOf(env, worker));
   const mirrorOf = ({ id }: RepositoryRef): string => join(data, "mirrors", `${id}.git`);
 
   return {
     surroundings: { hooks: app.hooks, reaches: app.reaches, containers: worker?.engine.containers, env },
     parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
-    admit(trigger, sessions) {
+    async admit(trigger, sessions) {
       if (!worker) throw new Error("The web role admits no requests.");
+      const reason = ownerRefusal(worker.operator, trigger.repository);
+      // A reply would cost a token and a request, which anyone who installs the App could then make us spend.
+      if (reason) return probot.log.info({ reason }, "Ignored a request");
       const github = app.connect(trigger.repository);
-      return admit({ ...worker, github, readOwnerFile: app.readOwnerFile, redactor }, sessions, trigger);
+      const reception = { ...worker, github, readOwnerFile: app.readOwnerFile, redactor, meters: meters() };
+      await admit(reception, sessions, trigger).catch(postpone);
     },
     attend(lease) {
       if (!worker) throw new Error("The web role attends no sessions.");
@@ -79,6 +96,7 @@ async function handlers(
           data,
           redactor,
           log: probot.log.child({ session: lease.session }),
+          spentToday: () => spentToday(database().db, lease.repository),
           openMirror: ({ cloneUrl }) => openMirror({ folder: mirrorOf(lease.repository), url: cloneUrl, token, env }),
           openModel: (id, settings) => openModel(id, { env, settings }),
         },
@@ -86,4 +104,10 @@ async function handlers(
       );
     },
   };
+}
+
+/** A reply that only waits for its turn to be written must not hold up its thread, where a `stop` may follow. */
+function postpone(error: Error): never {
+  const limit = rateLimitIn(error);
+  throw limit && !limit.contentOnly ? new Postponed(limit.until, error) : error;
 }

@@ -10,6 +10,7 @@ import type { Trigger } from "../github/types.ts";
 import type { Log } from "../run/ports.ts";
 import { backfill } from "../store/backfill.ts";
 import { hasBacklog } from "../store/backlog.ts";
+import type { Database } from "../store/database.ts";
 import { storeDelivery } from "../store/deliveries.ts";
 import { createRedactor, type Redactor } from "../transcript/redact.ts";
 import { parseUninstall } from "../upkeep/uninstall.ts";
@@ -47,7 +48,7 @@ export interface Service {
  */
 export async function startService(
   settings: Settings,
-  makeHandlers: (probot: Probot) => Promise<Handlers>,
+  makeHandlers: (probot: Probot, database: () => Database) => Promise<Handlers>,
   secrets: readonly string[] = [],
 ): Promise<Service> {
   const { app, role, concurrency } = settings;
@@ -61,9 +62,9 @@ export async function startService(
     log: await openLog(settings, secrets),
   }).ready();
   const { log } = probot;
-  const handlers = await makeHandlers(probot);
+  const handlers = await makeHandlers(probot, () => backend.database);
   const redactor = createRedactor(secrets);
-  const backend = await openBackend(settings, log);
+  const backend: Backend = await openBackend(settings, log);
   const { db } = backend.database;
   if (role !== "web") await backfill(backend.database, redactor.entries, log);
   const sweep = startSweep(backend, log);

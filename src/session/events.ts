@@ -152,8 +152,8 @@ export type RunEvent =
     }
   /** From here on the run's work is this agent's, on this model if a command names one. */
   | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
-  /** Something outside the agent's work failed, such as GitHub, and the run will be taken up again. */
-  | { readonly type: "run.setback"; readonly error: string }
+  /** Something outside the agent's work failed, such as GitHub, and the run will be taken up again. A rate limit says when. */
+  | { readonly type: "run.setback"; readonly error: string; readonly until?: string }
   /** Something that the receipt must mention. */
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
   /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */

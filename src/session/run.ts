@@ -123,14 +123,16 @@ export class Run {
     this.entries.push(entry);
     const at = Date.parse(entry.at);
     // Verifying has a clock of its own.
-    if (entry.type !== "run.prepared" && entry.type !== "tree.verified") this.#workedMs = this.workedMs(at);
+    const idle = entry.type === "run.prepared" || this.entries.at(-2)?.type === "run.setback";
+    if (!idle && entry.type !== "tree.verified") this.#workedMs = this.workedMs(at);
     this.#lastAt = at;
 
     if (PROGRESS.includes(entry.type)) this.stalls = { starts: 0, setbacks: 0 };
 
     switch (entry.type) {
       case "run.setback":
-        this.stalls.setbacks += 1;
+        if (entry.until) this.stalls = { starts: 0, setbacks: 0 };
+        else this.stalls.setbacks += 1;
         return;
       case "run.prepared":
         this.stalls.starts += 1;

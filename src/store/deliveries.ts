@@ -17,6 +17,17 @@ export interface DueDelivery {
   readonly attempts: number;
 }
 
+/** Names the time of the next attempt. Until then the delivery keeps its place in its thread. */
+export class Postponed extends Error {
+  override readonly name = "Postponed";
+  readonly until: Date;
+
+  constructor(until: Date, cause: Error) {
+    super(cause.message, { cause });
+    this.until = until;
+  }
+}
+
 /** An id that is already stored changes nothing. */
 export async function storeDelivery(db: Queries, id: string, trigger: Actionable): Promise<void> {
   await db
@@ -69,7 +80,7 @@ export async function attemptDelivery(
     const last = attempt >= MAX_ATTEMPTS;
     await db
       .update(deliveries)
-      .set({ dueAt: last ? null : afterBackoff(attempt) })
+      .set({ dueAt: last ? null : cause instanceof Postponed ? cause.until : afterBackoff(attempt) })
       .where(and(eq(deliveries.seq, seq), eq(deliveries.attempts, attempt), isNotNull(deliveries.dueAt)));
     const next = last ? "is given up. Ask again in a new comment" : "will be tried again";
     throw new Error(`Delivery ${claimed.id} failed on attempt ${attempt} and ${next}`, { cause });

@@ -1,4 +1,4 @@
-import { and, desc, eq, gte, sql } from "drizzle-orm";
+import { and, desc, eq, gte, or, type SQL, sql } from "drizzle-orm";
 import type { RepositoryRef } from "../github/types.ts";
 import type { Entry } from "../session/events.ts";
 import type { Queries } from "./database.ts";
@@ -79,6 +79,20 @@ export function waitingRuns(db: Queries, limit: number): Promise<RunRow[]> {
 /** Whether any of the session's runs has a transcript that only the operator may read. */
 export async function isConfidential(db: Queries, session: string): Promise<boolean> {
   return (await db.$count(runs, and(eq(runs.session, session), runs.confidential))) > 0;
+}
+
+/** In US dollars, since midnight in UTC. */
+export async function spentToday(
+  db: Queries,
+  { id, installation = 0 }: RepositoryRef,
+): Promise<{ repository: number; installation: number }> {
+  const [here, installed] = [eq(spend.repositoryId, id), eq(spend.installation, installation)];
+  const sum = (where: SQL): SQL<number> => sql`coalesce(sum(${spend.cost}) FILTER (WHERE ${where}), 0)`.mapWith(Number);
+  const [spent] = await db
+    .select({ repository: sum(here), installation: sum(installed) })
+    .from(spend)
+    .where(and(eq(spend.day, new Date().toISOString().slice(0, 10)), or(here, installed)));
+  return spent ?? { repository: 0, installation: 0 };
 }
 
 /** The dearest of the last 30 days comes first. */

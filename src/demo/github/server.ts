@@ -9,6 +9,7 @@ import { Hono } from "hono";
 import { FakeRepository } from "./fake-repository.ts";
 import { serveGit } from "./git-http.ts";
 import { serveGraphql } from "./graphql.ts";
+import { RateLimits } from "./rate-limits.ts";
 import { APP_PERMISSIONS, createRepository, type RepositoryOptions } from "./repositories.ts";
 import { serveRoutes } from "./rest.ts";
 import { accountRoutes } from "./routes/accounts.ts";
@@ -60,6 +61,8 @@ export interface FakeGitHub {
   };
   /** Set `webhooks.receiver = postTo(url)` to receive them. */
   readonly webhooks: Webhooks;
+  /** `limits.set()` switches on the rate limits of github.com. */
+  readonly limits: RateLimits;
   /** Every REST request that was served, oldest first. */
   readonly requests: readonly Exchange[];
   createRepository(options?: RepositoryOptions): FakeRepository;
@@ -111,12 +114,14 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
   const bot = appAccount(hub);
   account(hub, "github-actions[bot]");
   const traffic = new Traffic();
-  server.on("request", getRequestListener(createApp(hub, traffic).fetch, { overrideGlobalObjects: false }));
+  const limits = new RateLimits();
+  server.on("request", getRequestListener(createApp(hub, traffic, limits).fetch, { overrideGlobalObjects: false }));
 
   return {
     url: hub.url,
     app: { ...APP, privateKey, webhookSecret },
     webhooks: hub.webhooks,
+    limits,
     requests: traffic.exchanges,
     createRepository: (options = {}) => new FakeRepository(hub, createRepository(hub, options)),
     setTeam(name, members) {
@@ -146,8 +151,8 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
   };
 }
 
-function createApp(hub: Hub, traffic: Traffic): Hono {
-  const app = new Hono();
+function createApp(hub: Hub, traffic: Traffic, limits: RateLimits): Hono {
+  const app = new Hono().use(limits.guard(hub));
   for (const routes of ROUTES) serveRoutes(app, hub, traffic, routes);
   serveGit(app, hub, traffic);
   serveLogs(app, hub, traffic);

@@ -16,7 +16,7 @@ export function triageReporter(assignment: Assignment): Reporter {
     const stamp = restamp(await github.triage.stamp(request.thread), run, findingsOf(run)?.head);
     lease.signal.throwIfAborted();
     const body = `${renderTriage(shown, delivery?.transcript ?? {})}\n\n${renderStamp(stamp)}`;
-    await github.ensureComment({ thread: request.thread }, { key: TRIAGE_KEY, body });
+    await github.ensureComment({ thread: request.thread }, { key: TRIAGE_KEY, body, courtesy: !delivery });
   }
 
   const showing =
