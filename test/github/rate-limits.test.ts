@@ -65,8 +65,9 @@ test("the limits of search and GraphQL close nothing else", async () => {
   for (const github of [one, other]) {
     expect(await minutesOf(github.searchThreads("greeting"))).toBe(1);
     expect(await minutesOf(github.reviewThreads(1))).toBe(60);
+    // The first worker searches issues and pull requests side by side. The second sends nothing.
+    expect(hub.limits.refused).toEqual(["GET /search/issues", "GET /search/issues", "POST /graphql"]);
   }
-  expect(hub.limits.refused).toEqual(["GET /search/issues", "POST /graphql"]);
   await other.repository();
 });
 
