@@ -18,6 +18,13 @@ export const RUN_TIME = [
 /** Left out of the bundle, and loaded only by the server. */
 export const SERVER_ONLY = ["@electric-sql/pglite", "bullmq", "drizzle-orm", "ioredis", "pg", "probot"];
 
+/** The development dependencies that only check and test. The others build the bundle or go into it. */
+export const CHECKS_ONLY = [
+  /^@(?:biomejs|copilotkit|types)\//,
+  /^@modelcontextprotocol\/server-/,
+  /^(?:ajv|ajv-formats|fast-check|playwright-core|pyright|typescript|vitest)$/,
+];
+
 export function readJson(folder, name) {
   return JSON.parse(readFileSync(join(folder, name), "utf8"));
 }

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { installOnly, readJson, SERVER_ONLY } from "./action-packages.mjs";
+import { CHECKS_ONLY, installOnly, readJson, SERVER_ONLY } from "./action-packages.mjs";
 
 const SOURCES = ["action", "queue", "scripts", "src", "package.json", "package-lock.json", "tsconfig.json"];
 
@@ -13,8 +13,9 @@ const target = resolve(process.argv[2]);
 const partial = mkdtempSync(`${target}-`);
 try {
   for (const path of SOURCES) cpSync(join(source, path), join(partial, path), { recursive: true });
-  const wanted = Object.keys(readJson(source, "package.json").dependencies);
-  installOnly(partial, ["esbuild", ...wanted.filter((name) => !SERVER_ONLY.includes(name))]);
+  const { dependencies, devDependencies } = readJson(source, "package.json");
+  const isNeeded = (name) => !SERVER_ONLY.includes(name) && !CHECKS_ONLY.some((pattern) => pattern.test(name));
+  installOnly(partial, Object.keys({ ...dependencies, ...devDependencies }).filter(isNeeded));
   execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: partial, stdio: "inherit" });
   renameSync(partial, target);
 } catch (error) {

@@ -29,18 +29,32 @@ test("every input reaches Node as a variable, and no expression is part of a scr
   expect(run.run).toMatch(/^exec node /);
 });
 
-test("a release has exactly the packages that the bundle loads", () => {
+/** The packages that these bundles load from node_modules. */
+function loadedBy(...bundles: string[]) {
   const LOADED =
     /(?:^import [^;"]*|^export [^;"]* from |\bimport\(|\bcreateRequire\d*\(import\.meta\.url\)(?:\.resolve)?\(\s*)"([^"]+)"/gm;
-  const [files, packages] = [new Set([resolve("dist/action.js")]), new Set()];
+  const [files, packages] = [new Set(bundles.map((path) => resolve(path))), new Set()];
   for (const file of files) {
     const code = readFileSync(file, "utf8").replace(/^ *(?:\/\/|\/?\*).*/gm, "");
     for (const [, name] of code.matchAll(LOADED)) {
+      // The demo's sample project is text inside the bundle.
+      if (name === "./median.js") continue;
       if (name.startsWith(".")) files.add(resolve(dirname(file), name));
-      else if (!isBuiltin(name) && !name.startsWith("#root/dist/")) packages.add(/^(?:@[^/]+\/)?[^/]+/.exec(name)[0]);
+      else if (!isBuiltin(name) && !name.startsWith("#root/")) packages.add(/^(?:@[^/]+\/)?[^/]+/.exec(name)[0]);
     }
   }
-  expect([...packages].sort()).toEqual(RUN_TIME);
+  return [...packages].sort();
+}
+
+test("a release has exactly the packages that the bundle loads", () => {
+  expect(loadedBy("dist/action.js")).toEqual(RUN_TIME);
+});
+
+test("the package depends on everything that its bundles load", () => {
+  const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+  const loaded = loadedBy("dist/cli.js", "dist/client.js", "dist/plugin.js");
+  expect(loaded).toContain("probot");
+  expect(loaded.filter((name) => !(name in dependencies))).toEqual([]);
 });
 
 /** The first step, on a source tree whose build only notes its environment. */
