@@ -1,6 +1,8 @@
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { Probot } from "probot";
 import { afterAll, afterEach, expect, test } from "vitest";
+import { openMirror } from "../../src/git/mirror.ts";
 import { openApp } from "../../src/github/app.ts";
 import { RateLimited, refusalIn } from "../../src/github/rate-limit.ts";
 import { openEmbedded } from "../../src/store/embedded.ts";
@@ -36,7 +38,7 @@ async function installation(rates = {}) {
   const issue = repo.createIssue();
   const say = (github, key, body, courtesy = false) =>
     github.ensureComment({ thread: issue.number }, { key, body, courtesy });
-  return { one: await worker(), other: await worker(), issue, say, scope: `installation/${repo.installation}` };
+  return { one: await worker(), other: await worker(), repo, issue, say, scope: `installation/${repo.installation}` };
 }
 
 const minutesOf = (attempt) =>
@@ -115,6 +117,18 @@ test("a server without limits is not paced", async () => {
   const { one, say, scope } = await installation(false);
   for (let used = 0; used < 80; used++) await meters.take(scope, `filler-${used}`, []);
   expect(await minutesOf(say(one, "run", "Working", true))).toBe("sent");
+});
+
+test("a push gets a new token, for its repository alone", async () => {
+  const { one, repo } = await installation(false);
+  const options = { url: repo.cloneUrl, token: () => one.gitToken(), env: { PATH: process.env.PATH } };
+  const mirror = await openMirror({ ...options, folder: join(hub.folder, "mirror") });
+  const [tip] = (await mirror.fetch(["refs/heads/main"])).values();
+  const stage = await mirror.stage(join(hub.folder, "stage"));
+  hub.advanceClock(61 * MINUTE);
+  const before = hub.requests.length;
+  expect(await stage.push(tip, "agent/late")).toEqual({ kind: "pushed" });
+  expect(hub.requests.slice(before).map(({ body }) => body)).toEqual([{ repository_ids: [repo.id] }]);
 });
 
 test("a use counts once, and the fullest quota names the time", async () => {

@@ -5,7 +5,6 @@ import { openModel } from "../../src/model/providers.ts";
 import { defaultsRefusal, imageRefusal, modelRefusal } from "../../src/run/limits.ts";
 import { scenario } from "../support/scenario.ts";
 
-const MINT = "POST /app/installations/{installation_id}/access_tokens";
 const PULL = "POST /repos/{owner}/{repo}/pulls";
 const COMMENT = "POST /repos/{owner}/{repo}/issues/{issue_number}/comments";
 
@@ -117,14 +116,9 @@ scenario(
     await wake("approve");
     expect([repo.pullRequests(), leftovers()]).toEqual([[], []]);
 
-    const before = github.requests.length;
     await wake("deny");
     await until(() => issue.replies().some((reply) => reply.includes("Add the file")));
     expect(repo.pullRequests().map((pull) => pull.file("a.txt"))).toEqual(["a\n"]);
-    // Even with a token in hand, git gets a new one, and every one opens a single repository.
-    const minted = github.requests.slice(before).filter(({ route, status }) => route === MINT && status === 201);
-    expect(minted.length).toBeGreaterThan(0);
-    for (const { body } of minted) expect(body).toEqual({ repository_ids: [repo.id] });
     github.limits.set(false);
   },
 );
