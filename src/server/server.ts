@@ -13,6 +13,7 @@ import { modelSecrets, openModel } from "../model/providers.ts";
 import { admit } from "../run/admit.ts";
 import { attend } from "../run/attend.ts";
 import { defaultsRefusal, ownerRefusal } from "../run/limits.ts";
+import type { Log } from "../run/ports.ts";
 import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
 import type { Database } from "../store/database.ts";
@@ -81,7 +82,7 @@ async function handlers(
       if (reason) return probot.log.info({ reason }, "Ignored a request");
       const github = app.connect(trigger.repository);
       const reception = { ...worker, github, readOwnerFile: app.readOwnerFile, redactor, meters: meters() };
-      await admit(reception, sessions, trigger).catch(postpone);
+      await admit(reception, sessions, trigger).catch((error) => postpone(error, probot.log));
     },
     attend(lease) {
       if (!worker) throw new Error("The web role attends no sessions.");
@@ -107,7 +108,9 @@ async function handlers(
 }
 
 /** A reply that only waits for its turn to be written must not hold up its thread, where a `stop` may follow. */
-function postpone(error: Error): never {
+function postpone(error: Error, log: Log): never {
   const limit = rateLimitIn(error);
-  throw limit && !limit.contentOnly ? new Postponed(limit.until, error) : error;
+  if (!limit || limit.contentOnly) throw error;
+  log.info({ until: limit.until }, "A request waits for GitHub's rate limit");
+  throw new Postponed(limit.until, error);
 }

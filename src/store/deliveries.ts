@@ -82,6 +82,7 @@ export async function attemptDelivery(
       .update(deliveries)
       .set({ dueAt: last ? null : cause instanceof Postponed ? cause.until : afterBackoff(attempt) })
       .where(and(eq(deliveries.seq, seq), eq(deliveries.attempts, attempt), isNotNull(deliveries.dueAt)));
+    if (cause instanceof Postponed && !last) return;
     const next = last ? "is given up. Ask again in a new comment" : "will be tried again";
     throw new Error(`Delivery ${claimed.id} failed on attempt ${attempt} and ${next}`, { cause });
   }
