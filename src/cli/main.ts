@@ -19,6 +19,16 @@ program
   });
 
 program
+  .command("doctor")
+  .description("check what `serve` needs, and say how to fix what is missing")
+  .addOption(new Option("--role <role>", "the part to check").choices(["all", "web", "worker"]).default("all"))
+  .option("--timeout <seconds>", "how long each check may take")
+  .action(async (options) => {
+    // A connection that never answered may still be open.
+    process.exit(await (await import("./doctor.ts")).doctor(options));
+  });
+
+program
   .command("demo")
   .description("watch the whole flow on this machine, with no account")
   .option("--model <provider/model>", "use a real model in place of the scripted one")

@@ -123,7 +123,7 @@ export function commandsOf({ commands }: Layer, skills: Config["skills"]): Confi
   return new Map([...fromSkills, INIT, ...commands].map((command) => [command.name, command]));
 }
 
-function modelsOf({ models }: Layer["settings"]): Config["models"] {
+export function modelsOf({ models }: Layer["settings"]): Config["models"] {
   return new Map(
     Object.entries(models ?? {}).map(([id, model]) => {
       const { like, context_window: contextWindow, max_output: maxOutput, price } = model ?? {};

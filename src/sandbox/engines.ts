@@ -14,13 +14,13 @@ const PROBE_LIFETIME_MS = 15 * 60_000;
 /** A named engine is returned untried. `auto` gives the first isolating one that works, and never `none`. */
 export async function selectEngine(
   choice: EngineName | "auto",
-  { image, env }: { image: string; env: NodeJS.ProcessEnv },
+  { image, env, signal }: { image: string; env: NodeJS.ProcessEnv; signal?: AbortSignal },
 ): Promise<Engine> {
   if (choice !== "auto") return createEngine(choice, env);
   const problems: string[] = [];
   for (const name of ISOLATING) {
     const engine = createEngine(name, env);
-    const problem = await tryEngine(engine, image, env.COUNTERSIGN_DATA);
+    const problem = await tryEngine(engine, image, env.COUNTERSIGN_DATA, signal);
     if (problem === undefined) return engine;
     problems.push(`- ${name}: ${problem}`);
   }
@@ -32,8 +32,13 @@ export async function selectEngine(
  * Starts a sandbox and runs git in it, so that a server fails as it starts and not on its first request.
  * A worker that is itself in a container passes its data folder, the only one that it can mount.
  */
-export async function probeEngine(engine: Engine, image: string, dataFolder?: string): Promise<void> {
-  const problem = await tryEngine(engine, image, dataFolder);
+export async function probeEngine(
+  engine: Engine,
+  image: string,
+  dataFolder?: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const problem = await tryEngine(engine, image, dataFolder, signal);
   if (problem === undefined) return;
   const usesImage = engine.name === "docker" || engine.name === "podman";
   const advice = `Set COUNTERSIGN_SANDBOX to an engine that is installed (${ISOLATING.join(", ")} or auto)`;
@@ -47,14 +52,20 @@ function createEngine(name: EngineName, env: NodeJS.ProcessEnv): Engine {
 }
 
 /** Says what went wrong, if anything did. */
-async function tryEngine(engine: Engine, image: string, dataFolder: string | undefined): Promise<string | undefined> {
+async function tryEngine(
+  engine: Engine,
+  image: string,
+  dataFolder: string | undefined,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  signal?.throwIfAborted();
   const parent = dataFolder || tmpdir();
   await mkdir(parent, { recursive: true });
   const workspace = await mkdtemp(join(parent, "countersign-probe-"));
   const sandbox = engine.start({ workspace, borrowed: [], image, label: "probe", lifetimeMs: PROBE_LIFETIME_MS });
   try {
     const check = { command: "git init --quiet", timeoutMs: 60_000, maxLines: 10, maxBytes: 2000 };
-    const { exitCode, output } = await sandbox.call("process.run", check);
+    const { exitCode, output } = await sandbox.call("process.run", check, { signal });
     return exitCode === 0 ? undefined : `git does not work in the sandbox: ${output.trim()}`;
   } catch (error) {
     return error instanceof Error ? error.message : String(error);

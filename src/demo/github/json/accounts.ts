@@ -1,6 +1,24 @@
 import { APP_PERMISSIONS } from "../repositories.ts";
-import { type Account, account, fullName, type Hub, type Json, type Repository, timestamp } from "../state.ts";
+import {
+  type Account,
+  account,
+  fullName,
+  type Hub,
+  type Installation,
+  type Json,
+  type Repository,
+  timestamp,
+} from "../state.ts";
 
+const APP_EVENTS = [
+  "check_suite",
+  "issue_comment",
+  "issues",
+  "pull_request",
+  "pull_request_review",
+  "pull_request_review_comment",
+  "workflow_run",
+];
 const USER_LINKS = "avatar events followers following gists organizations received_events repos starred subscriptions";
 const REPOSITORY_LINKS = `archive assignees blobs branches collaborators comments commits compare contents contributors
   deployments downloads events forks git_commits git_refs git_tags hooks issue_comment issue_events issues keys labels
@@ -64,7 +82,26 @@ export function appJson(hub: Hub): Json {
     ...fields("external_url html_url", `${hub.url}/apps/${slug}`),
     ...fields("created_at updated_at", timestamp(0)),
     permissions: APP_PERMISSIONS,
-    events: ["issue_comment", "issues", "pull_request", "pull_request_review", "pull_request_review_comment"],
+    events: APP_EVENTS,
+  };
+}
+
+export function installationJson(hub: Hub, { id, owner, permissions }: Installation): Json {
+  return {
+    id,
+    account: userJson(hub, owner),
+    app_id: hub.app.id,
+    app_slug: hub.app.slug,
+    target_id: owner.id,
+    target_type: owner.type,
+    repository_selection: "selected",
+    access_tokens_url: `${hub.url}/app/installations/${id}/access_tokens`,
+    repositories_url: `${hub.url}/installation/repositories`,
+    html_url: `${hub.url}/settings/installations/${id}`,
+    permissions,
+    events: APP_EVENTS,
+    ...fields("created_at updated_at", timestamp(0)),
+    ...fields("single_file_name suspended_at suspended_by", null),
   };
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { appJson } from "../json/accounts.ts";
-import type { Routes } from "../rest.ts";
+import { appJson, installationJson } from "../json/accounts.ts";
+import { page, type Routes } from "../rest.ts";
 import { appAccount, found, type Permissions, Refusal, timestamp } from "../state.ts";
 import { allows, authenticate, authenticateApp, issueToken } from "../tokens.ts";
 
@@ -14,6 +14,11 @@ export const appRoutes: Routes = {
   "GET /app": async ({ hub, credential }) => {
     await authenticateApp(hub, credential);
     return { json: appJson(hub) };
+  },
+
+  "GET /app/installations": async (call) => {
+    await authenticateApp(call.hub, call.credential);
+    return page(call, call.hub.installations, (installation) => installationJson(call.hub, installation));
   },
 
   "POST /app/installations/{installation_id}/access_tokens": async ({ hub, credential, params, body }) => {

@@ -6,6 +6,12 @@ import type { Attempt } from "../webhooks.ts";
 const REACH_MS = 3 * 24 * 60 * 60 * 1000;
 
 export const hookRoutes: Routes = {
+  "GET /app/hook/config": async ({ hub, credential }) => {
+    await authenticateApp(hub, credential);
+    const url = "https://countersign.example.com/api/github/webhooks";
+    return { json: { url, content_type: "json", secret: "********", insecure_ssl: "0" } };
+  },
+
   "GET /app/hook/deliveries": async ({ hub, credential, query, url }) => {
     await authenticateApp(hub, credential);
     const { attempts } = hub.webhooks;

@@ -1,0 +1,93 @@
+import { execa } from "execa";
+import { engineChoice } from "../cli/operator.ts";
+import { type Layer, operatorDefaults } from "../config/load.ts";
+import { modelsOf } from "../config/resolve.ts";
+import { checkGit } from "../git/check.ts";
+import { openModel } from "../model/providers.ts";
+import { probeEngine, selectEngine } from "../sandbox/engines.ts";
+import type { Engine } from "../sandbox/sandbox.ts";
+import { type Check, type Finding, fail, ok, skip, warn } from "./check.ts";
+
+/** The first start of a sandbox may pull the image. */
+const PULL_SECONDS = 300;
+const PULL_FIRST = "Check that the engine runs. If the image is large, pull it first or raise --timeout.";
+
+export function modelCheck(env: NodeJS.ProcessEnv, operator: Layer): Check {
+  return {
+    name: "model",
+    seconds: 60,
+    ifSilent: "Check the provider's address, such as OPENAI_BASE_URL, and that this machine can reach it.",
+    async run(signal) {
+      const { model: id } = operatorDefaults(operator);
+      if (!id) return fail("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
+      const model = await openModel(id, { env, settings: modelsOf(operator.settings).get(id) });
+      const prompt = { system: [], tools: [], messages: [{ role: "user", text: "Reply with OK." } as const] };
+      const reply = await model.reply(prompt, { signal, onDelta() {} }).catch((error: Error) => error);
+      if (reply instanceof Error) {
+        const advice = "Check the provider's address, its status and your quota there.";
+        return fail(reply.message.includes("Check ") ? reply.message : `${reply.message}\n${advice}`);
+      }
+      if (reply.cost !== undefined) return ok(`${id} answered.`);
+      return warn(
+        `${id} answered, but has no known price, so no dollar limit holds. Give one under \`models\` in the operator's file.`,
+      );
+    },
+  };
+}
+
+export const gitCheck: Check = {
+  name: "git",
+  ifSilent: "Check that `git --version` works.",
+  run: () => checkGit().then(() => ok("It is recent enough.")),
+};
+
+export function sandboxChecks(env: NodeJS.ProcessEnv, operator: Layer): Check[] {
+  const { image } = operatorDefaults(operator);
+  let working: Engine | undefined;
+
+  async function checkEngine(signal: AbortSignal): Promise<Finding> {
+    const choice = engineChoice(undefined, env);
+    const engine = await selectEngine(choice, { image, env, signal });
+    if (choice === "docker" || choice === "podman") await reach(choice, env, signal);
+    else if (choice !== "auto") await probeEngine(engine, image, env.COUNTERSIGN_DATA, signal);
+    working = engine;
+    if (choice !== "none") return ok(`${engine.name} works.`);
+    return warn(
+      "With none, the agent's commands run on this machine. Set COUNTERSIGN_SANDBOX to docker, podman or bwrap.",
+    );
+  }
+
+  async function checkImage(signal: AbortSignal): Promise<Finding> {
+    if (!working) return skip("It needs an engine that works.");
+    if (working.name !== "docker" && working.name !== "podman") return skip(`The engine ${working.name} uses none.`);
+    await probeEngine(working, image, env.COUNTERSIGN_DATA, signal).catch((cause: Error) => {
+      const advice = "Set COUNTERSIGN_IMAGE to a Linux image with sh and git that the engine has or can pull.";
+      const mounting = "If this is a container, mount the data folder at the path that it has on the host.";
+      // Its first line blames the engine, which has just answered.
+      const problem = cause.message.replace(/^The engine .*\n/, "");
+      throw new Error(`${image} does not work. ${problem}\n${advice} ${mounting}`, { cause });
+    });
+    return ok(`A sandbox started from ${image}, and git ran in it.`);
+  }
+
+  return [
+    { name: "engine", seconds: PULL_SECONDS, ifSilent: PULL_FIRST, run: checkEngine },
+    { name: "image", seconds: PULL_SECONDS, ifSilent: PULL_FIRST, run: checkImage },
+  ];
+}
+
+async function reach(cli: string, env: NodeJS.ProcessEnv, cancelSignal: AbortSignal): Promise<void> {
+  const options = {
+    env,
+    extendEnv: false,
+    reject: false,
+    cancelSignal,
+    timeout: 20_000,
+    killSignal: "SIGKILL",
+  } as const;
+  const { failed, code, stderr } = await execa(cli, ["version"], options);
+  if (!failed) return;
+  const other = "or set COUNTERSIGN_SANDBOX to another engine";
+  if (code === "ENOENT") throw new Error(`${cli} is not on the PATH. Install it, ${other}.`);
+  throw new Error(`${cli} does not answer. Start it and give this user access to it, ${other}.\n${stderr}`.trim());
+}
