@@ -12,6 +12,8 @@ export interface Backend {
   readonly broadcast: Broadcast;
   producer(name: QueueName): Producer;
   consumer<Data>(name: QueueName, process: (job: { data: Data }) => Promise<void>, options: Tuning): Endpoint;
+  /** Rejects unless the queues' server answers. Absent where they live in the store. */
+  ping?(): Promise<unknown>;
   /** Upkeep that is worth doing now and then. */
   tidy?(): Promise<void>;
   /** Closes the store and the connections, after the endpoints. */

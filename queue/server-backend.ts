@@ -32,6 +32,7 @@ export async function openServerBackend(urls: { database: string; redis: string 
   return {
     database,
     broadcast: redisBroadcast(producing, listening, prefix),
+    ping: () => producing.ping(),
     // A queue whose opening checks meet an outage would stay broken after it. Workers still check the version.
     producer: (name) =>
       new Queue(name, { connection: producing, prefix, skipVersionCheck: true, skipWaitingForReady: true }),

@@ -3,7 +3,7 @@ import { posix, sep } from "node:path";
 import { expect, test } from "vitest";
 
 const ROOT = new URL("../", import.meta.url);
-const ENTRANCES = ["src/server", "src/web", "src/cli", "src/acp", "src/demo", "queue", "action"];
+const ENTRANCES = ["src/server", "src/web", "src/cli", "src/doctor", "src/acp", "src/demo", "queue", "action"];
 const BELOW_AGENT = ["session", "permission", "config", "model", "sandbox", "tools", "extensions"];
 
 /** The rooms under `src`, and the other rooms that each may import. */
@@ -23,6 +23,7 @@ const ROOMS = {
   run: [...BELOW_AGENT, "agent", "transcript", "git", "github"],
   store: ["session"],
   upkeep: ["session", "sandbox", "git", "github", "run", "store"],
+  observe: ["session"],
   client: [],
 };
 
@@ -30,6 +31,7 @@ const ROOMS = {
 const TYPES_ONLY = {
   client: ["src/session/"],
   host: ["src/sandbox/protocol/"],
+  observe: ["src/run/ports.ts", "src/store/backlog.ts"],
   store: ["src/run/ports.ts", "src/github/types.ts"],
 };
 

@@ -17,10 +17,12 @@ export async function openLog(settings: Settings, secrets: readonly string[]): P
   return pino({ name: "probot", level: settings.logLevel, hooks: { streamWrite } }, format);
 }
 
-export function credentialsOf({ app, servers, apiToken }: Settings): string[] {
+export function credentialsOf({ app, servers, apiToken, metricsToken }: Settings): string[] {
   const passwords = Object.values(servers ?? {}).flatMap((address) => {
     const { password, searchParams } = new URL(address);
     return [password, percentDecode(password), ...searchParams.getAll("password")];
   });
-  return [app?.privateKey, app?.webhookSecret, apiToken, ...passwords].filter((value) => value !== undefined);
+  return [app?.privateKey, app?.webhookSecret, apiToken, metricsToken, ...passwords].filter(
+    (value) => value !== undefined,
+  );
 }

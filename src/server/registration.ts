@@ -25,6 +25,7 @@ export async function registrationRoutes(settings: Settings): Promise<Hono> {
     .use(secureHeaders())
     .get("/", (c) => c.redirect("/probot"))
     .get("/healthz", (c) => c.json({ status: "unregistered" }))
+    .get("/readyz", (c) => c.json({ status: "unregistered" }, 503))
     .post(WEBHOOK_PATH, (c) => c.text("The App has no credentials. Register it at /probot, then restart.\n", 503))
     .get("/probot", (c) => {
       const scheme = c.req.header("x-forwarded-proto")?.startsWith("https") ? "https" : "http";

@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { sql } from "drizzle-orm";
-import { Hono } from "hono";
 import { Probot } from "probot";
 import type { Backend } from "../../queue/backend.ts";
 import { relay } from "../../queue/relay.ts";
@@ -17,12 +15,14 @@ import { parseUninstall } from "../upkeep/uninstall.ts";
 import { type Surroundings, startUpkeep, type Upkeep } from "../upkeep/upkeep.ts";
 import { apiRoutes } from "./api/routes.ts";
 import { promptly } from "./deadline.ts";
+import { healthRoutes } from "./health.ts";
 import { sessionLinks } from "./links.ts";
 import { listen } from "./listen.ts";
 import { credentialsOf, openLog } from "./log.ts";
 import { pageRoutes } from "./pages.ts";
 import { registrationRoutes } from "./registration.ts";
 import type { Settings } from "./settings.ts";
+import { openTelemetry } from "./telemetry.ts";
 import { HEARD_EVENTS, webhookRoutes } from "./webhooks.ts";
 
 const IDLE_POLL_MS = 25;
@@ -67,6 +67,7 @@ export async function startService(
   const backend: Backend = await openBackend(settings, log);
   const { db } = backend.database;
   if (role !== "web") await backfill(backend.database, redactor.entries, log);
+  const telemetry = await openTelemetry(settings, db, log);
   const sweep = startSweep(backend, log);
   const { surroundings } = handlers;
   const upkeep =
@@ -75,12 +76,12 @@ export async function startService(
   const closeStorage = (): Promise<void> => Promise.resolve(upkeep?.close()).then(sweep.close).finally(backend.close);
 
   const shutdown = new AbortController();
-  const routes = new Hono().get("/healthz", (c) =>
-    promptly(db.execute(sql`SELECT 1`)).then(
-      () => c.json({ status: "ok" }),
-      () => c.json({ status: "database unavailable" }, 503),
-    ),
-  );
+  const routes = healthRoutes({
+    backend,
+    draining: shutdown.signal,
+    metricsToken: settings.metricsToken,
+    scrape: telemetry.scrape,
+  });
   if (role !== "worker") {
     const missed = (error: unknown): never => {
       upkeep?.missed();
@@ -118,7 +119,7 @@ export async function startService(
   const workers =
     role === "web"
       ? undefined
-      : startWorkers(backend, watchable(marked(handlers, upkeep), backend, settings, redactor), {
+      : startWorkers(backend, watchable(marked(telemetry.observed(handlers), upkeep), backend, settings, redactor), {
           concurrency,
           leaseSeconds: settings.leaseSeconds,
           changed: sweep.nudge,
@@ -134,7 +135,10 @@ export async function startService(
     },
     close() {
       shutdown.abort();
-      closing ??= Promise.all([listener.close(), workers?.close()]).then(closeStorage);
+      // The listener outlasts the hand-over, so that probes see a process that is draining and not one that has died.
+      closing ??= Promise.resolve(workers?.close())
+        .finally(() => Promise.all([listener.close(), telemetry.close()]))
+        .then(closeStorage);
       return closing;
     },
   };

@@ -1,6 +1,8 @@
 import { createPrivateKey } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import type { Collector } from "../observe/tracing.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 const LOG_FORMATS = ["pretty", "json"] as const;
@@ -29,6 +31,10 @@ export interface Settings {
   readonly servers?: { readonly database: string; readonly redis: string };
   /** Absent when the session API is closed. */
   readonly apiToken?: string;
+  /** Absent when anyone may read the metrics. */
+  readonly metricsToken?: string;
+  /** Where spans go. Absent when none are made. */
+  readonly collector?: Collector;
   /** Where people reach this server, without a closing slash. Absent when comments link to no page. */
   readonly publicUrl?: string;
   /** How many sessions this process attends at once. */
@@ -77,6 +83,8 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     organization: read("GH_ORG"),
     githubApiUrl: readUrl(read, "GITHUB_API_URL", ["https", "http"])?.replace(/\/$/, "") ?? "https://api.github.com",
     apiToken: read("COUNTERSIGN_API_TOKEN"),
+    metricsToken: read("COUNTERSIGN_METRICS_TOKEN"),
+    collector: readCollector(read),
     publicUrl: readPublicUrl(read),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
     leaseSeconds: readInteger(read, "COUNTERSIGN_LEASE_SECONDS", 3, 600) ?? 30,
@@ -91,7 +99,12 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
 /** The values to mask wherever text is published. They are as written, since a key in base64 has no telltale shape. */
 export function serverSecrets(env: Environment): string[] {
   const addresses = [env.DATABASE_URL, env.REDIS_URL].filter((url) => url && URL.parse(url)?.password);
-  return [env.WEBHOOK_SECRET, env.PRIVATE_KEY, env.COUNTERSIGN_API_TOKEN, ...addresses].filter(
+  const headers = [env.OTEL_EXPORTER_OTLP_HEADERS, env.OTEL_EXPORTER_OTLP_TRACES_HEADERS]
+    .flatMap((list) => list?.split(",") ?? [])
+    .filter((header) => /^[^=]*(auth|key|token|secret)/i.test(header))
+    .map((header) => percentDecode(header.slice(header.indexOf("=") + 1)).replace(/^\s*(Bearer|Basic) /i, ""));
+  const tokens = [env.COUNTERSIGN_API_TOKEN, env.COUNTERSIGN_METRICS_TOKEN];
+  return [env.WEBHOOK_SECRET, env.PRIVATE_KEY, ...tokens, ...addresses, ...headers].filter(
     (value) => value !== undefined,
   );
 }
@@ -149,6 +162,23 @@ function readServers(read: Read): Settings["servers"] {
   if (!database && !redis) return undefined;
   const [set, missing] = database ? ["DATABASE_URL", "REDIS_URL"] : ["REDIS_URL", "DATABASE_URL"];
   throw new SettingsError(`${set} is set without ${missing}. Set both, or neither to use the embedded database.`);
+}
+
+function readCollector(read: Read): Collector | undefined {
+  if (read("OTEL_SDK_DISABLED")?.toLowerCase() === "true") return undefined;
+  const exporter = readChoice(read, "OTEL_TRACES_EXPORTER", ["otlp", "none"]);
+  if (exporter === "none") return undefined;
+  const whole = readUrl(read, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", ["https", "http"]);
+  const base = whole ? undefined : readUrl(read, "OTEL_EXPORTER_OTLP_ENDPOINT", ["https", "http"]);
+  if (!whole && !base && !exporter) return undefined;
+  const protocols = ["http/protobuf", "http/json"] as const;
+  return {
+    url: whole ?? `${(base ?? "http://localhost:4318").replace(/\/$/, "")}/v1/traces`,
+    protocol:
+      readChoice(read, "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", protocols) ??
+      readChoice(read, "OTEL_EXPORTER_OTLP_PROTOCOL", protocols) ??
+      "http/protobuf",
+  };
 }
 
 function readPublicUrl(read: Read): string | undefined {
