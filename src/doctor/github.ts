@@ -57,7 +57,7 @@ async function connect(env: NodeJS.ProcessEnv): Promise<Octokit> {
   const log = pino({ level: "silent" });
   const signer = await new Probot({ appId: app.id, privateKey: app.privateKey, baseUrl: githubApiUrl, log }).auth();
   const token = async (): Promise<string> => ((await signer.auth({ type: "app" })) as { token: string }).token;
-  return openHttp(githubApiUrl, token, PATIENCE).octokit;
+  return openHttp(githubApiUrl, token, { patience: PATIENCE }).octokit;
 }
 
 function explainRefusal(cause: Error): never {
