@@ -24,7 +24,7 @@ export function markOf(deployment: string, { session, epoch }: Pick<Lease, "sess
 export async function orphansAmong(db: Queries, deployment: string, names: readonly string[]): Promise<string[]> {
   const ours = names.flatMap((name) => {
     const [owner, session = "", epoch] = name.split(".").slice(-3);
-    return owner === deployment ? [{ name, session, epoch: Number(epoch) }] : [];
+    return owner === deployment && Number.isInteger(Number(epoch)) ? [{ name, session, epoch: Number(epoch) }] : [];
   });
   if (ours.length === 0) return [];
   const ids = ours.map(({ session }) => session);
