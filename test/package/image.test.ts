@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, chownSync, copyFileSync, statSync } from "node:fs";
-import { rm, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,7 +17,7 @@ import { startCheckedGitHub } from "../support/fake-github.ts";
 import { tempFolder } from "../support/git.ts";
 import { describeWith } from "../support/needs.ts";
 import { serverBackends } from "../support/stores.ts";
-import { composeServices, npmSetting } from "./support.ts";
+import { composeServices, copySource, npmSetting } from "./support.ts";
 
 const BASE_IMAGE = process.env.COUNTERSIGN_TEST_BASE_IMAGE;
 const IMAGE = `localhost/countersign:${randomUUID()}`;
@@ -77,21 +77,13 @@ describeWith("podman, docker and a base image", Boolean(BASE_IMAGE), "the image"
   // Podman builds it, because it can lend npm's cache to a build that has no network.
   beforeAll(async () => {
     const [cache, registry] = await Promise.all([npmSetting("cache"), npmSetting("registry")]);
-    const npm = `--volume=${cache}:/root/.npm`;
-    const settings = join(tmpdir(), `${randomUUID()}.npmrc`);
-    await writeFile(settings, `offline=true\nregistry=${registry}\n`);
+    const source = await copySource(await mkdtemp(join(tmpdir(), "countersign-image-")));
+    await writeFile(join(source, "npmrc"), `offline=true\nregistry=${registry}\n`);
     await podman(
-      [
-        "build",
-        "--format=docker",
-        "--pull=never",
-        "--layers=false",
-        "--network=none",
-        "--memory=4g",
-        "--http-proxy=false",
-      ],
-      [npm, `--volume=${settings}:/root/.npmrc:ro`, `--build-arg=BASE_IMAGE=${BASE_IMAGE}`, `--tag=${IMAGE}`, "."],
-    ).finally(() => rm(settings));
+      ["build", "--format=docker", "--pull=never", "--layers=false", "--network=none", "--memory=4g"],
+      [`--volume=${cache}:/root/.npm`, `--volume=${source}/npmrc:/root/.npmrc:ro`],
+      [`--build-arg=BASE_IMAGE=${BASE_IMAGE}`, `--tag=${IMAGE}`, source],
+    ).finally(() => rm(source, { recursive: true }));
   }, 600_000);
   afterAll(() => podman("rmi", "--ignore", IMAGE));
 
@@ -105,7 +97,7 @@ describeWith("podman, docker and a base image", Boolean(BASE_IMAGE), "the image"
     expect(seen).toMatch(/^200 {"status":"unregistered"} v24\./);
     expect(seen).toMatch(/^Uid:(?:\t1000){4}$/m);
     expect(seen).toContain(",probot,");
-    expect(seen).not.toMatch(/,(?:vitest|typescript|esbuild),/);
+    expect(seen).not.toMatch(/,(?:typescript|esbuild|ai),/);
     const [, ...check] = JSON.parse(await podman("inspect", "--format={{json .Config.Healthcheck.Test}}", id));
     await expect(podman("exec", "--env=PORT=3001", id, check)).rejects.toThrow("ECONNREFUSED");
     expect(await stop(id)).toBe("0");
