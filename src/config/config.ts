@@ -17,6 +17,8 @@ export interface Config {
   readonly model?: string;
   readonly image: string;
   readonly setup: readonly string[];
+  /** `files` are globs that mark what `setup` depends on, beside lockfiles and what it is seen to read. */
+  readonly setupCache: { readonly enabled: boolean; readonly files: readonly string[] };
   readonly budget: Budget;
   /** The configured rules of every layer, in written order. */
   readonly permission: readonly Rule[];

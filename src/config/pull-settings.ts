@@ -24,7 +24,7 @@ const LABEL_FIX = "Write a label's name, in quotes if it is a number, or a list 
 export const labels = listOf(matching(/\S/, LABEL_FIX), LABEL_FIX);
 
 const GLOB_FIX = "Write a glob in quotes, or a list of them.";
-const globs = listOf(matching(/^(?!!$).{1,500}$/, GLOB_FIX), GLOB_FIX, 0, LIMITS.paths);
+export const globs = listOf(matching(/^(?!!$).{1,500}$/, GLOB_FIX), GLOB_FIX, 0, LIMITS.paths);
 
 const AUTHOR_FIX = 'Write a role (write, maintain or admin), "@user", "name[bot]" or anyone, or a list of them.';
 const author = matching(/^(?:anyone|write|maintain|admin|@[\w-]+|@?[\w-]+\[bot\])$/i, AUTHOR_FIX).toLowerCase();

@@ -21,6 +21,7 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
     model: model ?? undefined,
     image: image ?? DEFAULTS.image,
     setup: setup ?? DEFAULTS.setup,
+    setupCache: { ...DEFAULTS.setup_cache, ...present(settings.setup_cache ?? {}) },
     budget: capped({ ...DEFAULTS.budget, ...present(budget ?? {}) }, layer),
     permission: settleSwitches(rules),
     approvers: approvers ?? DEFAULTS.approvers,

@@ -12,11 +12,12 @@ import {
   quantity,
   section,
   shellCommands,
+  switchable,
 } from "./fields.ts";
 import { languageSettings } from "./language-settings.ts";
 import { mcpSettings } from "./mcp-settings.ts";
 import { pluginList } from "./plugin-settings.ts";
-import { labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
+import { globs, labels, PULL_DEFAULTS, pullSettings } from "./pull-settings.ts";
 import { LIMITS } from "./yaml.ts";
 
 export const DEFAULT_IMAGE = "node:24-bookworm";
@@ -24,6 +25,7 @@ export const DEFAULT_IMAGE = "node:24-bookworm";
 export const DEFAULTS = {
   image: DEFAULT_IMAGE,
   setup: [],
+  setup_cache: { enabled: true, files: [] },
   budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
   approvers: ["write"],
   asks: { park_after: "2m", expire_after: "7d" },
@@ -126,6 +128,16 @@ export const settingsSchema = section(
     setup: shellCommands
       .nullish()
       .describe("A command, or a list of them, to run in the sandbox before the agent starts."),
+    setup_cache: switchable(
+      section(
+        {
+          enabled: flag.nullish().describe("Whether the App reuses what `setup` left in an earlier sandbox."),
+          files: globs.nullish().describe("Globs of further files whose change makes `setup` run again."),
+        },
+        'Write false, or a map such as { files: ["patches/**"] }.',
+      ),
+      { on: { enabled: true }, off: { enabled: false } },
+    ).nullish(),
     budget: budgetOf("run").nullish(),
     permission: rules.nullish().describe("Rules that allow, ask about or deny what the agent does."),
     approvers: listOf(approver, APPROVER_FIX, 1)

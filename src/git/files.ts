@@ -13,6 +13,14 @@ interface Found {
   readonly bytes: number;
 }
 
+export async function fileVersions(repository: Repository, commit: string): Promise<Map<string, string>> {
+  const { output } = await repository.run(["ls-tree", "-r", "-z", hash(commit)]);
+  const entries = Buffer.from(output)
+    .toString("latin1")
+    .matchAll(/([^\t]+)\t([^\0]+)\0/g);
+  return new Map([...entries].map(([, version = "", path = ""]) => [path, version]));
+}
+
 export function commitFiles(repository: Repository, commit: string): CommitFiles {
   async function find(path: string): Promise<Found | undefined> {
     const inside = posix.join(".", path).replace(/\/$/, "");

@@ -4,7 +4,7 @@ import { mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
-import { commitFiles } from "./files.ts";
+import { commitFiles, fileVersions } from "./files.ts";
 import { pullDiff } from "./pull-diff.ts";
 import { fetchInto, type Remote } from "./remote.ts";
 import { createShelf } from "./shelf.ts";
@@ -46,6 +46,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     fetch: (refs) => fetchRefs(mirror, remote, refs),
     ensure: (commits) => ensureCommits(mirror, remote, commits),
     files: (commit) => commitFiles(mirror, commit),
+    versions: (commit) => fileVersions(mirror, commit),
     diff: (base, head, maxBytes) => boundedDiff(mirror, base, head, maxBytes),
     pullDiff: (base, head) => pullDiff(mirror, base, head),
     stage: async (folder) => createStage(await borrowing(folder, "--bare"), remote),

@@ -9,6 +9,8 @@ export interface Mirror {
   /** Fetches the commits that are missing here, by hash. */
   ensure(commits: readonly string[]): Promise<void>;
   files(commit: string): CommitFiles;
+  /** The mode and hash of every file, by its path in Latin-1, which carries any name byte for byte. */
+  versions(commit: string): Promise<Map<string, string>>;
   /** What `head` changed since it left `base`, within `maxBytes`, naming the files that were left out. */
   diff(base: string, head: string, maxBytes: number): Promise<string>;
   /** The same change, parsed. Every file is listed, though not every file has its hunks. */

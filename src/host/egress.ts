@@ -31,10 +31,10 @@ const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert
 /** Relays a loopback port to the gate in the worker. Returns the variables that lead programs there. */
 export async function openEgress(
   connection: MessageConnection,
-  { direct, certificates }: EgressSettings,
+  { port = 0, direct, certificates }: EgressSettings,
   home: string,
 ): Promise<Record<string, string>> {
-  const proxy = `http://127.0.0.1:${await listen(connection)}`;
+  const proxy = `http://127.0.0.1:${await listen(connection, port)}`;
   return {
     ...allSetTo(PROXY_VARIABLES, proxy),
     ...allSetTo(["NO_PROXY", "no_proxy"], direct.join(",")),
@@ -43,7 +43,7 @@ export async function openEgress(
   };
 }
 
-async function listen(connection: MessageConnection): Promise<number> {
+async function listen(connection: MessageConnection, port: number): Promise<number> {
   const channels = new Map<number, Channel>();
   const send = (frame: Frame): void => void connection.sendNotification(NOTIFICATIONS.tunnel, frame);
   connection.onNotification(NOTIFICATIONS.tunnel, (frame: Frame) => void channels.get(frame.id)?.receive(frame));
@@ -55,7 +55,7 @@ async function listen(connection: MessageConnection): Promise<number> {
     send({ id, kind: "open" });
     splice(socket, channel);
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
+  await once(server.listen(port, "127.0.0.1"), "listening");
   return (server.address() as AddressInfo).port;
 }
 

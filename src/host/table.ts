@@ -4,6 +4,7 @@ import { fileHandlers } from "./files.ts";
 import type { Handlers } from "./handlers.ts";
 import { processHandlers } from "./process.ts";
 import { projectHandlers } from "./projects.ts";
+import { setupHandlers } from "./setup.ts";
 import { snapshotHandlers } from "./snapshots.ts";
 
 export const handlers: Handlers<Method> = {
@@ -11,5 +12,6 @@ export const handlers: Handlers<Method> = {
   ...fileHandlers,
   ...processHandlers,
   ...projectHandlers,
+  ...setupHandlers,
   ...snapshotHandlers,
 };

@@ -17,6 +17,7 @@ import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
 import { mergeTools } from "./merge-base.ts";
 import { runSetup, trustedCommit } from "./setup.ts";
+import { HalfRestored, withoutCache } from "./setup-cache/cache.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
@@ -53,7 +54,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   }
 
   try {
-    await runSetup(crew, start);
+    await runSetup(crew, job);
     await crew.checkpoints?.restore();
     await recover(session, run);
     const outcome = await lead({ ...crew, listen }, async (agent) => {
@@ -62,7 +63,10 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
     await describeRun(await hire(crew, { name: chosen.agent, model: chosen.model }), outcome);
     if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });
     return outcome;
+  } catch (error) {
+    if (!(error instanceof HalfRestored)) throw error;
   } finally {
     await crew.close();
   }
+  return conduct(withoutCache(job), inbox, asker);
 }

@@ -26,6 +26,8 @@ export interface Workshop {
   readonly distrustsJournal?: boolean;
   /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
   readonly data: string;
+  /** The folder for this repository's cached `setup` results. Absent where no folder outlasts the run. */
+  readonly setupCache?: string;
   readonly redactor: Redactor;
   readonly log: Log;
   /** Set when what the token pushes starts no workflow. */

@@ -12,6 +12,11 @@ export interface Engine {
   web(listed: readonly string[]): Web;
   /** Every sandbox's container, by name, whoever started it. Absent where a sandbox cannot outlive its worker. */
   readonly containers?: { list(): Promise<string[]>; remove(name: string): Promise<void> };
+  /**
+   * Names the programs that a started sandbox has, and changes when they do. Absent where one sandbox's files would be
+   * of no use in another, since their paths differ.
+   */
+  identify?(image: string): Promise<string>;
 }
 
 export interface SandboxSpec {

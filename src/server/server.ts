@@ -95,6 +95,7 @@ async function handlers(
           github,
           readOwnerFile: app.readOwnerFile,
           data,
+          setupCache: join(data, "setup-cache", `${lease.repository.id}`),
           redactor,
           log: probot.log.child({ session: lease.session }),
           spentToday: () => spentToday(database().db, lease.repository),

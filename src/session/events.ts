@@ -137,6 +137,8 @@ export type RunEvent =
       readonly ms: number;
       /** The hosts that it reached. */
       readonly hosts?: readonly string[];
+      /** Set when it did not run: its files came from the cache, which has them from this commit. */
+      readonly cached?: string;
     }
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
   | {

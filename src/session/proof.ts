@@ -28,6 +28,8 @@ export interface Check {
   /** The end of it. */
   readonly output: string;
   readonly ms: number;
+  /** Set when a `setup` command did not run: its files came from the cache, which has them from this commit. */
+  readonly cached?: string;
 }
 
 /** What is known of the change that a run publishes. */

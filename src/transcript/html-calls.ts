@@ -44,7 +44,11 @@ export function drawCall(call: CallState): Content {
 
 /** A command that the worker ran, rather than the model. */
 export function drawCheck(check: Omit<Check, "phase">, phase: string): Markup {
-  const { command, exitCode, timedOut, output, ms } = check;
+  const { command, exitCode, timedOut, output, ms, cached } = check;
+  if (cached) {
+    const origin = note(h`It did not run: the setup cache had its result, from commit ${code(cached)}.`);
+    return row(phase, command, "good", "cached", origin);
+  }
   const [tone, ending] = timedOut ? (["bad", "timed out"] as const) : exit(exitCode);
   return row(phase, command, tone, `${ending} · ${duration(ms)}`, pre(`$ ${command}\n${output}`));
 }

@@ -205,7 +205,8 @@ function renderRequest({ author, intent, thread, origin, text }: Request): strin
   return text.trim() ? `${line}\n\n${quoted(prose(text))}` : line;
 }
 
-function renderSetup({ command, exitCode, output, ms }: EntryOf<"setup.finished"> | Check): string {
+function renderSetup({ command, exitCode, output, ms, cached }: EntryOf<"setup.finished"> | Check): string {
+  if (cached) return `${code(command)} did not run: the setup cache had its result, from commit ${code(cached)}.`;
   const summary = summariseCommand(`<code>${html(command)}</code>`, exitCode, ms);
   return folded(summary, fenced(`$ ${command}\n${output}`));
 }

@@ -30,6 +30,7 @@ describe("layers", () => {
           repair: { auto: false, attempts: 2 },
           commit: { sign: false, signoff: false },
           setup: [],
+          setupCache: { enabled: true, files: [] },
           budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
           permission: [],
           approvers: ["write"],

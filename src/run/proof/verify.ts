@@ -7,7 +7,8 @@ import { type Check, failureOf, type Verification, verificationOf } from "../../
 import { primaryPolicy } from "../assemble.ts";
 import { removeFolder } from "../folder.ts";
 import type { Job } from "../job.ts";
-import { checkOutFork, OUTPUT, trustedCommit } from "../setup.ts";
+import { cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup.ts";
+import { consultCache, HalfRestored, withoutCache } from "../setup-cache/cache.ts";
 import { isManifest } from "./paths.ts";
 
 /** For starting the sandbox and laying the tree out, beside the commands' own time. */
@@ -48,10 +49,13 @@ export async function verifyTree(job: Job, stage: Stage, tree: string, signal: A
     const checks = await runChecks({ job, sandbox, doorman, signal, deadline: Date.now() + limitMs }, stage, tree);
     await session.record({ type: "tree.verified", tree, checks });
     return { tree, checks };
+  } catch (error) {
+    if (!(error instanceof HalfRestored)) throw error;
   } finally {
     await sandbox.close();
     await removeFolder({ folder: workspace, log: job.log });
   }
+  return verifyTree(withoutCache(job), stage, tree, signal);
 }
 
 async function runChecks(bench: Bench, stage: Stage, tree: string): Promise<Check[]> {
@@ -67,8 +71,11 @@ async function runChecks(bench: Bench, stage: Stage, tree: string): Promise<Chec
     return { passed: true };
   }
 
-  const setup = await doorman.duringSetup(() => runAll("setup", config.setup));
-  if (!setup.passed) return checks;
+  const { restored, save } = await consultCache(job, { ...bench, commit: trustedCommit(start) });
+  if (restored) checks.push(...cachedSteps(config.setup, restored).map((step): Check => ({ phase: "setup", ...step })));
+  const setup = restored ?? (await doorman.duringSetup(() => runAll("setup", config.setup)));
+  if (failureOf({ checks })) return checks;
+  await save?.(setup.hosts);
   await checkOutFork(sandbox, start, signal);
   const pack = Buffer.from(await stage.pack([tree], [start.commit])).toString("base64");
   await sandbox.call("snapshot.restore", { tree, packs: [pack] }, { signal });

@@ -17,6 +17,9 @@ export const MAX_CONNECTIONS = 256;
 /** Well above what the open connections can have under way, so only a host that has stopped reading gets there. */
 const MAX_UNSENT_FRAMES = 8 * MAX_CONNECTIONS;
 
+/** The same in every sandbox with a network of its own, since a cached `setup` may have written it to a file. */
+const PORT = 30_128;
+
 const frameSchema = z.discriminatedUnion("kind", [
   z.object({ id: z.int(), kind: z.enum(["open", "ack", "end", "reset"]) }),
   z.object({ id: z.int(), kind: z.literal("data"), base64: z.string().max(4 * Math.ceil(MAX_CHUNK_BYTES / 3)) }),
@@ -45,6 +48,7 @@ export class Relay {
   /** Has the tool host listen, and point later commands at its port. */
   async open(engine: EngineName): Promise<void> {
     const settings: EgressSettings = {
+      port: engine === "none" ? undefined : PORT,
       // Without isolation, localhost is the worker's machine, which the gate guards like any private address.
       direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0"],
       certificates: await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS),

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { HostClient } from "../client.ts";
 import { openWeb } from "../egress/web.ts";
@@ -37,7 +37,15 @@ export function bwrapEngine(env: NodeJS.ProcessEnv): Engine {
     name: "bwrap",
     start: (spec) => new HostClient("bwrap", INSIDE.root, launch(spec, env), { egress: spec.egress, env }),
     web: (listed) => openWeb({ env, private: listed }),
+    identify: async () => systemId(),
   };
+}
+
+/** Installing or upgrading a program changes its folder's time, and a library that of the loader's cache. */
+function systemId(): string {
+  const paths = [...SYSTEM_PATH.split(":"), "/etc/ld.so.cache"];
+  const times = paths.map((path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs);
+  return [process.execPath, process.version, process.arch, ...times].join(" ");
 }
 
 async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<Launch> {

@@ -31,6 +31,7 @@ export function containerEngine(cli: Cli, env: NodeJS.ProcessEnv): Engine {
     start: (spec) => new HostClient(cli, INSIDE.root, launch(cli, spec, env), { egress: spec.egress, env }),
     web: (listed) => openWeb({ env, private: listed }),
     containers: { list: () => list(cli, env), remove: (name) => remove(cli, name, env) },
+    identify: (image) => imageId(cli, image, env),
   };
 }
 
@@ -84,6 +85,14 @@ function checkImage(image: string): void {
   const transport = /^(?:dir|oci|sif|ostree|tarball|containers-storage|docker-daemon|(?:docker|oci)-archive):/;
   if (/^[a-z0-9][\w.:/@-]{0,511}$/i.test(image) && !transport.test(image)) return;
   throw new Error(`${JSON.stringify(image.slice(0, 100))} is not an image name. Use one like node:24-bookworm.`);
+}
+
+/** A tag can move to another image. */
+async function imageId(cli: Cli, image: string, env: NodeJS.ProcessEnv): Promise<string> {
+  checkImage(image);
+  const { execa } = await import("execa");
+  const options = { env, extendEnv: false, timeout: 60_000 };
+  return (await execa(cli, ["image", "inspect", "--format={{.Id}}", "--", image], options)).stdout;
 }
 
 /** The value is a line of CSV, so paths are quoted. */

@@ -6,3 +6,6 @@ export const MAX_FILE_BYTES = 8 * 2 ** 20;
 
 /** The version of a file that does not exist. */
 export const ABSENT = "missing";
+
+/** How much of an archive of `setup`'s files one message carries. */
+export const SETUP_PIECE_BYTES = 2 ** 20;

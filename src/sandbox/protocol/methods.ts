@@ -3,10 +3,11 @@ import { type ChannelParams, channelResults } from "./channels.ts";
 import { type FileParams, fileResults } from "./files.ts";
 import { type ProcessParams, processResults } from "./process.ts";
 import { type ProjectParams, projectResults } from "./projects.ts";
+import { type SetupParams, setupResults } from "./setup.ts";
 import { type SnapshotParams, snapshotResults } from "./snapshots.ts";
 
 /** What the worker can ask of the tool host. The host imports only types from here. */
-export type Params = ChannelParams & FileParams & ProcessParams & ProjectParams & SnapshotParams;
+export type Params = ChannelParams & FileParams & ProcessParams & ProjectParams & SetupParams & SnapshotParams;
 export type Method = keyof Params;
 
 /** Anything in the sandbox could be answering, so every result is parsed. */
@@ -15,6 +16,7 @@ export const results = {
   ...fileResults,
   ...processResults,
   ...projectResults,
+  ...setupResults,
   ...snapshotResults,
 } satisfies Record<Method, z.ZodType>;
 export type Result<M extends Method> = z.infer<(typeof results)[M]>;

@@ -29,6 +29,8 @@ export interface Call<P> {
 export const OPEN_EGRESS = "egress.open";
 
 export interface EgressSettings {
+  /** Where the way out listens. Any free port, if absent. */
+  readonly port?: number;
   /** Hosts that programs should reach without the gate. */
   readonly direct: readonly string[];
   /** PEM, to be trusted beside the usual roots. May be empty. */
