@@ -3,7 +3,7 @@ import type { JobsOptions, WorkerOptions } from "bullmq";
 import type { Database } from "../src/store/database.ts";
 import type { Broadcast } from "./broadcast.ts";
 
-export const QUEUE_NAMES = ["events", "runs"] as const;
+export const QUEUE_NAMES = ["events", "errands", "runs"] as const;
 export type QueueName = (typeof QUEUE_NAMES)[number];
 
 /** The store, and BullMQ on whatever goes with it. */

@@ -4,7 +4,7 @@ import { type Backend, QUEUE_NAMES } from "./backend.ts";
 import { localBroadcast } from "./broadcast.ts";
 import { pglitePool } from "./pglite-pool.ts";
 
-/** The store and both queues in one PGlite database, for a single process. */
+/** The store and the queues in one PGlite database, for a single process. */
 export async function openEmbeddedBackend(data: string): Promise<Backend> {
   const database = await openEmbedded(data);
   try {

@@ -1,7 +1,7 @@
 import type { Log } from "../src/run/ports.ts";
 import { dueDeliveries, forgetOldDeliveries } from "../src/store/deliveries.ts";
-import { dueSessions } from "../src/store/leases.ts";
 import { forgetOldMeters } from "../src/store/meters.ts";
+import { type DueSession, dueErrands, dueSessions, type Shares } from "../src/store/turns.ts";
 import type { Backend, Job } from "./backend.ts";
 
 const SWEEP_MS = 1_000;
@@ -19,11 +19,12 @@ export interface Sweep {
  * The only source of jobs: it enqueues what SQL says is due. New work, retries, wake-up times, dead holders and a
  * queue that lost its jobs thus all take the same path. A job's id names one attempt, so repeats do not pile up.
  */
-export function startSweep(backend: Backend, log: Log): Sweep {
+export function startSweep(backend: Backend, log: Log, shares?: Shares): Sweep {
   const { db } = backend.database;
   const events = backend.producer("events");
+  const errands = backend.producer("errands");
   const runs = backend.producer("runs");
-  for (const queue of [events, runs]) {
+  for (const queue of [events, errands, runs]) {
     queue.on("error", ({ message }: Error) => log.warn({ reason: message }, "A queue reported an error"));
   }
   let tidyAt = Date.now() + TIDY_MS;
@@ -31,8 +32,10 @@ export function startSweep(backend: Backend, log: Log): Sweep {
   async function sweep(): Promise<void> {
     const deliveries = await dueDeliveries(db, BATCH);
     if (deliveries.length > 0) await events.addBulk(deliveries.map((due) => job("admit", due, due.seq, due.attempts)));
-    const sessions = await dueSessions(db, BATCH);
-    if (sessions.length > 0) await runs.addBulk(sessions.map((due) => job("attend", due, due.id, due.epoch)));
+    const urgent = await dueErrands(db, BATCH);
+    if (urgent.length > 0) await errands.addBulk(urgent.map(attendance));
+    const sessions = await dueSessions(db, BATCH, shares);
+    if (sessions.length > 0) await runs.addBulk(sessions.map(attendance));
     if (Date.now() < tidyAt) return;
     tidyAt = Date.now() + TIDY_MS;
     await forgetOldDeliveries(db);
@@ -62,11 +65,17 @@ export function startSweep(backend: Backend, log: Log): Sweep {
       closed = true;
       clearInterval(timer);
       await last;
-      await Promise.all([events.close(), runs.close()]);
+      await Promise.all([events.close(), errands.close(), runs.close()]);
     },
   };
 }
 
-function job(name: string, data: object, row: string | number, attempt: number): Job {
-  return { name, data, opts: { jobId: `${name}-${row}-${attempt}`, removeOnComplete: true, removeOnFail: true } };
+/** Work that is half done goes to the front of the queue. */
+function attendance(due: DueSession): Job {
+  return job("attend", due, due.id, due.epoch, due.resuming);
+}
+
+function job(name: string, data: object, row: string | number, attempt: number, lifo = false): Job {
+  const jobId = `${name}-${row}-${attempt}`;
+  return { name, data, opts: { jobId, lifo, removeOnComplete: true, removeOnFail: true } };
 }

@@ -30,6 +30,8 @@ export interface Crew extends Omit<Asking, "policy"> {
   cutOff?(): Promise<Outcome | undefined>;
   /** Called between the primary agent's steps, to let in the requests that arrived meanwhile. */
   listen?(agent: Agent): Promise<void>;
+  /** Once this aborts no call begins, of a tool or of the model, and the run parks. */
+  readonly leaving?: AbortSignal;
   readonly shared: {
     /** Set once one agent has parked, so that the others stop at the end of their step. */
     parking: boolean;

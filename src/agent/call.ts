@@ -60,6 +60,7 @@ export async function runCall(agent: Agent, call: CallPart, parsed: Parsed): Pro
     const final = agent.hooks ? await hooked(agent, agent.hooks, call, parsed) : parsed;
     title = tool.title(final.input);
     await check(agent, call, final, within);
+    if (agent.leaving?.aborted) throw new Parked();
     began = Date.now();
     if (!tool.repeatable) {
       await conversation.record({ type: "call.started", call: call.id, writes: tool.writes, title });

@@ -29,7 +29,7 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
     if (history.calls.length > 0) continue;
     const outcome = await conclusion(agent);
     if (outcome) return outcome;
-    if (agent.shared.parking) throw new Parked();
+    if (agent.shared.parking || agent.leaving?.aborted) throw new Parked();
 
     const prompt = { ...(await equipment(agent)), messages: history.messages };
     const crowded = isCrowded(agent, prompt);

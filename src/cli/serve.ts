@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { startServer } from "../server/server.ts";
 import type { ServerRole } from "../server/settings.ts";
+import { WIND_UP_SECONDS } from "../store/leases.ts";
 import { EXIT } from "./exit.ts";
 import { interruption } from "./signals.ts";
 
@@ -14,6 +15,10 @@ export async function serve(role: ServerRole): Promise<number> {
   if (!process.env.APP_ID?.trim())
     console.error(`It has no App credentials yet. Register the App at ${server.url}/probot`);
   if (!stop.aborted) await once(stop, "abort");
+  console.error("Countersign is stopping. A second signal ends it at once.");
+  await server.drain();
+  // A database that does not answer must not keep the process. Its leases then expire.
+  setTimeout(() => process.exit(EXIT.failed), (WIND_UP_SECONDS + 5) * 1000).unref();
   await server.close();
   return EXIT.finished;
 }

@@ -21,15 +21,15 @@ export class ThreadAsks implements Asker {
     this.#job = job;
   }
 
-  /** Stays warm for a while, in case the answer comes quickly. */
+  /** Stays warm for a while, in case the answer comes quickly, unless the worker is leaving. */
   async wait(state: AskState, signal: AbortSignal): Promise<void> {
-    const { session, config } = this.#job;
+    const { session, config, lease } = this.#job;
     await this.#reviewQuietly();
     // Nobody can answer an ask that is not there, so it is not worth a sandbox.
     if (this.#limited && !state.comment && !state.answer) throw new Parked();
     const cold = new AbortController();
     const timer = setTimeout(() => cold.abort(), Math.min(config.asks.parkAfterMs, config.asks.expireAfterMs));
-    const either = AbortSignal.any([signal, cold.signal]);
+    const either = AbortSignal.any([signal, cold.signal, lease.leaving ?? signal]);
     try {
       while (!state.answer) await once(session.updates, "entry", { signal: either });
     } catch {

@@ -11,6 +11,7 @@ import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
 import type { Workshop } from "./job.ts";
 import { dailyStop } from "./limits.ts";
+import type { Lease } from "./ports.ts";
 
 const MAX_WARNINGS = 50;
 const MAX_WARNING_CHARS = 1_000;
@@ -19,6 +20,7 @@ export interface Parts
   extends Pick<Crew, "session" | "run" | "config" | "openModel" | "asker" | "signal">,
     Partial<Pick<Workshop, "operator" | "spentToday">> {
   readonly engine: Engine;
+  readonly lease?: Pick<Lease, "leaving">;
 }
 
 export interface Place extends Pick<SandboxSpec, "workspace" | "inPlace" | "readOnly" | "borrowed" | "lifetimeMs"> {
@@ -58,6 +60,7 @@ export function assemble(
     asker,
     signal,
     cutOff: () => dailyStop(parts),
+    leaving: parts.lease?.leaving,
     doorman,
     sandbox,
     checkpoints,

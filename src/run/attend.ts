@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rateLimitIn } from "../github/rate-limit.ts";
 import { isRefusal } from "../github/refusal.ts";
 import { replies } from "../github/replies.ts";
-import { isUnasked, type Request } from "../session/request.ts";
+import { isUnasked, isUrgent, type Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { abandon, carryOut } from "./carry-out.ts";
@@ -24,7 +24,7 @@ import { reverse } from "./undo.ts";
 /** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
 const MAX_SETBACKS = 11;
 
-/** Works until the session's inbox is empty and its run is closed, until the run parks, or until GitHub bids it wait. */
+/** Works until the inbox is empty and the run is closed, the run parks or is left for another, or GitHub bids it wait. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
   const desk: Desk = { ...workshop, lease, session: await Session.open(lease.journal) };
   lease.show?.(desk.session);
@@ -51,18 +51,27 @@ async function workThrough(desk: Desk): Promise<Attended> {
     lease.signal.throwIfAborted();
     const { run } = desk.session;
     if (run && !run.closed) {
+      if (lease.leaving?.aborted) return { left: "begun" };
       const wakeAt = await advance(assign(desk, run));
       if (wakeAt) return { wakeAt };
+      if (lease.errand && !run.ended) return { left: run.start ? "begun" : "waiting" };
       continue;
     }
 
-    const [request] = await waiting(desk);
+    const requests = await waiting(desk);
+    const [request] = requests;
     if (!request) return {};
+    if (lease.leaving?.aborted || (lease.errand && !isErrand(requests))) return { left: "waiting" };
     const placed = await onOwnThread(desk, request);
     const answer = placed && (await take(desk, placed));
     if (answer) await tell(desk, placed, answer);
     await lease.inbox.settle(request.key);
   }
+}
+
+/** Whether the first request cannot wait for a turn. Work is taken up when a `stop` follows it, only to be stopped. */
+function isErrand(requests: readonly Request[]): boolean {
+  return requests.some((request, index) => (index === 0 ? isUrgent(request) : request.intent === "stop"));
 }
 
 /** Resolves to when the run's next ask expires, if it stays parked. */
@@ -72,10 +81,11 @@ async function advance(assignment: Assignment): Promise<Date | undefined> {
     for (const { reason } of session.revoked) await notice(assignment, reason);
     const refusal = ownerRefusal(assignment.operator, lease.repository);
     if (refusal) await abandon(assignment, refusal);
-    else if (run.parked) return await tendParked(assignment);
+    else if (run.parked || (lease.errand && !run.ended)) return await tendParked(assignment);
     else await carryOut(assignment);
   } catch (error) {
     lease.signal.throwIfAborted();
+    lease.leaving?.throwIfAborted();
     if (rateLimitIn(error)) throw error;
     const { message } = error as Error;
     await session.record({ type: "run.setback", error: message });

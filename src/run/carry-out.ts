@@ -48,7 +48,7 @@ async function report(assignment: Assignment, status: Reporter, job?: Job, patch
   await assignment.session.record({ type: "run.closed", transcript: transcript.url });
 }
 
-/** Lets the agent work, and journals how that ended. Resolves to nothing when the run could not be prepared. */
+/** Lets the agent work, and journals how that ended. Resolves to nothing when the run could not be prepared, or is handed over. */
 async function perform(assignment: Assignment, status: Reporter): Promise<Job | undefined> {
   const { session, run, lease, log } = assignment;
   const refused = await refusalToBegin(assignment);
@@ -62,6 +62,11 @@ async function perform(assignment: Assignment, status: Reporter): Promise<Job | 
     inbox.forwardTo((requests) => asker.review(requests));
     ending = [{ type: "run.ended", outcome: await dutyOf(job).perform(job, inbox, asker) }];
   } catch (error) {
+    // Whatever failed may have been ended by the shutdown. A true fault will show again on the next worker.
+    if (lease.leaving?.aborted) {
+      await session.record({ type: "run.parked", handedOver: true });
+      return undefined;
+    }
     lease.signal.throwIfAborted();
     // A run that has been prepared before can be again, so this is an outage. It need not cost the work.
     if (!job && run.start) throw error;

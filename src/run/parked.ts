@@ -8,7 +8,7 @@ import type { Assignment } from "./job.ts";
 import { prepare } from "./prepare.ts";
 import { reply } from "./reply.ts";
 
-/** Hears what has arrived for a parked run, without a sandbox. Resolves to when its next ask expires, if it stays. */
+/** Hears what has arrived for a run that is not at work, without a sandbox. Resolves to when its next ask expires, if it stays. */
 export async function tendParked(assignment: Assignment): Promise<Date | undefined> {
   const { run, session, github } = assignment;
   const requests = await waiting(assignment);
@@ -17,6 +17,9 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
     await endRun(assignment, stopEvents(assignment, stop, requests));
     return undefined;
   }
+
+  // On an errand, the run may not have had its first turn yet.
+  if (!run.start) return undefined;
 
   const job = await prepare(assignment);
   await new ThreadAsks(job).review(requests);

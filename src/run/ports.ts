@@ -26,6 +26,12 @@ export interface Lease {
   readonly inbox: Inbox;
   /** Aborts when the lease is lost or the worker is shutting down. The run is then left for the next holder. */
   readonly signal: AbortSignal;
+  /** Aborts some time before `signal` when the worker is shutting down. Calls under way may finish, and none begins. */
+  readonly leaving?: AbortSignal;
+  /** Set on a lease that is outside the limits on concurrency: for hearing a `stop` or a verdict, with no sandbox. */
+  readonly errand?: boolean;
+  /** Rejects unless the lease is still held. Once it resolves, nobody else can have the session for a while. */
+  confirm?(): Promise<void>;
   /** Makes this the session of another thread too: the pull request opened for an issue. */
   follow(thread: number): Promise<void>;
   /** Lets others watch the session for as long as the lease lasts. */
@@ -46,6 +52,8 @@ export interface Inbox {
 export interface Attended {
   /** When to attend the session again even if nothing arrives. */
   readonly wakeAt?: Date;
+  /** Set when work is left for the next holder. What has begun goes before what is only waiting. */
+  readonly left?: "begun" | "waiting";
 }
 
 /** The part of a structured logger that we use. */

@@ -38,6 +38,8 @@ export interface Service {
   readonly url: string;
   /** Resolves when no delivery or session is due, active or waiting to be retried, in any process. */
   idle(): Promise<void>;
+  /** Takes no more work, and hands each session over after its calls under way. Waits for the grace period at most. */
+  drain(): Promise<void>;
   /** Aborts the leases' signals, waits for the handlers to return, and leaves interrupted sessions due. */
   close(): Promise<void>;
 }
@@ -52,7 +54,7 @@ export async function startService(
   secrets: readonly string[] = [],
 ): Promise<Service> {
   const { app, role, concurrency } = settings;
-  if (!app) return { ...(await listen(await registrationRoutes(settings), settings)), idle: async () => {} };
+  if (!app) return { ...(await listen(await registrationRoutes(settings), settings)), idle: async () => {}, drain: async () => {} };
 
   const probot = await new Probot({
     appId: app.id,
@@ -68,7 +70,7 @@ export async function startService(
   const { db } = backend.database;
   if (role !== "web") await backfill(backend.database, redactor.entries, log);
   const telemetry = await openTelemetry(settings, db, log);
-  const sweep = startSweep(backend, log);
+  const sweep = startSweep(backend, log, settings.shares);
   const { surroundings } = handlers;
   const upkeep =
     surroundings &&
@@ -121,6 +123,7 @@ export async function startService(
       ? undefined
       : startWorkers(backend, watchable(marked(telemetry.observed(handlers), upkeep), backend, settings, redactor), {
           concurrency,
+          shares: settings.shares,
           leaseSeconds: settings.leaseSeconds,
           changed: sweep.nudge,
           log,
@@ -132,6 +135,10 @@ export async function startService(
     url: listener.url,
     async idle() {
       while (!closing && (await hasBacklog(db))) await sleep(IDLE_POLL_MS);
+    },
+    async drain() {
+      shutdown.abort();
+      await workers?.drain(settings.graceSeconds * 1000);
     },
     close() {
       shutdown.abort();

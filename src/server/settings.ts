@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import type { Collector } from "../observe/tracing.ts";
+import type { Shares } from "../store/turns.ts";
 
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal", "silent"] as const;
 const LOG_FORMATS = ["pretty", "json"] as const;
@@ -39,6 +40,10 @@ export interface Settings {
   readonly publicUrl?: string;
   /** How many sessions this process attends at once. */
   readonly concurrency: number;
+  /** How many sessions of one repository, and of one installation, work at once over all processes. */
+  readonly shares: Shares;
+  /** How long calls under way may take to finish when the process is told to stop. */
+  readonly graceSeconds: number;
   /** How long a silent worker keeps its sessions. */
   readonly leaseSeconds: number;
   /** How often failed webhooks are looked for. Zero for never. */
@@ -87,6 +92,11 @@ export function readSettings(env: Environment, role: ServerRole): Settings {
     collector: readCollector(read),
     publicUrl: readPublicUrl(read),
     concurrency: readInteger(read, "COUNTERSIGN_CONCURRENCY", 1, 1000) ?? 4,
+    shares: {
+      repository: readInteger(read, "COUNTERSIGN_REPOSITORY_CONCURRENCY", 1, 100_000),
+      installation: readInteger(read, "COUNTERSIGN_INSTALLATION_CONCURRENCY", 1, 100_000),
+    },
+    graceSeconds: readInteger(read, "COUNTERSIGN_GRACE_SECONDS", 0, 3600) ?? 15,
     leaseSeconds: readInteger(read, "COUNTERSIGN_LEASE_SECONDS", 3, 600) ?? 30,
     redeliverSeconds: readInteger(read, "COUNTERSIGN_REDELIVER_SECONDS", 0, 86_400) ?? 300,
     sweepSeconds: readInteger(read, "COUNTERSIGN_SWEEP_SECONDS", 1, 3600) ?? 60,

@@ -31,8 +31,8 @@ export type AskEvent =
   | { readonly type: "ask.closed"; readonly ask: string }
   /** One of the budget's limits was raised by its configured amount. */
   | { readonly type: "budget.extended"; readonly limit: "usd" | "steps" | "minutes" | "tokens" }
-  /** The run has given up its sandbox and its worker until an ask is answered. */
-  | { readonly type: "run.parked" };
+  /** The run has given up its sandbox and its worker until an ask is answered or, if `handedOver`, for another worker. */
+  | { readonly type: "run.parked"; readonly handedOver?: true };
 
 /** What passes between the model, its tools and the people it works for. */
 export type ConversationEvent =

@@ -48,6 +48,13 @@ export function isUnasked({ condition }: Request): boolean {
   return condition?.kind === "triage" || condition?.kind === "review" || condition?.kind === "repair";
 }
 
+const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny"];
+
+/** Whether it is about work that exists, and so must not wait in line with new work. */
+export function isUrgent({ intent }: Request): boolean {
+  return URGENT.includes(intent);
+}
+
 export interface WorkflowStep {
   /** The commit to work on. Absent where the thread decides, as it does for a comment. */
   readonly commit?: string;

@@ -1,105 +1,88 @@
-import type { EventEmitter } from "node:events";
-import { and, eq, isNotNull, isNull, lte, or, type SQL } from "drizzle-orm";
+import { type EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { and, eq, isNotNull, type SQL } from "drizzle-orm";
 import type { Attended, Lease, Log } from "../run/ports.ts";
 import { afterBackoff, type Database, inSeconds, NOW, type Queries } from "./database.ts";
 import { sessions, threads } from "./schema.ts";
 import { sqlInbox } from "./sql-inbox.ts";
 import { type Fenced, type Mask, sqlJournal } from "./sql-journal.ts";
+import { keepTenure, LEASE_SECONDS } from "./tenure.ts";
+import { type DueSession, hasRoom, isDue, type Shares } from "./turns.ts";
 
-export const LEASE_SECONDS = 30;
-const HEARTBEATS_PER_LEASE = 6;
-
-export interface DueSession {
-  readonly id: string;
-  /** The epoch of its last lease. */
-  readonly epoch: number;
-}
+/** How long an interrupted holder has for its last checkpoint, before the session is passed on without it. */
+export const WIND_UP_SECONDS = 10;
 
 /** The process that holds leases. */
-export interface Holder {
+export interface Holder extends Pick<Lease, "leaving" | "errand"> {
   /** Emits a session's id when this process posts to it. */
   readonly arrivals: EventEmitter;
   readonly shutdown: AbortSignal;
   readonly log: Log;
   readonly mask?: Mask;
   readonly leaseSeconds?: number;
+  readonly shares?: Shares;
 }
 
-function isDue(): SQL | undefined {
-  return and(lte(sessions.wakeAt, NOW), or(isNull(sessions.leasedUntil), lte(sessions.leasedUntil, NOW)));
-}
-
-/** The sessions that have waited longest for a holder. */
-export function dueSessions(db: Queries, limit: number): Promise<DueSession[]> {
-  return db
-    .select({ id: sessions.id, epoch: sessions.epoch })
-    .from(sessions)
-    .where(isDue())
-    .orderBy(sessions.wakeAt)
-    .limit(limit);
+/** What a holder leaves in the session's row. Without `wakeAt` it stays due, and keeps its place in line. */
+interface Release {
+  readonly wakeAt?: SQL | Date | null;
+  readonly failures?: number;
+  readonly resuming?: boolean;
+  readonly urgent?: boolean;
 }
 
 /** Only for when no holder can be alive. */
 export async function endAllLeases(db: Queries): Promise<void> {
-  await db.update(sessions).set({ leasedUntil: null }).where(isNotNull(sessions.leasedUntil));
+  await db.update(sessions).set({ leasedUntil: null, working: false }).where(isNotNull(sessions.leasedUntil));
 }
 
 /**
- * Leases the session for the length of `attend`, unless someone else has had it since it was found due.
- * A rejection is passed on once the next attempt is scheduled.
+ * Leases the session for the length of `attend`, unless someone else has had it since it was found due, or its
+ * repository or installation has used up its share. A rejection is passed on once the next attempt is scheduled.
  */
 export async function withLease(
-  { db, transaction }: Database,
-  { id, epoch }: DueSession,
-  { arrivals, shutdown, log, mask, leaseSeconds = LEASE_SECONDS }: Holder,
+  database: Database,
+  due: DueSession,
+  holder: Holder,
   attend: (lease: Lease) => Promise<Attended>,
 ): Promise<void> {
-  const [claimed] = await db
-    .update(sessions)
-    .set({ epoch: epoch + 1, leasedUntil: inSeconds(leaseSeconds) })
-    .where(and(eq(sessions.id, id), eq(sessions.epoch, epoch), isDue()))
-    .returning({ repository: sessions.repository, failures: sessions.failures });
+  const { db, transaction } = database;
+  const { id, epoch } = due;
+  const { arrivals, shutdown, leaving, errand, log, mask, leaseSeconds = LEASE_SECONDS } = holder;
+  const claimed = await claim(database, due, holder);
   if (!claimed) return;
   const { repository } = claimed;
 
   const ours = and(eq(sessions.id, id), eq(sessions.epoch, epoch + 1), isNotNull(sessions.leasedUntil));
-  const held = new AbortController();
-  const end = (): void => held.abort(new Error(`This worker no longer holds session ${id}. Its next holder goes on.`));
+  const held = keepTenure({
+    subject: `session ${id}`,
+    seconds: leaseSeconds,
+    log,
+    renew: () =>
+      db
+        .update(sessions)
+        .set({ leasedUntil: inSeconds(leaseSeconds) })
+        .where(ours)
+        .returning({ id: sessions.id }),
+  });
   const fenced: Fenced = (work) =>
     transaction(async (tx) => {
       const [session] = await tx.select({ length: sessions.length }).from(sessions).where(ours).for("update");
       if (!session) {
-        end();
+        held.end();
         throw held.signal.reason;
       }
       await work(tx, session);
     });
   const inbox = sqlInbox(db, id, { fenced, arrivals, held: held.signal });
 
-  // A holder that cannot reach the database must assume that the session has passed to another.
-  const expiry = setTimeout(end, leaseSeconds * 1000);
-  const heartbeatMs = (leaseSeconds * 1000) / HEARTBEATS_PER_LEASE;
-  const heartbeat = setInterval(async () => {
-    try {
-      const renewed = await db
-        .update(sessions)
-        .set({ leasedUntil: inSeconds(leaseSeconds) })
-        .where(ours)
-        .returning({ id: sessions.id });
-      if (renewed.length === 0) end();
-      else if (!held.signal.aborted) expiry.refresh();
-    } catch (err) {
-      log.warn({ err, session: id }, "Could not renew a lease");
-    }
-  }, heartbeatMs);
-
-  const release = (next: (tx: Queries) => Promise<{ wakeAt: SQL | Date | null; failures?: number }>): Promise<void> =>
+  const release = (next: (tx: Queries) => Promise<Release>): Promise<void> =>
     transaction(async (tx) => {
       const locked = await tx.select({ id: sessions.id }).from(sessions).where(ours).for("update");
       if (locked.length === 0) return;
       await tx
         .update(sessions)
-        .set({ ...(await next(tx)), leasedUntil: null })
+        .set({ ...(await next(tx)), leasedUntil: null, working: false })
         .where(ours);
     });
 
@@ -111,28 +94,60 @@ export async function withLease(
         .values({ repositoryId: repository.id, number, session: id })
         .onConflictDoUpdate({ target: [threads.repositoryId, threads.number], set: { session: id } }),
     );
+  const journal = sqlJournal(db, { id, repository }, fenced, mask);
+  const lease = { session: id, epoch: epoch + 1, repository, journal, inbox, signal, leaving, errand, follow, confirm: held.confirm };
+  const isInterrupted = (): boolean => signal.aborted || leaving?.aborted === true;
   try {
-    const { wakeAt = null } = await attend({
-      session: id,
-      epoch: epoch + 1,
-      repository,
-      journal: sqlJournal(db, { id, repository }, fenced, mask),
-      inbox,
-      signal,
-      follow,
+    const { wakeAt = null, left } = await Promise.race([attend(lease), overdue(shutdown, held.signal)]);
+    await release(async (tx) => {
+      if (signal.aborted || (left && isInterrupted())) return { failures: 0 };
+      const unseen = await inbox.hasUnseen(tx);
+      return {
+        failures: 0,
+        resuming: left === "begun",
+        ...(!left && { wakeAt: unseen ? NOW : wakeAt }),
+        ...(!unseen && { urgent: false }),
+      };
     });
-    const interrupted = signal.aborted;
-    await release(async (tx) => ({ wakeAt: interrupted || (await inbox.hasUnseen(tx)) ? NOW : wakeAt, failures: 0 }));
   } catch (cause) {
-    if (signal.aborted) return await release(async () => ({ wakeAt: NOW }));
+    if (isInterrupted()) return await release(async () => ({}));
     const failures = claimed.failures + 1;
-    await release(async () => ({ wakeAt: afterBackoff(failures), failures })).catch((err: unknown) =>
+    await release(async () => ({ wakeAt: afterBackoff(failures), failures, resuming: false })).catch((err: unknown) =>
       log.warn({ err, session: id }, "Could not release a lease, so it will expire"),
     );
     throw new Error(`Session ${id} failed on attempt ${failures} and will be tried again`, { cause });
   } finally {
-    clearTimeout(expiry);
-    clearInterval(heartbeat);
-    end();
+    held.end();
   }
+}
+
+async function claim(
+  { db, transaction }: Database,
+  { id, epoch }: DueSession,
+  { errand, shares = {}, leaseSeconds = LEASE_SECONDS }: Holder,
+): Promise<Pick<typeof sessions.$inferSelect, "repository" | "failures"> | undefined> {
+  // `resuming` is for the case that this holder dies.
+  const kind = errand ? { working: false } : { working: true, resuming: true, servedAt: NOW };
+  const take = (queries: Queries) =>
+    queries
+      .update(sessions)
+      .set({ epoch: epoch + 1, leasedUntil: inSeconds(leaseSeconds), ...kind })
+      .where(and(eq(sessions.id, id), eq(sessions.epoch, epoch), isDue))
+      .returning({ repository: sessions.repository, failures: sessions.failures });
+  const limited = !errand && (shares.repository || shares.installation);
+  const [claimed] = await (limited
+    ? transaction(async (tx) => ((await hasRoom(tx, id, shares)) ? await take(tx) : []))
+    : take(db));
+  return claimed;
+}
+
+/** Rejects when the holder is still at work well after the shutdown. Once the lease has ended it never settles. */
+async function overdue(shutdown: AbortSignal, ended: AbortSignal): Promise<never> {
+  try {
+    if (!shutdown.aborted) await once(shutdown, "abort", { signal: ended });
+    await sleep(WIND_UP_SECONDS * 1000, undefined, { signal: ended });
+  } catch {
+    return new Promise(() => {});
+  }
+  throw shutdown.reason;
 }

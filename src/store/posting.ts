@@ -1,5 +1,5 @@
 import { and, eq, sql } from "drizzle-orm";
-import type { Request } from "../session/request.ts";
+import { isUrgent, type Request } from "../session/request.ts";
 import { NOW, type Queries } from "./database.ts";
 import type { SessionRef } from "./runs.ts";
 import { inbox, sessions } from "./schema.ts";
@@ -16,7 +16,7 @@ export async function postTo(tx: Queries, { id: session, repository }: SessionRe
   if (added.length === 0) return false;
   await tx
     .update(sessions)
-    .set({ wakeAt: sql`least(${sessions.wakeAt}, ${NOW})` })
+    .set({ wakeAt: sql`least(${sessions.wakeAt}, ${NOW})`, ...(isUrgent(request) && { urgent: true }) })
     .where(eq(sessions.id, session));
   return true;
 }

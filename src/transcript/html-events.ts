@@ -52,6 +52,7 @@ export function drawEvent(entry: Entry, opening: Request | undefined): Content {
     case "ask.revoked":
       return note(entry.reason, "warn");
     case "run.parked":
+      if (entry.handedOver) return note("The worker was shut down, and left the run for the next.");
       return note("Parked, without a sandbox, to wait for an answer.");
     case "hosts.wanted":
       return note(h`<b>Blocked</b> from ${entry.hosts.join(", ")}, which ${code(entry.command)} wanted.`, "warn");

@@ -115,7 +115,8 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         blocks.push(inline(entry.reason));
         break;
       case "run.parked":
-        blocks.push("_The run was parked, without a sandbox, to wait for an answer._");
+        if (entry.handedOver) blocks.push("_The worker was shut down, and left the run for the next._");
+        else blocks.push("_The run was parked, without a sandbox, to wait for an answer._");
         break;
       case "hosts.wanted":
         blocks.push("**Blocked** from hosts that need approval:", list(entry.hosts.map(code)));

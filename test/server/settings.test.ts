@@ -17,6 +17,8 @@ test("nothing set, or set blank, is an unregistered App on embedded storage", ()
     data: resolve(".countersign"),
     port: 3000,
     concurrency: 4,
+    shares: {},
+    graceSeconds: 15,
     leaseSeconds: 30,
     githubApiUrl: "https://api.github.com",
   });
@@ -62,6 +64,9 @@ test.each([
   ["Set PORT", { PORT: "65536" }],
   ["Set COUNTERSIGN_PUBLIC_URL", { COUNTERSIGN_PUBLIC_URL: "agent.example.com" }],
   ["Set COUNTERSIGN_PUBLIC_URL", { COUNTERSIGN_PUBLIC_URL: "https://me:password@agent.example.com" }],
+  ["Set COUNTERSIGN_REPOSITORY_CONCURRENCY", { COUNTERSIGN_REPOSITORY_CONCURRENCY: "0" }],
+  ["Set COUNTERSIGN_INSTALLATION_CONCURRENCY", { COUNTERSIGN_INSTALLATION_CONCURRENCY: "many" }],
+  ["Set COUNTERSIGN_GRACE_SECONDS", { COUNTERSIGN_GRACE_SECONDS: "15s" }],
   ["Set COUNTERSIGN_CONCURRENCY", { COUNTERSIGN_CONCURRENCY: "0" }],
   ["Set LOG_LEVEL", { LOG_LEVEL: "loud" }],
   ["DATABASE_URL and REDIS_URL", {}, "web"],

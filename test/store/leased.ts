@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
 import { onTestFinished } from "vitest";
 import { openEmbedded } from "../../src/store/embedded.ts";
-import { dueSessions, withLease } from "../../src/store/leases.ts";
+import { withLease } from "../../src/store/leases.ts";
 import { openPostgres } from "../../src/store/postgres.ts";
+import { dueSessions } from "../../src/store/turns.ts";
 import { quiet } from "../queue/harness.ts";
 
 export async function openDatabase(env) {

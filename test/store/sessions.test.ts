@@ -7,7 +7,7 @@ import {
   resumeDeliveries,
   storeDelivery,
 } from "../../src/store/deliveries.ts";
-import { dueSessions } from "../../src/store/leases.ts";
+import { dueSessions } from "../../src/store/turns.ts";
 import { deliveries, sessions as sessionRows } from "../../src/store/schema.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
 import { describeOnBoth, repository, request, until } from "../queue/harness.ts";
