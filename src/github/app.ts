@@ -8,8 +8,8 @@ import type { GitHub, Meters, RepositoryRef } from "./types.ts";
 
 export interface GitHubApp {
   readonly slug: string;
-  /** A client whose tokens open this one repository. */
-  connect(repository: RepositoryRef): GitHub;
+  /** A client whose tokens open this one repository. It neither writes nor gives git a token unless `fence` resolves. */
+  connect(repository: RepositoryRef, fence?: () => Promise<void>): GitHub;
   readonly readOwnerFile: OwnerFileReader;
   readonly hooks: HookLog;
   /** Whether an installation has a repository at this moment. */
@@ -63,11 +63,15 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
     hooks: hookLog(http),
     reaches: (installation, repository) => reaches(http, installation, repository),
     readOwnerFile: ownerFileReader(http, apiUrl, pacerOf),
-    connect: (repository) =>
+    connect: (repository, fence) =>
       connectGitHub({
         repository,
         apiUrl,
-        token: (options) => tokenFor(repository, options?.fresh ?? false),
+        async token(options) {
+          const token = await tokenFor(repository, options?.fresh ?? false);
+          if (options?.writes) await fence?.();
+          return token;
+        },
         pacer: pacerOf(repository.installation),
         self: async () => ({ login: `${slug}[bot]` }),
       }),

@@ -58,7 +58,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience, pacer
       };
     },
     gitData: gitData(connection),
-    gitToken: () => token({ fresh: true }),
+    gitToken: () => token({ fresh: true, writes: true }),
     role: (login) => readRole(connection, login),
     isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),

@@ -3,8 +3,11 @@ import { Octokit } from "@octokit/rest";
 import type { Pacer } from "./pacer.ts";
 import { type Answer, RateLimited, refusalIn, USUAL_WAIT_MS } from "./rate-limit.ts";
 
-/** Gives the token for a request. `fresh` asks for a new one, where one can be had. */
-export type TokenSource = (options?: { fresh: boolean }) => Promise<string>;
+/**
+ * Gives the token for a request, as the last thing before each attempt. `fresh` asks for a new one, where one can be
+ * had. `writes` says that the request may change something.
+ */
+export type TokenSource = (options?: { fresh: boolean; writes?: boolean }) => Promise<string>;
 
 export interface Patience {
   /** For one attempt, to the last byte of the answer. */
@@ -60,7 +63,7 @@ export function openHttp(
     let waited = 0;
     for (let attempt = 1; ; attempt++) {
       await pacer?.clear(outgoing);
-      options.headers.authorization = `Bearer ${await token({ fresh })}`;
+      options.headers.authorization = `Bearer ${await token({ fresh, writes: options.method !== "GET" })}`;
       const { answer, error } = await settle(async () => send(options));
       // A write that has arrived must not seem to have failed because the store did.
       if (answer) await pacer?.learn(outgoing, answer).catch(quiet);

@@ -75,18 +75,18 @@ async function handlers(
   return {
     surroundings: { hooks: app.hooks, reaches: app.reaches, containers: worker?.engine.containers, env },
     parse: (name, payload) => parseEvent(name, payload, { slug: app.slug }),
-    async admit(trigger, sessions) {
+    async admit(trigger, sessions, confirm) {
       if (!worker) throw new Error("The web role admits no requests.");
       const reason = ownerRefusal(worker.operator, trigger.repository);
       // A reply would cost a token and a request, which anyone who installs the App could then make us spend.
       if (reason) return probot.log.info({ reason }, "Ignored a request");
-      const github = app.connect(trigger.repository);
+      const github = app.connect(trigger.repository, confirm);
       const reception = { ...worker, github, readOwnerFile: app.readOwnerFile, redactor, meters: meters() };
       await admit(reception, sessions, trigger).catch((error) => postpone(error, probot.log));
     },
     attend(lease) {
       if (!worker) throw new Error("The web role attends no sessions.");
-      const github = app.connect(lease.repository);
+      const github = app.connect(lease.repository, lease.confirm);
       const token = (): Promise<string> => github.gitToken();
       return attend(
         {

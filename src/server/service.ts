@@ -54,7 +54,12 @@ export async function startService(
   secrets: readonly string[] = [],
 ): Promise<Service> {
   const { app, role, concurrency } = settings;
-  if (!app) return { ...(await listen(await registrationRoutes(settings), settings)), idle: async () => {}, drain: async () => {} };
+  if (!app)
+    return {
+      ...(await listen(await registrationRoutes(settings), settings)),
+      idle: async () => {},
+      drain: async () => {},
+    };
 
   const probot = await new Probot({
     appId: app.id,

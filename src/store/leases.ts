@@ -95,7 +95,18 @@ export async function withLease(
         .onConflictDoUpdate({ target: [threads.repositoryId, threads.number], set: { session: id } }),
     );
   const journal = sqlJournal(db, { id, repository }, fenced, mask);
-  const lease = { session: id, epoch: epoch + 1, repository, journal, inbox, signal, leaving, errand, follow, confirm: held.confirm };
+  const lease = {
+    session: id,
+    epoch: epoch + 1,
+    repository,
+    journal,
+    inbox,
+    signal,
+    leaving,
+    errand,
+    follow,
+    confirm: held.confirm,
+  };
   const isInterrupted = (): boolean => signal.aborted || leaving?.aborted === true;
   try {
     const { wakeAt = null, left } = await Promise.race([attend(lease), overdue(shutdown, held.signal)]);

@@ -43,6 +43,34 @@ describeOnBoth("the queues", (storage) => {
     expect(visits[2] >= wakeAt).toBe(true);
   });
 
+  test("give a quiet repository its turn ahead of a busy one's backlog", async () => {
+    const order = [];
+    let admitted = 0;
+    const gate = new AbortController();
+    const service = await start(
+      { ...(await storage()), COUNTERSIGN_CONCURRENCY: "1", COUNTERSIGN_INSTALLATION_CONCURRENCY: "9" },
+      {
+        async admit({ repository, request }, sessions) {
+          await sessions.post({ ...repository, id: request.key === "quiet" ? 2 : 1 }, request);
+          admitted++;
+        },
+        async attend({ inbox }) {
+          if (!gate.signal.aborted) await once(gate.signal, "abort");
+          order.push(...(await inbox.pending()).map(({ key }) => key));
+          return {};
+        },
+      },
+    );
+    for (let thread = 1; thread <= 8; thread++) await service.send(request(`busy-${thread}`, thread));
+    await until(() => expect(admitted).toBe(8));
+    await service.send(request("quiet"));
+    await until(() => expect(admitted).toBe(9));
+    gate.abort();
+    await service.idle();
+    expect(order).toHaveLength(9);
+    expect(order.slice(0, 4)).toContain("quiet");
+  });
+
   test("run several sessions at once, admit meanwhile, and leave them due on closing", async () => {
     const env = { ...(await storage()), COUNTERSIGN_CONCURRENCY: "2" };
     const heard = new Set();

@@ -7,9 +7,9 @@ import {
   resumeDeliveries,
   storeDelivery,
 } from "../../src/store/deliveries.ts";
-import { dueSessions } from "../../src/store/turns.ts";
 import { deliveries, sessions as sessionRows } from "../../src/store/schema.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
+import { dueSessions } from "../../src/store/turns.ts";
 import { describeOnBoth, repository, request, until } from "../queue/harness.ts";
 import { hold, notice, openDatabase } from "./leased.ts";
 

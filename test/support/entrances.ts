@@ -100,21 +100,26 @@ function deliver(server, delivery) {
   return postTo(`${server.url}/api/github/webhooks`)(delivery);
 }
 
-async function serve(env) {
+/** The built `countersign serve`, once it listens. */
+export async function serve(env, role = "all") {
   // Away from the project's folder, where `serve` would read a developer's own `.env`.
   const options = { env, extendEnv: false, cwd: env.COUNTERSIGN_DATA, reject: false, all: true, buffer: false };
-  const child = execa(process.execPath, [CLI, "serve"], options);
+  const child = execa(process.execPath, [CLI, "serve", "--role", role], options);
   const lines = createInterface(child.all);
+  const said = [];
   const url = await new Promise((resolve, reject) => {
     lines.on("line", (line) => {
+      said.push(line);
       const address = line.match(/listening on (http\S+)/)?.[1];
       if (address) resolve(address);
-      else console.error(line);
+      else if (!line.includes("is stopping")) console.error(line);
     });
     child.then(({ exitCode }) => reject(new Error(`countersign serve exited with ${exitCode} before it listened.`)));
   });
   return {
     url,
+    child,
+    said,
     async end(signal) {
       child.kill(signal);
       await child;
