@@ -19,6 +19,7 @@ test("after a kill, a restart takes the folder, the session and the delivery tha
     outfile,
     bundle: true,
     format: "esm",
+    loader: { ".md": "text", ".css": "text" },
     packages: "external",
     platform: "node",
   });

@@ -38,7 +38,8 @@ test.each([
 
 test("a phrase that colour codes split is masked wherever the stream splits it", () => {
   for (const size of [1, 3, 7]) {
-    expect(stream(`It is ${PHRASE.replace("horse", "\x1b[31mhorse\x1b[m")}! `, size).shown).toBe("It is [redacted]! ");
+    const text = `It is ${PHRASE.replace("horse", "\x1b[31mhorse\x1b[m")}! That is all.`;
+    expect(stream(text, size)).toEqual({ shown: "It is [redacted]! That is ", held: "all." });
   }
 });
 
