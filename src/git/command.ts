@@ -1,3 +1,4 @@
+import { execFile } from "node:child_process";
 import { execa } from "execa";
 
 export type Env = Readonly<Record<string, string | undefined>>;
@@ -19,6 +20,8 @@ export function gitEnvironment(env: Env): Env {
   };
 }
 
+const MAX_OUTPUT_BYTES = 100_000_000;
+
 interface RunOptions {
   readonly input?: string | Uint8Array;
   readonly env?: Env;
@@ -38,25 +41,21 @@ export class Repository {
     this.env = env;
   }
 
-  async run(args: readonly string[], options: RunOptions = {}): Promise<{ output: Buffer; exitCode: number }> {
-    const { input = "", env, answers = [], limit } = options;
-    const result = await execa("git", [`--git-dir=${this.folder}`, ...args], {
-      env: { ...this.env, ...env },
-      extendEnv: false,
-      input,
-      encoding: "buffer",
-      stripFinalNewline: false,
-      reject: false,
-      cancelSignal: options.signal,
-      ...(limit && { maxBuffer: limit.bytes }),
+  // A run makes dozens of these calls, and through execa each would cost the worker twice as much.
+  run(args: readonly string[], options: RunOptions = {}): Promise<{ output: Buffer; exitCode: number }> {
+    const { input = "", env, answers = [], limit, signal } = options;
+    const settings = { env: { ...this.env, ...env }, signal, maxBuffer: limit?.bytes ?? MAX_OUTPUT_BYTES };
+    return new Promise((resolve, reject) => {
+      const command = [`--git-dir=${this.folder}`, ...args];
+      const child = execFile("git", command, { ...settings, encoding: "buffer" }, (error, output, errors) => {
+        const exitCode = Number(error ? (error.code ?? -1) : 0);
+        if (!error || answers.includes(exitCode)) resolve({ output, exitCode });
+        else if (limit && error.message.startsWith("stdout maxBuffer")) reject(new Error(limit.message));
+        else reject(new Error(`git ${args[0]} failed: ${errors.toString().slice(-2000).trim() || error.message}`));
+      });
+      // When git stops reading early, its exit code says why.
+      child.stdin?.on("error", () => {}).end(input);
     });
-    if (result.isMaxBuffer && limit) throw new Error(limit.message);
-    const { exitCode = -1, isMaxBuffer } = result;
-    if (isMaxBuffer || (exitCode !== 0 && !answers.includes(exitCode))) {
-      const words = Buffer.from(result.stderr ?? "").toString();
-      throw new Error(`git ${args[0]} failed: ${words.slice(-2000).trim() || result.shortMessage}`);
-    }
-    return { output: Buffer.from(result.stdout), exitCode };
   }
 
   /** The output without its last line break. */

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
@@ -13,6 +13,13 @@ import type { Mirror } from "./types.ts";
 
 /** A file in the mirror, whose time is that of the last opening. */
 export const USED = "used";
+
+const MIRROR_SETTINGS = `[gc]
+auto = 0
+[core]
+filesRefLockTimeout = 10000
+packedRefsTimeout = 10000
+`;
 
 interface MirrorOptions extends Remote {
   readonly folder: string;
@@ -35,8 +42,7 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
   if (!existsSync(objects)) await create(mirror);
   await writeFile(join(mirror.folder, USED), "\n");
 
-  async function borrowing(folder: string, ...flags: string[]): Promise<Repository> {
-    const repository = await init(resolve(folder), env, flags);
+  async function borrowing(repository: Repository): Promise<Repository> {
     await writeFile(join(repository.folder, "objects/info/alternates"), `${objects}\n`);
     return repository;
   }
@@ -49,32 +55,39 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     versions: (commit) => fileVersions(mirror, commit),
     diff: (base, head, maxBytes) => boundedDiff(mirror, base, head, maxBytes),
     pullDiff: (base, head) => pullDiff(mirror, base, head),
-    stage: async (folder) => createStage(await borrowing(folder, "--bare"), remote),
-    shelf: async (folder) => createShelf(await init(resolve(folder), env, ["--bare"]), remote),
+    stage: async (folder) => createStage(await borrowing(await initBare(folder, env)), remote),
+    shelf: async (folder) => createShelf(await initBare(folder, env), remote),
 
     async checkout(commit, folder) {
       const inFolder = ["-C", resolve(folder)];
-      const workspace = await borrowing(join(folder, ".git"));
+      const workspace = await borrowing(await init(resolve(folder, ".git"), env));
       await workspace.run([...inFolder, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", hash(commit)]);
     },
   };
 }
 
-async function init(folder: string, env: Env, flags: readonly string[]): Promise<Repository> {
+async function init(folder: string, env: Env, ...flags: string[]): Promise<Repository> {
   await mkdir(folder, { recursive: true });
   const repository = new Repository(folder, env);
   await repository.run(["init", "--quiet", "--template=", "--initial-branch=main", ...flags]);
   return repository;
 }
 
+/** Each run makes several, and without a working tree there is nothing about the file system for git to find out. */
+async function initBare(folder: string, env: Env): Promise<Repository> {
+  const repository = new Repository(resolve(folder), env);
+  for (const path of ["objects/info", "refs"]) await mkdir(join(repository.folder, path), { recursive: true });
+  await writeFile(join(repository.folder, "HEAD"), "ref: refs/heads/main\n");
+  await writeFile(join(repository.folder, "config"), "[core]\nbare = true\n");
+  return repository;
+}
+
 /** Builds the mirror aside and renames it, so that no other process meets half of one. */
 async function create({ folder, env }: Repository): Promise<void> {
   // Whatever the umask, a sandbox's user must be able to read the objects.
-  const draft = await init(`${folder}.${randomUUID()}`, env, ["--bare", "--shared=0644"]);
+  const draft = await init(`${folder}.${randomUUID()}`, env, "--bare", "--shared=0644");
   try {
-    await draft.run(["config", "gc.auto", "0"]);
-    await draft.run(["config", "core.filesRefLockTimeout", "10000"]);
-    await draft.run(["config", "core.packedRefsTimeout", "10000"]);
+    await appendFile(join(draft.folder, "config"), MIRROR_SETTINGS);
     await rename(draft.folder, folder);
   } catch (error) {
     await rm(draft.folder, { recursive: true, force: true });
@@ -99,29 +112,37 @@ async function fetchRefs(mirror: Repository, remote: Remote, refs: readonly stri
     .filter(Boolean)
     .map((line) => [line.slice(41), line.slice(0, 40)] as const);
   const found = new Map(arrived.filter(([ref]) => refs.includes(ref)));
-  await keep(mirror, [...found.values()]);
-  await mirror.run(["update-ref", "--stdin"], { input: arrived.map(([ref]) => `delete ${incoming}${ref}\n`).join("") });
+  const deletions = arrived.map(([ref]) => `delete ${incoming}${ref}\n`);
+  await updateRefs(mirror, [...(await unkept(mirror, [...found.values()])).map(keeping), ...deletions]);
   return found;
 }
 
 async function ensureCommits(mirror: Repository, remote: Remote, commits: readonly string[]): Promise<void> {
+  const fresh = await unkept(mirror, commits.map(hash));
   const missing: string[] = [];
-  for (const commit of new Set(commits.map(hash))) {
+  for (const commit of fresh) {
     // A fetch that is under way, or was killed, can leave a commit without its files.
     const whole = await mirror.run(["rev-list", "--quiet", "--objects", commit, "--not", "--all"], { answers: [128] });
     if (whole.exitCode !== 0) missing.push(commit);
   }
   if (missing.length > 0) await fetchInto(mirror, remote, missing);
-  await keep(mirror, commits);
+  await updateRefs(mirror, fresh.map(keeping));
 }
 
-async function keep(mirror: Repository, commits: readonly string[]): Promise<void> {
+/** Marks the commits that are kept as used, and gives the others, in the order in which every process locks them. */
+async function unkept(mirror: Repository, commits: readonly string[]): Promise<string[]> {
   const now = new Date();
   const fresh: string[] = [];
-  // Every process takes the refs' locks in the same order.
   for (const id of [...new Set(commits)].sort()) {
     await utimes(join(mirror.folder, "refs/kept", id), now, now).catch(() => fresh.push(id));
   }
-  if (fresh.length === 0) return;
-  await mirror.run(["update-ref", "--stdin"], { input: fresh.map((id) => `update refs/kept/${id} ${id}\n`).join("") });
+  return fresh;
+}
+
+function keeping(commit: string): string {
+  return `update refs/kept/${commit} ${commit}\n`;
+}
+
+async function updateRefs(mirror: Repository, commands: readonly string[]): Promise<void> {
+  if (commands.length > 0) await mirror.run(["update-ref", "--stdin"], { input: commands.join("") });
 }

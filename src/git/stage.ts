@@ -79,12 +79,12 @@ export function createStage(repository: Repository, remote: Remote): Stage {
 
     withFiles: (base, files) =>
       editTree(repository, base ?? emptyTree, async (env) => {
+        const entries: string[] = [];
         for (const [path, input] of files) {
           const blob = await repository.text(["hash-object", "-w", "--stdin"], { input });
-          await repository.run(["update-index", "--add", "--replace", "--cacheinfo", `100644,${blob},${path}`], {
-            env,
-          });
+          entries.push("--cacheinfo", `100644,${blob},${path}`);
         }
+        await repository.run(["update-index", "--add", "--replace", ...entries], { env });
       }),
 
     async contains(tip, ancestor) {

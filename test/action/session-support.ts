@@ -119,7 +119,8 @@ export async function useJobs() {
         pace: { ...PACE, ...pace },
         admit(request, sessions) {
           admitted.push(request.key);
-          return admit({ github, redactor: { entries: (entries) => entries } }, sessions, { repository, request });
+          const desk = { github, operator: { settings: {} }, redactor: { entries: (entries) => entries } };
+          return admit(desk, sessions, { repository, request });
         },
         attend: runs(),
         ...options,

@@ -121,6 +121,10 @@ function convert(schema, context) {
     }
     return { $ref: id };
   }
+  // An installation's account is published as both a user and an enterprise, which GitHub's own example is not.
+  if (schema.allOf?.some(({ $ref }) => $ref?.endsWith("/enterprise"))) {
+    return convert({ nullable: schema.nullable, anyOf: schema.allOf }, context);
+  }
   const { nullable, properties, ...rest } = schema;
   const each = (entries) => Object.fromEntries(entries.map(([key, value]) => [key, convert(value, context)]));
   const plain = each(Object.entries(rest).filter(([key]) => !ANNOTATIONS.has(key)));

@@ -1,4 +1,4 @@
-import { execaSync } from "execa";
+import { execFileSync } from "node:child_process";
 
 /** Contents by path. In a commit, `null` deletes the file. */
 export type Files = Readonly<Record<string, string | Uint8Array | null>>;
@@ -16,14 +16,16 @@ export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: 
 /** A real bare repository. Calls are synchronous, so that each change to the fake happens whole. */
 export class BareRepository {
   readonly folder: string;
+  readonly #answers = new Map<string, string>();
 
   constructor(folder: string) {
     this.folder = folder;
   }
 
   run(args: readonly string[], input: Uint8Array = new Uint8Array()): string {
-    const options = { input, env: PLAIN_GIT, stripFinalNewline: false };
-    return execaSync("git", ["--literal-pathspecs", "--git-dir", this.folder, ...args], options).stdout;
+    const options = { input, env: { PATH: process.env.PATH, ...PLAIN_GIT }, maxBuffer: 2 ** 30 };
+    const command = ["--literal-pathspecs", "--git-dir", this.folder, ...args];
+    return execFileSync("git", command, { ...options, stdio: "pipe", encoding: "utf8" });
   }
 
   /** Each branch's commit, by name. */
@@ -65,7 +67,7 @@ export class BareRepository {
 
   /** Newest first. */
   log(range: string): Commit[] {
-    const records = this.run(["log", "-z", "--format=%H%n%P%n%an%n%B", range, "--"]).split("\0").filter(Boolean);
+    const records = this.about(range, ["log", "-z", "--format=%H%n%P%n%an%n%B"]).split("\0").filter(Boolean);
     return records.map((record) => {
       const [sha = "", parents = "", author = "", ...message] = record.split("\n");
       return { sha, parents: parents.split(" ").filter(Boolean), author, message: message.join("\n").trimEnd() };
@@ -74,11 +76,19 @@ export class BareRepository {
 
   /** What `head` changes since it left `base`. */
   changes(base: string, head: string): { path: string; additions: number; deletions: number }[] {
-    const records = this.run(["diff", "--numstat", "--no-renames", "-z", `${base}...${head}`]).split("\0");
+    const records = this.about(`${base}...${head}`, ["diff", "--numstat", "--no-renames", "-z"]).split("\0");
     return records.filter(Boolean).map((record) => {
       const [additions, deletions, ...path] = record.split("\t");
       return { path: path.join("\t"), additions: Number(additions) || 0, deletions: Number(deletions) || 0 };
     });
+  }
+
+  /** Every payload with a pull request asks again, and between two hashes the answer never changes. */
+  private about(range: string, args: readonly string[]): string {
+    const key = `${args} ${range}`;
+    const answer = this.#answers.get(key) ?? this.run([...args, range, "--"]);
+    if (/^[0-9a-f]{40}\.{2,3}[0-9a-f]{40}$/.test(range)) this.#answers.set(key, answer);
+    return answer;
   }
 
   private lines(args: readonly string[]): string[] {
