@@ -39,6 +39,7 @@ await Promise.all([
   }),
   build({ ...shared, entryPoints: ["src/client/index.ts"], outfile: "dist/client.js", format: "esm" }),
   build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
+  build({ ...shared, entryPoints: ["src/git/launcher.ts"], outfile: "dist/git-launcher.cjs", format: "cjs" }),
   build({
     ...shared,
     entryPoints: ["src/extensions/code-mode/interpreter.ts"],

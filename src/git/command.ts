@@ -1,5 +1,5 @@
-import { execFile } from "node:child_process";
 import { execa } from "execa";
+import { launchGit } from "./launch.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -41,21 +41,14 @@ export class Repository {
     this.env = env;
   }
 
-  // A run makes dozens of these calls, and through execa each would cost the worker twice as much.
-  run(args: readonly string[], options: RunOptions = {}): Promise<{ output: Buffer; exitCode: number }> {
+  async run(args: readonly string[], options: RunOptions = {}): Promise<{ output: Buffer; exitCode: number }> {
     const { input = "", env, answers = [], limit, signal } = options;
-    const settings = { env: { ...this.env, ...env }, signal, maxBuffer: limit?.bytes ?? MAX_OUTPUT_BYTES };
-    return new Promise((resolve, reject) => {
-      const command = [`--git-dir=${this.folder}`, ...args];
-      const child = execFile("git", command, { ...settings, encoding: "buffer" }, (error, output, errors) => {
-        const exitCode = Number(error ? (error.code ?? -1) : 0);
-        if (!error || answers.includes(exitCode)) resolve({ output, exitCode });
-        else if (limit && error.message.startsWith("stdout maxBuffer")) reject(new Error(limit.message));
-        else reject(new Error(`git ${args[0]} failed: ${errors.toString().slice(-2000).trim() || error.message}`));
-      });
-      // When git stops reading early, its exit code says why.
-      child.stdin?.on("error", () => {}).end(input);
-    });
+    const command = { args: [`--git-dir=${this.folder}`, ...args], env: { ...this.env, ...env }, input };
+    const exit = await launchGit({ ...command, maxBytes: limit?.bytes ?? MAX_OUTPUT_BYTES }, signal);
+    if (exit.overflowed && limit) throw new Error(limit.message);
+    if (exit.exitCode !== 0 && !answers.includes(exit.exitCode))
+      throw new Error(`git ${args[0]} failed: ${exit.errors}`);
+    return exit;
   }
 
   /** The output without its last line break. */

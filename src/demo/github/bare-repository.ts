@@ -1,4 +1,6 @@
 import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 
 /** Contents by path. In a commit, `null` deletes the file. */
 export type Files = Readonly<Record<string, string | Uint8Array | null>>;
@@ -11,7 +13,12 @@ export interface Commit {
 }
 
 /** Keeps the settings of whoever runs the fake out of its repositories. */
-export const PLAIN_GIT = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", LC_ALL: "C" };
+export const PLAIN_GIT = {
+  PATH: process.env.PATH,
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  LC_ALL: "C",
+};
 
 /** A real bare repository. Calls are synchronous, so that each change to the fake happens whole. */
 export class BareRepository {
@@ -23,15 +30,17 @@ export class BareRepository {
   }
 
   run(args: readonly string[], input: Uint8Array = new Uint8Array()): string {
-    const options = { input, env: { PATH: process.env.PATH, ...PLAIN_GIT }, maxBuffer: 2 ** 30 };
+    const options = { input, env: PLAIN_GIT, maxBuffer: 2 ** 30 };
     const command = ["--literal-pathspecs", "--git-dir", this.folder, ...args];
     return execFileSync("git", command, { ...options, stdio: "pipe", encoding: "utf8" });
   }
 
-  /** Each branch's commit, by name. */
+  /** Each branch's commit, by name. The fake never packs its refs. */
   branches(): Map<string, string> {
-    const lines = this.lines(["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads"]);
-    return new Map(lines.map((line) => [line.slice(41), line.slice(0, 40)]));
+    const heads = join(this.folder, "refs/heads");
+    const names = readdirSync(heads, { recursive: true, encoding: "utf8" }).filter((name) => !name.endsWith(".lock"));
+    const files = names.filter((name) => statSync(join(heads, name), { throwIfNoEntry: false })?.isFile());
+    return new Map(files.sort().map((name) => [name, readFileSync(join(heads, name), "utf8").trim()]));
   }
 
   commit(branch: string, commit: { parents: string[]; author: string; message: string; files: Files }): void {
@@ -89,9 +98,5 @@ export class BareRepository {
     const answer = this.#answers.get(key) ?? this.run([...args, range, "--"]);
     if (/^[0-9a-f]{40}\.{2,3}[0-9a-f]{40}$/.test(range)) this.#answers.set(key, answer);
     return answer;
-  }
-
-  private lines(args: readonly string[]): string[] {
-    return this.run(args).split("\n").filter(Boolean);
   }
 }

@@ -1,6 +1,6 @@
-import { execa } from "execa";
 import type { Context, Hono } from "hono";
 import { auth } from "hono/utils/basic-auth";
+import { launchGit } from "../../git/launch.ts";
 import { PLAIN_GIT } from "./bare-repository.ts";
 import { branchMoved } from "./pulls.ts";
 import { failure } from "./rest.ts";
@@ -50,13 +50,11 @@ async function httpBackend(
   repository: Repository,
   token: Token,
 ): Promise<Response> {
-  const { stdout } = await execa("git", ["http-backend"], {
+  // Git exits with an error after it has told the client what is wrong, so only its output counts.
+  const { output } = await launchGit({
+    args: ["http-backend"],
     input: new Uint8Array(await req.arrayBuffer()),
-    encoding: "buffer",
-    stripFinalNewline: false,
-    maxBuffer: 2 ** 30,
-    // Git exits with an error after it has told the client what is wrong.
-    reject: false,
+    maxBytes: 2 ** 30,
     env: {
       ...PLAIN_GIT,
       GIT_PROJECT_ROOT: repository.git.folder,
@@ -73,7 +71,6 @@ async function httpBackend(
       WORKFLOWS_PERMISSION: token.permissions.workflows ?? "none",
     },
   });
-  const output = Buffer.from(stdout);
   const end = output.indexOf("\r\n\r\n");
   const lines = output.subarray(0, end).toString().split("\r\n");
   const { Status = "200", ...headers } = Object.fromEntries(lines.map((line) => line.split(": ")));

@@ -44,6 +44,10 @@ const GIT_CONFIG = `[receive]
   hideRefs = refs/pull
   procReceiveRefs = refs/heads
   autogc = false
+[gc]
+  auto = 0
+[maintenance]
+  auto = false
 [uploadpack]
   allowAnySHA1InWant = true
   allowFilter = true
