@@ -25,7 +25,8 @@ export function keepTenure({ subject, seconds, log, renew }: Terms): Tenure {
   const held = new AbortController();
   const { signal } = held;
   // A holder that cannot reach the database must assume that the claim has passed to another.
-  const expiry = setTimeout(end, seconds * 1000);
+  let expiry = setTimeout(end, seconds * 1000);
+  let endsAt = performance.now() + seconds * 1000;
   const heartbeat = setInterval(
     () => confirm().catch((err: unknown) => signal.aborted || log?.warn({ err, subject }, "Could not renew a lease")),
     (seconds * 1000) / HEARTBEATS_PER_LEASE,
@@ -39,9 +40,15 @@ export function keepTenure({ subject, seconds, log, renew }: Terms): Tenure {
 
   async function confirm(): Promise<void> {
     signal.throwIfAborted();
-    if ((await renew()).length === 0) end();
+    // Counted from the question, since the answer may have lain unread through a pause.
+    const asked = performance.now();
+    const renewed = (await renew()).length > 0;
+    endsAt = Math.max(endsAt, asked + seconds * 1000);
+    const left = endsAt - performance.now();
+    if (!renewed || left <= 0) end();
     signal.throwIfAborted();
-    expiry.refresh();
+    clearTimeout(expiry);
+    expiry = setTimeout(end, left);
   }
 
   return { signal, confirm, end };
