@@ -1,4 +1,5 @@
 // Why a commit is red. A part that cannot be read is only missing: it never holds a task up.
+import { isStoreFailure } from "../session/store-failure.ts";
 import type { Connection } from "./connection.ts";
 import { statusOf } from "./http.ts";
 import { excerptLog } from "./log-excerpt.ts";
@@ -111,7 +112,7 @@ async function readLog({ octokit, at }: Connection, job_id: number): Promise<str
 /** For `catch`. The error's own words are left out, since they may hold a log's signed address. */
 function noting(gaps: string[], part: string, permission: string): (error: unknown) => undefined {
   return (error) => {
-    if (rateLimitIn(error)) throw error;
+    if (rateLimitIn(error) || isStoreFailure(error)) throw error;
     const forbidden = statusOf(error) === 403 && isRefusal(error);
     gaps.push(
       `${part} could not be read${forbidden ? `, for want of the permission "${permission}: read"` : " from GitHub"}.`,

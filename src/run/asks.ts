@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { type Asker, answer, Parked } from "../agent/ask.ts";
 import { fitsInComment, renderAsk } from "../github/ask.ts";
-import { rateLimitIn } from "../github/rate-limit.ts";
 import { isRefusal, unlessRefused } from "../github/refusal.ts";
 import type { AskState } from "../session/ask.ts";
 import type { Request } from "../session/request.ts";
@@ -13,8 +12,6 @@ export class ThreadAsks implements Asker {
   readonly #job: Job;
   /** A verdict that was refused must not be heard again, or it could count for a later ask. */
   readonly #heard = new Set<string>();
-  /** Whether the last failure was GitHub's rate limit. */
-  #limited = false;
   #turn: Promise<void> = Promise.resolve();
 
   constructor(job: Job) {
@@ -26,7 +23,7 @@ export class ThreadAsks implements Asker {
     const { session, config, lease } = this.#job;
     await this.#reviewQuietly();
     // Nobody can answer an ask that is not there, so it is not worth a sandbox.
-    if (this.#limited && !state.comment && !state.answer) throw new Parked();
+    if (!state.comment && !state.answer) throw new Parked();
     const cold = new AbortController();
     const timer = setTimeout(() => cold.abort(), Math.min(config.asks.parkAfterMs, config.asks.expireAfterMs));
     const either = AbortSignal.any([signal, cold.signal, lease.leaving ?? signal]);
@@ -64,10 +61,7 @@ export class ThreadAsks implements Asker {
 
   /** Whatever fails here is tried again once the run has parked. */
   #reviewQuietly(): Promise<void> {
-    return this.review([]).catch((error) => {
-      this.#limited = rateLimitIn(error) !== undefined;
-      this.#job.log.warn({ err: error }, "Could not review the asks");
-    });
+    return this.review([]).catch((error) => this.#job.log.warn({ err: error }, "Could not review the asks"));
   }
 
   async #post(state: AskState): Promise<void> {

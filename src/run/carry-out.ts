@@ -2,6 +2,7 @@ import { Parked } from "../agent/ask.ts";
 import { rateLimitIn } from "../github/rate-limit.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
 import { isUnasked } from "../session/request.ts";
+import { isStoreFailure } from "../session/store-failure.ts";
 import { ThreadAsks } from "./asks.ts";
 import { DUTIES } from "./duties.ts";
 import type { Duty, Reporter } from "./duty.ts";
@@ -72,7 +73,7 @@ async function perform(assignment: Assignment, status: Reporter): Promise<Job | 
     if (!job && run.start) throw error;
     if (inbox.signal.reason instanceof Stopped) {
       ending = stopEvents(assignment, inbox.signal.reason.request, inbox.seen);
-    } else if (rateLimitIn(error)) {
+    } else if (rateLimitIn(error) || isStoreFailure(error)) {
       throw error;
     } else if (!(error instanceof Parked)) {
       log.warn({ err: error, run: run.id }, "The run failed");

@@ -2,6 +2,10 @@ import { isVerdict } from "../github/command.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import type { Assignment, Desk } from "./job.ts";
 
+/** After a look at the inbox has failed. It doubles with each further failure. */
+const RETRY_MS = 1_000;
+const LONGEST_RETRY_MS = 30_000;
+
 /** The reason with which a run is aborted when someone stops it. */
 export class Stopped extends Error {
   override readonly name = "Stopped";
@@ -39,6 +43,9 @@ export class InboxWatch {
   readonly #unwatch: () => void;
   #listener: ((requests: readonly Request[]) => Promise<void>) | undefined;
   #looking: Promise<void> = Promise.resolve();
+  #closed = false;
+  #failures = 0;
+  #retry: NodeJS.Timeout | undefined;
 
   constructor(assignment: Assignment) {
     const { lease } = assignment;
@@ -54,7 +61,7 @@ export class InboxWatch {
     this.#look();
   }
 
-  /** Aborts with `Stopped`, or when the lease does. */
+  /** Aborts with `Stopped`, when the lease does, or when the journal has failed. */
   get signal(): AbortSignal {
     return this.#stop.signal;
   }
@@ -79,6 +86,8 @@ export class InboxWatch {
 
   async close(): Promise<void> {
     this.#unwatch();
+    clearTimeout(this.#retry);
+    this.#closed = true;
     await this.#looking;
   }
 
@@ -89,7 +98,19 @@ export class InboxWatch {
         const stop = await findStop(this.#assignment, this.seen);
         if (stop) this.#stop.abort(new Stopped(stop));
         else await this.#listener?.(this.seen);
+        this.#failures = 0;
       })
-      .catch((error) => this.#assignment.log.warn({ err: error }, "Could not act on the inbox"));
+      .catch((error) => this.#lookAgain(error));
+  }
+
+  /** A request is announced only once, so a `stop` or a verdict would otherwise go unheard for as long as the run works. */
+  #lookAgain(error: unknown): void {
+    const { session, log } = this.#assignment;
+    log.warn({ err: error }, "Could not act on the inbox");
+    if (this.#closed || this.signal.aborted) return;
+    // A journal that has failed takes nothing more from this holder, not even an answer.
+    session.record().catch((failure) => this.#stop.abort(failure));
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#look(), Math.min(RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS));
   }
 }

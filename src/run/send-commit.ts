@@ -2,6 +2,7 @@ import type { Push, Stage } from "../git/types.ts";
 import type { GitData } from "../github/git-data.ts";
 import { rateLimitIn } from "../github/rate-limit.ts";
 import { isRefusal } from "../github/refusal.ts";
+import { isStoreFailure } from "../session/store-failure.ts";
 import type { Desk } from "./job.ts";
 
 export const CANNOT_SIGN = "The commit could not be signed, so it was not pushed.";
@@ -41,7 +42,7 @@ export async function sendCommit(
     try {
       return { commit, ...(await move()) };
     } catch (error) {
-      if (rateLimitIn(error)) throw error;
+      if (rateLimitIn(error) || isStoreFailure(error)) throw error;
       return { commit, kind: "unknown", error: error as Error };
     }
   };

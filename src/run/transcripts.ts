@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { rateLimitIn } from "../github/rate-limit.ts";
 import type { KeptTranscript } from "../github/receipt.ts";
 import { NO_THREAD } from "../session/request.ts";
+import { isStoreFailure } from "../session/store-failure.ts";
 import { renderJsonLines } from "../transcript/json-lines.ts";
 import { renderMarkdown } from "../transcript/markdown.ts";
 import { TRANSCRIPT_BRANCH, tipOf } from "./branches.ts";
@@ -36,7 +37,7 @@ export async function keepTranscript(
       };
     } catch (error) {
       job.lease.signal.throwIfAborted();
-      if (rateLimitIn(error)) throw error;
+      if (rateLimitIn(error) || isStoreFailure(error)) throw error;
       await notice(job, `The transcript could not be pushed. ${(error as Error).message}`);
     }
   }

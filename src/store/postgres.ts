@@ -1,7 +1,8 @@
-import { drizzle } from "drizzle-orm/node-postgres";
+import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
 import { migrate } from "drizzle-orm/node-postgres/migrator";
 import pg from "pg";
 import type { Log } from "../run/ports.ts";
+import { StoreFailure } from "../session/store-failure.ts";
 import { type Database, migrateWith } from "./database.ts";
 
 /** A connection that has gone silent, as in a failover, would otherwise keep its place in the pool, and its caller. */
@@ -28,12 +29,12 @@ export async function openPostgres(url: string, log: Log): Promise<Database & { 
 
   return {
     name,
-    db: drizzle(pool),
+    db: through(pool),
     // Given the pool, Drizzle would never return a connection on which BEGIN failed.
     async transaction(work) {
-      const client = await pool.connect();
+      const client = await pool.connect().catch(fail);
       try {
-        const result = await drizzle(client).transaction(work);
+        const result = await through(client).transaction(work);
         client.release();
         return result;
       } catch (error) {
@@ -44,6 +45,17 @@ export async function openPostgres(url: string, log: Log): Promise<Database & { 
     },
     close: () => pool.end(),
   };
+}
+
+/** Drizzle on a client whose failures can be told from all others. It calls nothing but `query`. */
+function through(client: pg.Pool | pg.PoolClient): NodePgDatabase {
+  const query = (config: pg.QueryConfig, values?: unknown[]): Promise<unknown> =>
+    client.query(config, values).catch(fail);
+  return drizzle({ client: { query } as pg.Client });
+}
+
+function fail(cause: Error): never {
+  throw new StoreFailure(cause);
 }
 
 /** Migrates the database, and gives its name. */

@@ -1,11 +1,12 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { expect, test, vi } from "vitest";
 import { stopEvents } from "../../src/run/ending.ts";
-import { InboxWatch } from "../../src/run/inbox.ts";
+import { InboxWatch, Stopped } from "../../src/run/inbox.ts";
 import { mayRepair } from "../../src/run/repair.ts";
 
 const request = (intent, more = {}) => ({ key: intent, intent, thread: 1, author: { login: "maintainer" }, ...more });
 const automatic = request("review", { key: "automatic", condition: { kind: "review" } });
-const session = { handled: new Set() };
+const session = { handled: new Set(), record: async () => {} };
 
 test.each([
   ["joins past an automatic review", automatic, ["task"]],
@@ -14,6 +15,15 @@ test.each([
   const inbox = { pending: async () => [ahead, request("task")], watch: () => () => {} };
   const watch = new InboxWatch({ session, run: { thread: 1 }, lease: { inbox, signal: new AbortController().signal } });
   expect((await watch.joining()).map(({ key }) => key)).toEqual(joined);
+  await watch.close();
+});
+
+test("a stop is heard although the first look at the inbox failed", async () => {
+  const pending = vi.fn(async () => [request("stop")]).mockRejectedValueOnce(new Error("The database is restarting."));
+  const lease = { inbox: { pending, watch: () => () => {} }, signal: new AbortController().signal };
+  const watch = new InboxWatch({ session, run: { thread: 1 }, lease, log: { warn() {} } });
+  await once(watch.signal, "abort");
+  expect(watch.signal.reason).toBeInstanceOf(Stopped);
   await watch.close();
 });
 
