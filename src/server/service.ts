@@ -73,13 +73,15 @@ export async function startService(
   const redactor = createRedactor(secrets);
   const backend: Backend = await openBackend(settings, log);
   const { db } = backend.database;
-  if (role !== "web") await backfill(backend.database, redactor.entries, log);
-  const telemetry = await openTelemetry(settings, db, log);
-  const sweep = startSweep(backend, log, settings.shares);
+  if (role !== "web") await backfill(backend.database, redactor.entries, log).catch(after(backend.close));
+  const telemetry = await openTelemetry(settings, db, log).catch(after(backend.close));
   const { surroundings } = handlers;
   const upkeep =
     surroundings &&
-    (await startUpkeep({ ...settings, ...surroundings, database: backend.database, events: HEARD_EVENTS, log }));
+    (await startUpkeep({ ...settings, ...surroundings, database: backend.database, events: HEARD_EVENTS, log }).catch(
+      after(backend.close),
+    ));
+  const sweep = startSweep(backend, log, settings.shares);
   const closeStorage = (): Promise<void> => Promise.resolve(upkeep?.close()).then(sweep.close).finally(backend.close);
 
   const shutdown = new AbortController();
@@ -119,10 +121,7 @@ export async function startService(
       }),
     );
   }
-  const listener = await listen(routes, settings).catch(async (error: unknown) => {
-    await closeStorage();
-    throw error;
-  });
+  const listener = await listen(routes, settings).catch(after(closeStorage));
   const workers =
     role === "web"
       ? undefined
@@ -153,6 +152,14 @@ export async function startService(
         .then(closeStorage);
       return closing;
     },
+  };
+}
+
+/** For `catch`. Open connections would keep a process that failed to start alive, and its supervisor from trying again. */
+function after(close: () => Promise<void>): (error: unknown) => Promise<never> {
+  return async (error) => {
+    await close();
+    throw error;
   };
 }
 
