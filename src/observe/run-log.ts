@@ -2,7 +2,7 @@ import type { Log } from "../run/ports.ts";
 import { intentLabel } from "./labels.ts";
 import type { Observer } from "./watch.ts";
 
-const LAST_LINES = { closed: "Run ended", parked: "Run parked", interrupted: "Run interrupted" };
+const LAST_LINES = { closed: "Run ended", parked: "Run parked", queued: "Run queued", interrupted: "Run interrupted" };
 
 /** A line as a worker takes a run up, and one as it leaves it. Neither holds anything that was said in the run. */
 export function runLog(log: Log): Observer {

@@ -13,7 +13,8 @@ export interface Stint {
   readonly began: Date;
 }
 
-export type Ending = "closed" | "parked" | "interrupted";
+/** A run is `queued` when its answer has been heard, and it waits for a free place. */
+export type Ending = "closed" | "parked" | "queued" | "interrupted";
 
 export interface StintListener {
   entry(entry: Entry): void;
@@ -28,7 +29,7 @@ export type Observer = (stint: Stint) => StintListener;
  */
 export function watch(
   session: Session,
-  { session: id, repository }: Pick<Lease, "session" | "repository">,
+  { session: id, repository, errand }: Pick<Lease, "session" | "repository" | "errand">,
   observers: readonly Observer[],
   log: Log,
 ): () => void {
@@ -71,6 +72,6 @@ export function watch(
   session.updates.on("entry", onEntry);
   return () => {
     session.updates.off("entry", onEntry);
-    harmlessly(() => end(session.run?.parked ? "parked" : "interrupted", new Date()));
+    harmlessly(() => end(session.run?.parked ? "parked" : errand ? "queued" : "interrupted", new Date()));
   };
 }

@@ -16,12 +16,13 @@ test("the built server counts and traces a run that parks", async () => {
   };
   const options = { ...policy({ permission: { bash: { "tee *": "ask" } } }), env, entrance: childProcess };
   await play(options, async ({ issue, model, entrance, until }) => {
-    const stints = () => collector.spans().filter(({ name }) => name === "run").length;
+    const endings = () => collector.spans().flatMap(({ attributes }) => attributes["countersign.ending"] ?? []);
     model.script(runs("echo confidential | tee /dev/null"), says("It was confidential."));
     issue.comment("/agent do something confidential");
-    await until(() => askIds(issue.replies()).length > 0 && stints() === 1);
+    await until(() => askIds(issue.replies()).length > 0 && endings().length === 1);
     issue.comment("/agent approve");
-    await until(() => stints() === 2);
+    await until(() => endings().includes("closed"));
+    expect(endings()).toEqual(["parked", "queued", "closed"]);
 
     expect(await scrape(entrance.url)).toMatchObject({
       store_up: 1,

@@ -8,7 +8,7 @@ import { sendCommit } from "../../src/run/send-commit.ts";
 import { suggestionsFor } from "../../src/run/suggestions.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 
-const request = { author: { login: "maintainer", id: 7 }, thread: 3 };
+const request = { author: { login: "maintainer", id: 7 }, thread: 3, origin: { kind: "comment", id: 1 } };
 const credits = { requests: [request], host: "example.com", self: { login: "bot", email: "bot@example.com" } };
 const coAuthor = "Co-authored-by: maintainer <7+maintainer@users.noreply.example.com>";
 
