@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/order.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
@@ -24,7 +25,9 @@ const common = {
 
 export default defineConfig({
   test: {
-    maxWorkers: "100%",
+    // Scenarios spend part of their time waiting.
+    maxWorkers: "150%",
+    sequence: { sequencer: LongestFirst },
     globalSetup: ["test/support/build.ts"],
     projects: [
       { test: { ...common, name: "main", include: ["test/**/*.test.ts"] } },
