@@ -25,7 +25,9 @@ export function startProgram(command: string[], { ready, cwd, env, user, fatal =
   const args = [...asUser(user), `--pdeathsig=${fatal}`, "--", ...command];
   const child = spawn("setpriv", args, { cwd, env: { PATH: process.env.PATH, ...env }, stdio: "pipe" });
   const said = [];
-  const exited = new Promise((resolve) => child.on("close", resolve).on("error", resolve));
+  const exited = new Promise((resolve) =>
+    child.on("close", (code, signal) => resolve(signal ?? code)).on("error", resolve),
+  );
   const program = {
     /** Whether it was told to end. */
     dismissed: false,

@@ -43,7 +43,9 @@ export function service(role: "web" | "worker", data: string, env: NodeJS.Proces
         program = started;
         try {
           self.url = (await started.ready)[1];
-          started.exited.then(() => started.dismissed || self.crashes.push(started.lastWords()));
+          started.exited.then(
+            (how) => started.dismissed || self.crashes.push(`${started.lastWords()}\nEnded with ${how}`),
+          );
           return;
         } catch (error) {
           if (closed) return;
