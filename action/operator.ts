@@ -5,7 +5,7 @@ import { type Layer, parseOperator } from "../src/config/load.ts";
 import type { SourceFile } from "../src/config/yaml.ts";
 import type { Mirror } from "../src/git/types.ts";
 import { setting } from "../src/model/settings.ts";
-import { tipOf } from "../src/run/branches.ts";
+import { tipOf } from "../src/run/publish/branches.ts";
 
 export interface OperatorSource {
   /** The input `config`. */

@@ -1,5 +1,5 @@
-import { renderStatus } from "../src/github/status.ts";
 import type { Repository } from "../src/github/types.ts";
+import { renderStatus } from "../src/github/words/status.ts";
 import { deliveredFailure, describeEnding } from "../src/session/proof.ts";
 import type { Request } from "../src/session/request.ts";
 import { Run } from "../src/session/run.ts";

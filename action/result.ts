@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { appendFile } from "node:fs/promises";
-import { MAX_BODY } from "../src/github/connection.ts";
-import { fenced, plain, truncate } from "../src/github/markdown.ts";
+import { MAX_BODY } from "../src/github/api/connection.ts";
+import { fenced, plain, truncate } from "../src/github/text/markdown.ts";
 import type { Outcome } from "../src/session/events.ts";
 
 const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json"] as const;

@@ -1,4 +1,4 @@
-import { fenced } from "../src/github/markdown.ts";
+import { fenced } from "../src/github/text/markdown.ts";
 import type { GitHub, NewIssue, Thread } from "../src/github/types.ts";
 import { NO_THREAD, type Request } from "../src/session/request.ts";
 

@@ -1,6 +1,6 @@
 import { UsageError } from "../src/cli/exit.ts";
-import { type Http, REPEATABLE, statusOf } from "../src/github/http.ts";
-import { unlessRefused } from "../src/github/refusal.ts";
+import { type Http, REPEATABLE, statusOf } from "../src/github/api/http.ts";
+import { unlessRefused } from "../src/github/api/refusal.ts";
 import type { Repository, RepositoryRef } from "../src/github/types.ts";
 
 /** The account of a workflow's own GITHUB_TOKEN. */

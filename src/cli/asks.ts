@@ -96,7 +96,7 @@ export async function parseAnswer(
   text: string,
   question: boolean,
 ): Promise<{ ask?: string; answer: Answer } | undefined> {
-  const { isVerdict, parseCommand } = await import("../github/command.ts");
+  const { isVerdict, parseCommand } = await import("../github/events/command.ts");
   const words = text.trim().replace(/^\/agent\s+/i, "");
   const command = parseCommand(`/agent ${words}`, { slug: "countersign", reply: false });
   if (command.intent !== "ignore" && isVerdict(command.intent)) {

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { DEFAULT_SLUG } from "../github/command.ts";
-import { parseEvent } from "../github/events.ts";
+import { DEFAULT_SLUG } from "../github/events/command.ts";
+import { parseEvent } from "../github/events/parse.ts";
 import type { Condition, Request } from "../session/request.ts";
 
 /** Says what a saved webhook payload would mean to an App named `countersign`, without calling anybody. */

@@ -6,7 +6,7 @@ import { EXIT } from "../cli/exit.ts";
 import { engineChoice } from "../cli/operator.ts";
 import { printable } from "../cli/terminal.ts";
 import { DEFAULT_IMAGE } from "../config/load.ts";
-import { TRANSCRIPT_BRANCH } from "../run/branches.ts";
+import { TRANSCRIPT_BRANCH } from "../run/publish/branches.ts";
 import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { EngineName } from "../sandbox/sandbox.ts";
 import { startServer } from "../server/server.ts";

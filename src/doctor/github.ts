@@ -4,7 +4,7 @@ import type { Octokit } from "@octokit/rest";
 import pino from "pino";
 import { Probot } from "probot";
 import { parse } from "yaml";
-import { openHttp, statusOf } from "../github/http.ts";
+import { openHttp, statusOf } from "../github/api/http.ts";
 import { WEBHOOK_PATH } from "../server/webhooks.ts";
 import { type Check, type Finding, fail, ok, skip, warn } from "./check.ts";
 import { settingsOf } from "./settings.ts";

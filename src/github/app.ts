@@ -1,9 +1,9 @@
 import type { Probot } from "probot";
+import { type HookLog, hookLog } from "./api/hook-log.ts";
+import { type Http, openHttp, REPEATABLE, statusOf } from "./api/http.ts";
+import { type OwnerFileReader, ownerFileReader } from "./api/owner-file.ts";
+import { openPacer, type Pacer } from "./api/pacer.ts";
 import { connectGitHub } from "./client.ts";
-import { type HookLog, hookLog } from "./hook-log.ts";
-import { type Http, openHttp, REPEATABLE, statusOf } from "./http.ts";
-import { type OwnerFileReader, ownerFileReader } from "./owner-file.ts";
-import { openPacer, type Pacer } from "./pacer.ts";
 import type { GitHub, Meters, RepositoryRef } from "./types.ts";
 
 export interface GitHubApp {

@@ -1,25 +1,25 @@
-import { askCommentWriter, editComment } from "./ask-comments.ts";
-import { ensureCheckRun } from "./check-runs.ts";
-import { commentWriter, react } from "./comments.ts";
-import { type Connection, yielding } from "./connection.ts";
-import { readFailures } from "./failures.ts";
-import { openFeed } from "./feed.ts";
-import { gitData } from "./git-data.ts";
-import { readHandovers } from "./handovers.ts";
-import { openHttp, type Patience, type TokenSource, unlessMissing } from "./http.ts";
-import { closeIssue, ensureIssue } from "./issues.ts";
-import { readFileDiffs, searchThreads } from "./lookup.ts";
-import { readDefaultFile, readOriginal } from "./originals.ts";
-import type { Pacer } from "./pacer.ts";
-import { ensurePullRequest, findPullRequest } from "./pulls.ts";
-import { readReviewThreads, resolveReviewThread } from "./review-threads.ts";
-import { ensureReview, readOwnReviews } from "./reviews.ts";
-import { isApprover, readRole } from "./roles.ts";
-import { readDiscussion, readThread } from "./threads.ts";
-import { triageClient } from "./triage.ts";
+import { askCommentWriter, editComment } from "./api/ask-comments.ts";
+import { ensureCheckRun } from "./api/check-runs.ts";
+import { commentWriter, react } from "./api/comments.ts";
+import { type Connection, yielding } from "./api/connection.ts";
+import { readFailures } from "./api/failures.ts";
+import { gitData } from "./api/git-data.ts";
+import { openHttp, type Patience, type TokenSource, unlessMissing } from "./api/http.ts";
+import { closeIssue, ensureIssue } from "./api/issues.ts";
+import { readFileDiffs, searchThreads } from "./api/lookup.ts";
+import { readDefaultFile, readOriginal } from "./api/originals.ts";
+import type { Pacer } from "./api/pacer.ts";
+import { ensurePullRequest, findPullRequest } from "./api/pulls.ts";
+import { readReviewThreads, resolveReviewThread } from "./api/review-threads.ts";
+import { ensureReview, readOwnReviews } from "./api/reviews.ts";
+import { isApprover, readRole } from "./api/roles.ts";
+import { readDiscussion, readThread } from "./api/threads.ts";
+import { triageClient } from "./api/triage.ts";
+import { openFeed } from "./events/feed.ts";
+import { readHandovers } from "./events/handovers.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
 
-export { canWrite } from "./roles.ts";
+export { canWrite } from "./api/roles.ts";
 
 export interface GitHubOptions {
   readonly repository: RepositoryRef;

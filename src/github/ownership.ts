@@ -1,4 +1,4 @@
-import { isBy } from "./connection.ts";
+import { isBy } from "./api/connection.ts";
 import type { Thread } from "./types.ts";
 
 export function isAgentBranch(branch: string): boolean {

@@ -1,12 +1,12 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
-import type { NewCheckRun } from "./check-runs.ts";
-import type { Failures } from "./failures.ts";
-import type { GitData } from "./git-data.ts";
-import type { FileDiff, Found } from "./lookup.ts";
-import type { ReviewThread } from "./review-threads.ts";
-import type { NewReview, PostedReview } from "./reviews.ts";
-import type { TriageClient } from "./triage.ts";
+import type { NewCheckRun } from "./api/check-runs.ts";
+import type { Failures } from "./api/failures.ts";
+import type { GitData } from "./api/git-data.ts";
+import type { FileDiff, Found } from "./api/lookup.ts";
+import type { ReviewThread } from "./api/review-threads.ts";
+import type { NewReview, PostedReview } from "./api/reviews.ts";
+import type { TriageClient } from "./api/triage.ts";
 
 /** Enough to build a client for a repository, at any later time. */
 export interface RepositoryRef {

@@ -1,15 +1,15 @@
 import { canWrite } from "../github/client.ts";
-import { replies } from "../github/replies.ts";
-import { renderStatus } from "../github/status.ts";
 import type { RepositoryRef } from "../github/types.ts";
+import { replies } from "../github/words/replies.ts";
+import { renderStatus } from "../github/words/status.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
-import { wholeReview } from "./feedback.ts";
-import { withinRate } from "./limits.ts";
+import { wholeReview } from "./automatic/feedback.ts";
+import { mayRepair } from "./automatic/repair.ts";
+import { ifWanted, type Reception, readAutomation } from "./automatic/triggers.ts";
 import type { Sessions } from "./ports.ts";
-import { mayRepair } from "./repair.ts";
-import { reply } from "./reply.ts";
-import { ifWanted, type Reception, readAutomation } from "./triggers.ts";
+import { reply } from "./report/reply.ts";
+import { withinRate } from "./settings/limits.ts";
 
 /** The quick part of an event's requests: checks who made each, then answers it or hands it to its session. */
 export async function admit(

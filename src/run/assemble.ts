@@ -10,8 +10,8 @@ import { searchTools } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
 import type { Workshop } from "./job.ts";
-import { dailyStop } from "./limits.ts";
 import type { Lease } from "./ports.ts";
+import { dailyStop } from "./settings/limits.ts";
 
 const MAX_WARNINGS = 50;
 const MAX_WARNING_CHARS = 1_000;

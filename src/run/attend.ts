@@ -1,25 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { rateLimitIn } from "../github/rate-limit.ts";
-import { isRefusal } from "../github/refusal.ts";
-import { replies } from "../github/replies.ts";
+import { rateLimitIn } from "../github/api/rate-limit.ts";
+import { isRefusal } from "../github/api/refusal.ts";
+import { replies } from "../github/words/replies.ts";
 import { isUnasked, isUrgent, type Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
+import { recheck } from "./asks/recheck.ts";
+import { isStaleRepair } from "./automatic/repair.ts";
 import { abandon, carryOut } from "./carry-out.ts";
+import { onOwnThread } from "./controls/fork.ts";
+import { remember } from "./controls/remember.ts";
+import { reverse } from "./controls/undo.ts";
 import { DUTIES } from "./duties.ts";
 import { workFolder } from "./folder.ts";
-import { onOwnThread } from "./fork.ts";
 import { waiting } from "./inbox.ts";
 import type { Assignment, Desk, Workshop } from "./job.ts";
-import { ownerRefusal } from "./limits.ts";
 import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
 import { notice } from "./prepare.ts";
-import { recheck } from "./recheck.ts";
-import { remember } from "./remember.ts";
-import { isStaleRepair } from "./repair.ts";
-import { tell } from "./reply.ts";
-import { reverse } from "./undo.ts";
+import { tell } from "./report/reply.ts";
+import { ownerRefusal } from "./settings/limits.ts";
 
 /** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
 const MAX_SETBACKS = 11;

@@ -1,18 +1,18 @@
 import { Parked } from "../agent/ask.ts";
-import { rateLimitIn } from "../github/rate-limit.ts";
+import { rateLimitIn } from "../github/api/rate-limit.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
 import { isUnasked } from "../session/request.ts";
 import { isStoreFailure } from "../session/store-failure.ts";
-import { ThreadAsks } from "./asks.ts";
+import { ThreadAsks } from "./asks/thread-asks.ts";
 import { DUTIES } from "./duties.ts";
 import type { Duty, Reporter } from "./duty.ts";
 import { endRun, stopEvents } from "./ending.ts";
 import { makeFolder, removeFolder } from "./folder.ts";
 import { InboxWatch, Stopped } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";
-import { dailyStop } from "./limits.ts";
 import { notice, prepare } from "./prepare.ts";
-import { keepTranscript } from "./transcripts.ts";
+import { keepTranscript } from "./report/transcripts.ts";
+import { dailyStop } from "./settings/limits.ts";
 
 /**
  * Takes a run from wherever its journal ends to its receipt, or until it parks. It rejects only when the run

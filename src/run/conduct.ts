@@ -10,14 +10,14 @@ import { recover } from "../agent/recover.ts";
 import type { Outcome } from "../session/events.ts";
 import { structuredOutput } from "../tools/structured-output.ts";
 import { assemble } from "./assemble.ts";
-import { brief } from "./briefing.ts";
+import { brief } from "./briefing/brief.ts";
 import { engage } from "./engage.ts";
-import { githubTools } from "./github-tools.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
-import { mergeTools } from "./merge-base.ts";
-import { runSetup, trustedCommit } from "./setup.ts";
-import { HalfRestored, withoutCache } from "./setup-cache/cache.ts";
+import { HalfRestored, withoutCache } from "./setup/cache.ts";
+import { runSetup, trustedCommit } from "./setup/commands.ts";
+import { githubTools } from "./tools/github.ts";
+import { mergeTools } from "./tools/merge-base.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;

@@ -1,18 +1,18 @@
 import { loadPacks } from "../agent/checkpoints.ts";
-import { inert } from "../github/markdown.ts";
-import { pullRequestBody } from "../github/receipt.ts";
-import { isRefusal } from "../github/refusal.ts";
+import { isRefusal } from "../github/api/refusal.ts";
+import { inert } from "../github/text/markdown.ts";
+import { pullRequestBody } from "../github/words/receipt.ts";
 import { EVERYTHING } from "../session/events.ts";
 import { deliveredFailure, proofOf } from "../session/proof.ts";
-import { commitMessage, type Description, describeChange } from "./commit-message.ts";
-import { handOver } from "./hand-over.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { reasonToHoldBack } from "./proof/failing-push.ts";
-import { pushChange } from "./push.ts";
-import { releasedPart, stageChange } from "./staged-change.ts";
-import { publicRun } from "./status-comment.ts";
-import { transcriptUrl } from "./transcripts.ts";
+import { commitMessage, type Description, describeChange } from "./publish/commit-message.ts";
+import { handOver } from "./publish/patch.ts";
+import { pushChange } from "./publish/push.ts";
+import { releasedPart, stageChange } from "./publish/staged-change.ts";
+import { publicRun } from "./report/status-comment.ts";
+import { transcriptUrl } from "./report/transcripts.ts";
 
 const NO_CI =
   "This was pushed with GITHUB_TOKEN, so your workflows did not start by themselves. Approve or start them, or give the Action an App token.";

@@ -1,5 +1,5 @@
 import type { Intent } from "../session/request.ts";
-import { compactDuty } from "./compact.ts";
+import { compactDuty } from "./controls/compact.ts";
 import type { Duty } from "./duty.ts";
 import { reviewDuty } from "./review/duty.ts";
 import { taskDuty } from "./task.ts";

@@ -1,5 +1,5 @@
 import type { Asker } from "../agent/ask.ts";
-import type { Delivery } from "../github/receipt.ts";
+import type { Delivery } from "../github/words/receipt.ts";
 import type { Outcome } from "../session/events.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";

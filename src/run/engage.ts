@@ -2,9 +2,9 @@ import type { Crew } from "../agent/agent.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { EventOf } from "../session/events.ts";
 import type { Job } from "./job.ts";
-import { imageRefusal, limitsDailySpend, modelRefusal } from "./limits.ts";
-import { modelOpener } from "./models.ts";
 import { notice } from "./prepare.ts";
+import { imageRefusal, limitsDailySpend, modelRefusal } from "./settings/limits.ts";
+import { modelOpener } from "./settings/models.ts";
 
 /** A run that kills its worker must not go on to kill them all. */
 const MAX_STARTS = 5;

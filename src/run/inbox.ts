@@ -1,4 +1,4 @@
-import { isVerdict } from "../github/command.ts";
+import { isVerdict } from "../github/events/command.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import type { Assignment, Desk } from "./job.ts";
 

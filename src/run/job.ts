@@ -2,7 +2,7 @@ import type { Config } from "../config/config.ts";
 import type { ModelConfig } from "../config/definitions.ts";
 import type { Layer, LoadOptions } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
-import type { OwnerFileReader } from "../github/owner-file.ts";
+import type { OwnerFileReader } from "../github/api/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
 import type { Model } from "../model/model.ts";
 import type { Engine } from "../sandbox/sandbox.ts";

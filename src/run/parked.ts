@@ -1,12 +1,12 @@
-import { isVerdict } from "../github/command.ts";
-import { replies } from "../github/replies.ts";
+import { isVerdict } from "../github/events/command.ts";
+import { replies } from "../github/words/replies.ts";
 import { isOperators, isUnasked } from "../session/request.ts";
-import { expiryOf, ThreadAsks } from "./asks.ts";
+import { expiryOf, ThreadAsks } from "./asks/thread-asks.ts";
 import { endRun, stopEvents } from "./ending.ts";
 import { findStop, waiting } from "./inbox.ts";
 import type { Assignment } from "./job.ts";
 import { prepare } from "./prepare.ts";
-import { reply } from "./reply.ts";
+import { reply } from "./report/reply.ts";
 
 /** Hears what has arrived for a run that is not at work, without a sandbox. Resolves to when its next ask expires, if it stays. */
 export async function tendParked(assignment: Assignment): Promise<Date | undefined> {

@@ -3,9 +3,9 @@ import { loadConfig } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository, Thread } from "../github/types.ts";
 import type { Start } from "../session/events.ts";
-import { homeBranch, tipOf } from "./branches.ts";
 import type { Assignment, Job } from "./job.ts";
-import { ownerLayer } from "./owner-layer.ts";
+import { homeBranch, tipOf } from "./publish/branches.ts";
+import { ownerLayer } from "./settings/owner-layer.ts";
 
 /** Fetches the repository, settles which commit the run works on, and reads its configuration. */
 export async function prepare(assignment: Assignment): Promise<Job> {

@@ -1,5 +1,5 @@
 import { type Asking, askTogether, judge } from "../agent/ask.ts";
-import { unlessRefused } from "../github/refusal.ts";
+import { unlessRefused } from "../github/api/refusal.ts";
 import { NO_THREAD } from "../session/request.ts";
 import { primaryPolicy } from "./assemble.ts";
 import { conduct } from "./conduct.ts";
@@ -9,8 +9,8 @@ import type { Job } from "./job.ts";
 import { reportCheckRun } from "./proof/check-run.ts";
 import { askToPush } from "./proof/failing-push.ts";
 import { proposeTree, proveChange, requestRepair } from "./proof/prove.ts";
-import { gateChange } from "./publish-gate.ts";
-import { StatusComment } from "./status-comment.ts";
+import { gateChange } from "./publish/gate.ts";
+import { StatusComment } from "./report/status-comment.ts";
 
 /** A task or a plan: work in the repository, whose changes become a commit. */
 export const taskDuty: Duty = {

@@ -1,5 +1,5 @@
 import { and, eq, inArray, isNotNull, lt, lte } from "drizzle-orm";
-import type { Attempt, HookLog } from "../github/hook-log.ts";
+import type { Attempt, HookLog } from "../github/api/hook-log.ts";
 import type { Log } from "../run/ports.ts";
 import { inSeconds, NOW, type Queries } from "../store/database.ts";
 import { deliveries } from "../store/schema.ts";

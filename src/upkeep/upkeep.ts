@@ -1,5 +1,5 @@
 import type { Env } from "../git/command.ts";
-import type { HookLog } from "../github/hook-log.ts";
+import type { HookLog } from "../github/api/hook-log.ts";
 import type { Lease, Log } from "../run/ports.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
 import type { Database } from "../store/database.ts";

@@ -9,7 +9,7 @@ import { afterAll, afterEach } from "vitest";
 import { visit } from "../../action/session/visit.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { connectGitHub } from "../../src/github/client.ts";
-import { parseEvent } from "../../src/github/events.ts";
+import { parseEvent } from "../../src/github/events/parse.ts";
 import { admit } from "../../src/run/admit.ts";
 import { Session } from "../../src/session/session.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";

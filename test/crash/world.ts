@@ -7,7 +7,7 @@ import { parseOperator } from "../../src/config/load.ts";
 import { startScriptedModel } from "../../src/demo/model/server.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { connectGitHub } from "../../src/github/client.ts";
-import { parseEvent } from "../../src/github/events.ts";
+import { parseEvent } from "../../src/github/events/parse.ts";
 import { openModel } from "../../src/model/providers.ts";
 import { admit } from "../../src/run/admit.ts";
 import { attend } from "../../src/run/attend.ts";

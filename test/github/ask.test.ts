@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
-import { fitsInComment, renderAsk } from "../../src/github/ask.ts";
-import { parseCommand } from "../../src/github/command.ts";
-import { walk } from "../../src/github/syntax.ts";
+import { parseCommand } from "../../src/github/events/command.ts";
+import { walk } from "../../src/github/text/syntax.ts";
+import { fitsInComment, renderAsk } from "../../src/github/words/ask.ts";
 import { reveal } from "../../src/session/reveal.ts";
 
 const rule = { permission: "bash", pattern: "npm *", source: ".github/agent.yml", because: "It runs scripts." };

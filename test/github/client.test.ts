@@ -2,7 +2,7 @@ import { Probot } from "probot";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { openApp } from "../../src/github/app.ts";
 import { canWrite, connectGitHub } from "../../src/github/client.ts";
-import { fenced } from "../../src/github/markdown.ts";
+import { fenced } from "../../src/github/text/markdown.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 
 const BOT = "countersign[bot]";

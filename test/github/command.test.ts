@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parseCommand } from "../../src/github/command.ts";
+import { parseCommand } from "../../src/github/events/command.ts";
 
 const read = (body, reply = false) => parseCommand(body, { slug: "countersign", reply });
 const GMAIL = "On Mon, 5 Jan 2026 at 09:00, countersign[bot] <\nnotifications@example.com> wrote:";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { explainEvent } from "../../src/cli/explain-event.ts";
-import { parseEvent } from "../../src/github/events.ts";
+import { parseEvent } from "../../src/github/events/parse.ts";
 
 const user = { login: "maintainer", id: 7, type: "User" };
 const repository = { id: 3, name: "shop", owner: { login: "acme" } };

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { excerptLog } from "../../src/github/log-excerpt.ts";
+import { excerptLog } from "../../src/github/api/log-excerpt.ts";
 
 const excerpt = (...chunks) => excerptLog(Readable.from(chunks));
 const filler = (name, count) => Array.from({ length: count }, (_, index) => `${name} ${index}\n`).join("");

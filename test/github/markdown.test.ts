@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { describe, expect, test } from "vitest";
-import { code, fenced, inert, plain, prose, truncate, visible } from "../../src/github/markdown.ts";
-import { walk } from "../../src/github/syntax.ts";
+import { code, fenced, inert, plain, prose, truncate, visible } from "../../src/github/text/markdown.ts";
+import { walk } from "../../src/github/text/syntax.ts";
 
 /** Shows the zero-width space. */
 const shown = (text) => text.replaceAll("\u200B", "·");

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { joinLayers } from "../../src/config/layer.ts";
 import { parseOperator } from "../../src/config/load.ts";
 import { automationOf } from "../../src/config/resolve.ts";
-import { parseEvent } from "../../src/github/events.ts";
+import { parseEvent } from "../../src/github/events/parse.ts";
 
 const user = { login: "reader", id: 7, type: "User" };
 const repository = { id: 3, full_name: "acme/shop" };

@@ -3,9 +3,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { BareRepository } from "../../src/demo/github/bare-repository.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { connectGitHub } from "../../src/github/client.ts";
-import { commitMessage } from "../../src/run/commit-message.ts";
-import { sendCommit } from "../../src/run/send-commit.ts";
-import { suggestionsFor } from "../../src/run/suggestions.ts";
+import { commitMessage } from "../../src/run/publish/commit-message.ts";
+import { sendCommit } from "../../src/run/publish/send-commit.ts";
+import { suggestionsFor } from "../../src/run/publish/suggestions.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 
 const request = { author: { login: "maintainer", id: 7 }, thread: 3, origin: { kind: "comment", id: 1 } };

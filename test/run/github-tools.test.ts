@@ -1,6 +1,6 @@
 import { afterAll, afterEach, expect, test } from "vitest";
 import { connectGitHub } from "../../src/github/client.ts";
-import { githubTools } from "../../src/run/github-tools.ts";
+import { githubTools } from "../../src/run/tools/github.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 import { serveLoopback } from "../support/loopback.ts";
 import { caller } from "../tools/worker-tools.ts";

@@ -4,8 +4,8 @@ import { afterAll, afterEach, expect, test } from "vitest";
 import { parseOperator } from "../../src/config/load.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { connectGitHub } from "../../src/github/client.ts";
-import { parseEvent } from "../../src/github/events.ts";
-import { recheck } from "../../src/run/recheck.ts";
+import { parseEvent } from "../../src/github/events/parse.ts";
+import { recheck } from "../../src/run/asks/recheck.ts";
 import { Session } from "../../src/session/session.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { expect, test, vi } from "vitest";
+import { mayRepair } from "../../src/run/automatic/repair.ts";
 import { stopEvents } from "../../src/run/ending.ts";
 import { InboxWatch, Stopped } from "../../src/run/inbox.ts";
-import { mayRepair } from "../../src/run/repair.ts";
 
 const request = (intent, more = {}) => ({ key: intent, intent, thread: 1, author: { login: "maintainer" }, ...more });
 const automatic = request("review", { key: "automatic", condition: { kind: "review" } });

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { parseOperator } from "../../src/config/load.ts";
 import { runs, says, withUsage, writes } from "../../src/demo/model/steps.ts";
 import { openModel } from "../../src/model/providers.ts";
-import { defaultsRefusal, imageRefusal, modelRefusal } from "../../src/run/limits.ts";
+import { defaultsRefusal, imageRefusal, modelRefusal } from "../../src/run/settings/limits.ts";
 import { scenario } from "../support/scenario.ts";
 
 const PULL = "POST /repos/{owner}/{repo}/pulls";

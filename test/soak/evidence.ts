@@ -1,4 +1,4 @@
-import { TRANSCRIPT_BRANCH } from "../../src/run/branches.ts";
+import { TRANSCRIPT_BRANCH } from "../../src/run/publish/branches.ts";
 import { fileOf } from "./project.ts";
 
 /** What GitHub shows, as plain data. Nothing here comes from the product's database, API or log. */

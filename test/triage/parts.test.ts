@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { policyOf } from "../../src/agent/natures.ts";
-import { renderFindings } from "../../src/github/triage-comment.ts";
-import { parseStamp, renderStamp } from "../../src/github/triage-stamp.ts";
+import { parseStamp, renderStamp } from "../../src/github/api/triage-stamp.ts";
+import { renderFindings } from "../../src/github/words/triage.ts";
 import { quoteChange, sizeOf } from "../../src/run/triage/change.ts";
 import { ownersOf } from "../../src/run/triage/codeowners.ts";
 import { allowedLabels, chooseLabels } from "../../src/run/triage/labels.ts";

@@ -1,8 +1,8 @@
-import { checkRunOf } from "../../github/proof.ts";
+import { checkRunOf } from "../../github/words/proof.ts";
 import { proofOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
-import { publicRun } from "../status-comment.ts";
+import { publicRun } from "../report/status-comment.ts";
 
 const NAME = "Countersign verify";
 

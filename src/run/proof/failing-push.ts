@@ -2,7 +2,7 @@ import { type Asking, ask } from "../../agent/ask.ts";
 import { isApproval } from "../../session/ask.ts";
 import { describeEnding, proofOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
-import { ownRoute } from "../push.ts";
+import { ownRoute } from "../publish/push.ts";
 import type { Failure } from "./prove.ts";
 
 const MAX_OUTPUT_CHARS = 6_000;

@@ -7,8 +7,8 @@ import { type Check, failureOf, type Verification, verificationOf } from "../../
 import { primaryPolicy } from "../assemble.ts";
 import { removeFolder } from "../folder.ts";
 import type { Job } from "../job.ts";
-import { cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup.ts";
-import { consultCache, HalfRestored, withoutCache } from "../setup-cache/cache.ts";
+import { consultCache, HalfRestored, withoutCache } from "../setup/cache.ts";
+import { cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup/commands.ts";
 import { isManifest } from "./paths.ts";
 
 /** For starting the sandbox and laying the tree out, beside the commands' own time. */

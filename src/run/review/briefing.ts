@@ -1,10 +1,10 @@
 import type { Agent } from "../../agent/agent.ts";
 import { compose } from "../../agent/compose.ts";
-import { visible } from "../../github/markdown.ts";
+import { visible } from "../../github/text/markdown.ts";
 import { element } from "../../session/element.ts";
 import type { EventOf } from "../../session/events.ts";
+import { newest, quoteRemark, quoteThread, writersAmong } from "../briefing/quotes.ts";
 import type { Job } from "../job.ts";
-import { newest, quoteRemark, quoteThread, writersAmong } from "../quotes.ts";
 import type { EarlierFinding } from "./earlier.ts";
 import { focusOf, type Survey } from "./survey.ts";
 

@@ -1,8 +1,8 @@
 // What our earlier reviews found, and where that is now.
 import { structuredPatch } from "diff";
 import type { ChangedFile } from "../../git/pull-diff.ts";
-import type { ReviewThread } from "../../github/review-threads.ts";
-import type { PostedReview } from "../../github/reviews.ts";
+import type { ReviewThread } from "../../github/api/review-threads.ts";
+import type { PostedReview } from "../../github/api/reviews.ts";
 import type { Job } from "../job.ts";
 
 export interface Lines {

@@ -2,9 +2,9 @@
 import { createHash } from "node:crypto";
 import { hunkAt } from "../../git/pull-diff.ts";
 import { linesOf } from "../../git/render-diff.ts";
-import { markerOf } from "../../github/comments.ts";
-import { code, fenced, prose, visible } from "../../github/markdown.ts";
-import type { LineComment } from "../../github/reviews.ts";
+import { markerOf } from "../../github/api/comments.ts";
+import type { LineComment } from "../../github/api/reviews.ts";
+import { code, fenced, prose, visible } from "../../github/text/markdown.ts";
 import type { Redactor } from "../../transcript/redact.ts";
 import type { EarlierFinding } from "./earlier.ts";
 import { type Finding, SEVERITIES } from "./report.ts";

@@ -1,4 +1,4 @@
-import type { NewCheckRun } from "../../github/check-runs.ts";
+import type { NewCheckRun } from "../../github/api/check-runs.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { modelProse, placeFindings } from "./findings.ts";

@@ -1,5 +1,5 @@
 import type { Omission } from "../../git/render-diff.ts";
-import { code } from "../../github/markdown.ts";
+import { code } from "../../github/text/markdown.ts";
 import type { Placed } from "./findings.ts";
 import type { Survey } from "./survey.ts";
 

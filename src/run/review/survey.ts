@@ -1,6 +1,6 @@
 import type { ChangedFile } from "../../git/pull-diff.ts";
 import { type RenderedDiff, renderDiff } from "../../git/render-diff.ts";
-import type { PostedReview } from "../../github/reviews.ts";
+import type { PostedReview } from "../../github/api/reviews.ts";
 import type { Job } from "../job.ts";
 import { type EarlierFinding, earlierFindings } from "./earlier.ts";
 import { newSince, withinPaths } from "./scope.ts";

@@ -1,9 +1,9 @@
 import type { ChangedFile } from "../../git/pull-diff.ts";
-import { visible } from "../../github/markdown.ts";
-import type { Label } from "../../github/triage.ts";
+import type { Label } from "../../github/api/triage.ts";
+import { visible } from "../../github/text/markdown.ts";
 import { element } from "../../session/element.ts";
+import { quoteThread } from "../briefing/quotes.ts";
 import type { Job } from "../job.ts";
-import { quoteThread } from "../quotes.ts";
 import { quoteChange } from "./change.ts";
 import type { Candidate } from "./similar.ts";
 

@@ -1,6 +1,6 @@
 // What can be said of a pull request's change without a model.
 import type { ChangedFile } from "../../git/pull-diff.ts";
-import type { Size } from "../../github/triage-comment.ts";
+import type { Size } from "../../github/words/triage.ts";
 import { element } from "../../session/element.ts";
 
 const MAX_LISTED = 200;

@@ -1,9 +1,9 @@
 import type { Crew } from "../../agent/agent.ts";
 import { hire } from "../../agent/hire.ts";
 import { work } from "../../agent/loop.ts";
-import { githubTools } from "../github-tools.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
+import { githubTools } from "../tools/github.ts";
 import { duplicatesBrief, type Subject } from "./briefs.ts";
 import { written } from "./change.ts";
 import { duplicatesReport, reportDuplicates } from "./reports.ts";

@@ -1,12 +1,12 @@
 import type { Crew } from "../../agent/agent.ts";
-import { visible } from "../../github/markdown.ts";
-import { isRefusal, unlessRefused } from "../../github/refusal.ts";
-import type { Findings } from "../../github/triage-comment.ts";
+import { isRefusal, unlessRefused } from "../../github/api/refusal.ts";
+import { visible } from "../../github/text/markdown.ts";
+import type { Findings } from "../../github/words/triage.ts";
 import type { Duty } from "../duty.ts";
 import { examine } from "../examine.ts";
-import { githubTools } from "../github-tools.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
+import { githubTools } from "../tools/github.ts";
 import { type Subject, triageBrief } from "./briefs.ts";
 import { sizeOf } from "./change.ts";
 import { findDuplicates } from "./duplicates.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/config.ts";
-import type { Label } from "../../github/triage.ts";
+import type { Label } from "../../github/api/triage.ts";
 
 const MAX_APPLIED = 5;
 

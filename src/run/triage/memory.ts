@@ -1,5 +1,5 @@
-import { unlessMissing } from "../../github/http.ts";
-import { DAY_MS, type Stamp } from "../../github/triage-stamp.ts";
+import { unlessMissing } from "../../github/api/http.ts";
+import { DAY_MS, type Stamp } from "../../github/api/triage-stamp.ts";
 import type { Run } from "../../session/run.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";

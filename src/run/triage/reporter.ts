@@ -1,10 +1,10 @@
-import type { Delivery } from "../../github/receipt.ts";
-import { isRefusal } from "../../github/refusal.ts";
-import { findingsOf, renderTriage } from "../../github/triage-comment.ts";
-import { renderStamp, TRIAGE_KEY } from "../../github/triage-stamp.ts";
+import { isRefusal } from "../../github/api/refusal.ts";
+import { renderStamp, TRIAGE_KEY } from "../../github/api/triage-stamp.ts";
+import type { Delivery } from "../../github/words/receipt.ts";
+import { findingsOf, renderTriage } from "../../github/words/triage.ts";
 import type { Reporter } from "../duty.ts";
 import type { Assignment } from "../job.ts";
-import { publicRun } from "../status-comment.ts";
+import { publicRun } from "../report/status-comment.ts";
 import { restamp } from "./memory.ts";
 
 /** A thread's one triage comment, which each run rewrites. A run that nobody asked for shows no progress. */

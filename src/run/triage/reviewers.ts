@@ -1,6 +1,6 @@
 import type { ChangedFile } from "../../git/pull-diff.ts";
-import { unlessRefused } from "../../github/refusal.ts";
-import type { Reviewers } from "../../github/triage-comment.ts";
+import { unlessRefused } from "../../github/api/refusal.ts";
+import type { Reviewers } from "../../github/words/triage.ts";
 import type { Job } from "../job.ts";
 import { written } from "./change.ts";
 import { ownersOf } from "./codeowners.ts";

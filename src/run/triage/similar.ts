@@ -1,6 +1,6 @@
 // Finds the threads that could be duplicates, without a model.
-import { unlessRefused } from "../../github/refusal.ts";
-import type { Neighbour } from "../../github/triage.ts";
+import { unlessRefused } from "../../github/api/refusal.ts";
+import type { Neighbour } from "../../github/api/triage.ts";
 import type { GitHub, Thread } from "../../github/types.ts";
 
 const MAX_CANDIDATES = 5;

@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import * as shapes from "../../client/shapes.ts";
-import { forkEntries } from "../../run/fork.ts";
+import { forkEntries } from "../../run/controls/fork.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import { storeFork } from "../../store/forks.ts";
 import { json, sessionParams, sessionRefusals, writeHeaders } from "./describe.ts";

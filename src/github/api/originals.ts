@@ -1,0 +1,70 @@
+// What GitHub holds at this moment, for decisions that cannot wait for a clone or rest on a stored copy.
+import type { Origin } from "../../session/request.ts";
+import type { Original } from "../types.ts";
+import type { Connection } from "./connection.ts";
+import { REPEATABLE, unlessMissing } from "./http.ts";
+import { isRefusal } from "./refusal.ts";
+
+const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
+
+export async function readOriginal(
+  connection: Connection,
+  thread: number,
+  origin: Origin,
+): Promise<Original | undefined> {
+  const { octokit, at } = connection;
+  const { issues, pulls } = octokit.rest;
+  if (origin.kind === "thread" || origin.kind === "api") return undefined;
+  if (origin.kind === "review") {
+    const review = await pulls.getReview({ ...at, pull_number: thread, review_id: origin.id }).catch(unlessMissing);
+    if (!review?.data.submitted_at) return undefined;
+    const { user, body, state, submitted_at: createdAt } = review.data;
+    return {
+      author: user ?? undefined,
+      body: body ?? "",
+      createdAt,
+      ...(state === "CHANGES_REQUESTED" && { requestsChanges: true }),
+      edited: !(await isUnedited(connection, review.data)),
+    };
+  }
+
+  const which = { ...at, comment_id: origin.id };
+  const reading = origin.kind === "comment" ? issues.getComment(which) : pulls.getReviewComment(which);
+  const comment = (await reading.catch(unlessMissing))?.data;
+  if (!comment) return undefined;
+  const home = "issue_url" in comment ? comment.issue_url : comment.pull_request_url;
+  if (!home.endsWith(`/${thread}`)) return undefined;
+  return {
+    author: comment.user ?? undefined,
+    body: comment.body ?? "",
+    createdAt: comment.created_at,
+    edited: !(await isUnedited(connection, comment)),
+    root: ("in_reply_to_id" in comment && comment.in_reply_to_id) || undefined,
+  };
+}
+
+/**
+ * Others can edit what someone wrote, and it would still carry the author's name. REST can only rule an edit out:
+ * a review has no time of change, and that of the others also moves without one. Only GraphQL can tell which.
+ */
+export async function isUnedited(
+  { octokit }: Connection,
+  writing: { readonly node_id: string; readonly created_at?: string; readonly updated_at?: string },
+): Promise<boolean> {
+  if (writing.updated_at !== undefined && writing.updated_at === writing.created_at) return true;
+  type Answer = { node: { lastEditedAt?: string | null } | null } | undefined;
+  try {
+    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE }))?.node?.lastEditedAt === null;
+  } catch (error) {
+    if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
+    throw error;
+  }
+}
+
+export async function readDefaultFile({ octokit, at }: Connection, path: string): Promise<Uint8Array | undefined> {
+  const file = (await octokit.rest.repos.getContent({ ...at, path }).catch(unlessMissing))?.data;
+  if (!file || Array.isArray(file) || file.type !== "file") return undefined;
+  // GitHub leaves the content of a file over 1 MB out, which must not pass for an empty file.
+  const blob = file.encoding === "base64" ? file : (await octokit.rest.git.getBlob({ ...at, file_sha: file.sha })).data;
+  return Buffer.from(blob.content, "base64");
+}

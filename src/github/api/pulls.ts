@@ -1,0 +1,60 @@
+import { truncate } from "../text/markdown.ts";
+import type { NewPullRequest, PullRequestLink } from "../types.ts";
+import { markerOf } from "./comments.ts";
+import { type Connection, MAX_BODY } from "./connection.ts";
+import { statusOf } from "./http.ts";
+
+const MAX_TITLE = 256;
+/** Keeps a description from being read as a command where we write as a person. */
+const KEY = `\n\n${markerOf("pull")}`;
+
+/** The branch's open pull request or, given a commit, also one that was closed at it. */
+export async function findPullRequest(
+  { octokit, at }: Connection,
+  branch: string,
+  commit?: string,
+): Promise<PullRequestLink | undefined> {
+  const { data } = await octokit.rest.pulls.list({
+    ...at,
+    state: commit ? "all" : "open",
+    head: `${at.owner}:${branch}`,
+  });
+  // GitHub ignores a filter that it cannot resolve, as after a repository has changed hands.
+  const pull = data
+    .filter(({ head, base }) => head.ref === branch && head.repo?.full_name === base.repo?.full_name)
+    .find(({ state, head }) => state === "open" || head.sha === commit);
+  return pull && { number: pull.number, url: pull.html_url };
+}
+
+export async function ensurePullRequest(
+  connection: Connection,
+  { commit, ...pull }: NewPullRequest,
+): Promise<PullRequestLink> {
+  const look = (): Promise<PullRequestLink | undefined> => findPullRequest(connection, pull.head, commit);
+  const create = async (): Promise<PullRequestLink> => {
+    const { data } = await connection.octokit.rest.pulls.create({
+      ...connection.at,
+      ...pull,
+      title: shorten(pull.title),
+      body: `${truncate(pull.body, MAX_BODY - KEY.length)}${KEY}`,
+    });
+    return { number: data.number, url: data.html_url };
+  };
+
+  try {
+    return (await look()) ?? (await connection.createOnce({ create, look }));
+  } catch (error) {
+    if (statusOf(error) !== 422) throw error;
+    if (pull.draft && /draft pull requests? /i.test(String(error))) {
+      return ensurePullRequest(connection, { ...pull, commit, draft: false });
+    }
+    const openedMeanwhile = await look();
+    if (!openedMeanwhile) throw error;
+    return openedMeanwhile;
+  }
+}
+
+function shorten(title: string): string {
+  const characters = [...title];
+  return characters.length > MAX_TITLE ? `${characters.slice(0, MAX_TITLE - 1).join("")}…` : title;
+}

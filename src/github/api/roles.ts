@@ -1,0 +1,51 @@
+import type { Role } from "../types.ts";
+import type { Connection } from "./connection.ts";
+import { unlessMissing } from "./http.ts";
+import { unlessRefused } from "./refusal.ts";
+
+/** Each includes the ones before it. */
+const WRITERS: readonly Role[] = ["write", "maintain", "admin"];
+
+export function canWrite(role: Role): boolean {
+  return WRITERS.includes(role);
+}
+
+/** `role_name` may be an organisation's own invention, so it only ever refines `permission`. */
+export async function readRole({ octokit, at }: Connection, username: string): Promise<Role> {
+  const answer = await octokit.rest.repos.getCollaboratorPermissionLevel({ ...at, username }).catch(unlessMissing);
+  switch (answer?.data.permission) {
+    case "admin":
+      return "admin";
+    case "maintain":
+      return "maintain";
+    case "write":
+      return answer.data.role_name === "maintain" ? "maintain" : "write";
+    case "read":
+      return answer.data.role_name === "triage" ? "triage" : "read";
+    default:
+      return "none";
+  }
+}
+
+export async function isApprover(
+  connection: Connection,
+  login: string,
+  approvers: readonly string[],
+): Promise<boolean> {
+  const role = await readRole(connection, login);
+  if (!canWrite(role)) return false;
+  const entries = approvers.map((entry) => entry.toLowerCase());
+  const held = [...WRITERS.slice(0, WRITERS.indexOf(role) + 1), `@${login.toLowerCase()}`];
+  if (held.some((name) => entries.includes(name))) return true;
+  for (const entry of entries) {
+    const [, org, team] = /^@([\w.-]+)\/([\w.-]+)$/.exec(entry) ?? [];
+    if (org && team && (await isMember(connection, org, team, login))) return true;
+  }
+  return false;
+}
+
+/** Someone who is only invited is `pending`. Without the `members` permission, GitHub refuses to say. */
+async function isMember({ octokit }: Connection, org: string, team_slug: string, username: string): Promise<boolean> {
+  const answer = await octokit.rest.teams.getMembershipForUserInOrg({ org, team_slug, username }).catch(unlessRefused);
+  return answer?.data.state === "active";
+}

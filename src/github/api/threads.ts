@@ -1,0 +1,86 @@
+import type { Remark, Thread } from "../types.ts";
+import { endsInKey } from "./comments.ts";
+import { type Connection, isBy } from "./connection.ts";
+
+/** GitHub's name for a deleted account. */
+export const GHOST = "ghost";
+const MAX_PAGES = 10;
+
+export async function readThread({ octokit, at }: Connection, number: number): Promise<Thread> {
+  const { data: issue } = await octokit.rest.issues.get({ ...at, issue_number: number });
+  const thread: Thread = {
+    number,
+    title: issue.title,
+    body: issue.body ?? "",
+    author: issue.user?.login ?? GHOST,
+    open: issue.state !== "closed",
+    url: issue.html_url,
+    labels: (issue.labels ?? []).flatMap((label) => (typeof label === "string" ? label : (label.name ?? []))),
+  };
+  if (!issue.pull_request) return thread;
+
+  const { merged, draft, head, base } = (await octokit.rest.pulls.get({ ...at, pull_number: number })).data;
+  return {
+    ...thread,
+    pull: {
+      merged,
+      draft: draft ?? false,
+      fork: !head.repo || head.repo.full_name !== (base.repo?.full_name ?? `${at.owner}/${at.repo}`),
+      head: { branch: head.ref, commit: head.sha },
+      base: { branch: base.ref, commit: base.sha },
+    },
+  };
+}
+
+/** Of each kind of remark, at most a thousand: the first hundred and the latest. */
+export async function readDiscussion({ octokit, at, login }: Connection, thread: Thread): Promise<Remark[]> {
+  const { issues, pulls } = octokit.rest;
+  const pull = { ...at, pull_number: thread.number };
+  const [self, comments, reviews, reviewComments] = await Promise.all([
+    login(),
+    readPages((page) => issues.listComments({ ...at, issue_number: thread.number, ...page })),
+    thread.pull ? readPages((page) => pulls.listReviews({ ...pull, ...page })) : [],
+    thread.pull ? readPages((page) => pulls.listReviewComments({ ...pull, ...page })) : [],
+  ]);
+
+  const remark = (
+    kind: Remark["kind"],
+    { id, user, body }: { id: number; user: { login: string } | null; body?: string | null },
+    createdAt: string,
+  ): Remark => ({
+    kind,
+    id,
+    author: user?.login ?? GHOST,
+    ours: isBy(user, self) && endsInKey(body ?? ""),
+    body: body ?? "",
+    createdAt,
+  });
+
+  return [
+    ...comments.map((comment) => remark("comment", comment, comment.created_at)),
+    // A pending review is not said yet, and one without text only holds its comments together.
+    ...reviews.flatMap((review) =>
+      review.submitted_at && review.body ? remark("review", review, review.submitted_at) : [],
+    ),
+    ...reviewComments.map((comment) => ({
+      ...remark("review-comment", comment, comment.created_at),
+      root: comment.in_reply_to_id ?? comment.id,
+      ...(comment.pull_request_review_id ? { review: comment.pull_request_review_id } : {}),
+      path: comment.path,
+      ...(comment.line ? { line: comment.line } : {}),
+    })),
+  ].sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
+}
+
+export async function readPages<T>(
+  read: (page: { page: number; per_page: number }) => Promise<{ data: T[]; headers: { link?: string } }>,
+): Promise<T[]> {
+  const items: T[] = [];
+  for (let page = 1, left = MAX_PAGES - 1; ; left--) {
+    const { data, headers } = await read({ page, per_page: 100 });
+    items.push(...data);
+    if (left === 0 || !headers.link?.includes('rel="next"')) return items;
+    const last = Number(/[?&]page=(\d+)[^>]*>; rel="last"/.exec(headers.link)?.[1] ?? 0);
+    page = Math.max(page + 1, last - left + 1);
+  }
+}

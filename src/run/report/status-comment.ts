@@ -1,0 +1,89 @@
+import { renderRules } from "../../config/remember.ts";
+import { rateLimitIn } from "../../github/api/rate-limit.ts";
+import { isRefusal } from "../../github/api/refusal.ts";
+import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
+import { grantsOf } from "../../session/ask.ts";
+import type { Entry } from "../../session/events.ts";
+import type { Run } from "../../session/run.ts";
+import { todosOf } from "../../session/todos.ts";
+import { SessionView } from "../../session/view.ts";
+import type { Assignment } from "../job.ts";
+import { placeOf } from "./reply.ts";
+
+/** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
+const EDIT_INTERVAL_MS = 15_000;
+/** People wait for a change of the checklist, and for the link to the live page, so those are shown sooner. */
+const CHECKLIST_INTERVAL_MS = 3_000;
+
+/** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
+export function publicRun({ run, redactor }: Assignment): Run {
+  return new SessionView(redactor.entries(run.entries)).run as Run;
+}
+
+/** A run's one comment, which shows its progress and then becomes its receipt. */
+export class StatusComment {
+  readonly #assignment: Assignment;
+  #writing: Promise<void> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+  #shownAt = 0;
+
+  constructor(assignment: Assignment) {
+    this.#assignment = assignment;
+    if (assignment.run.ended) return;
+    assignment.session.updates.on("entry", this.#schedule);
+    this.#showProgress();
+  }
+
+  /** Rejects when the receipt should be tried again later. */
+  async finish(delivery: Delivery): Promise<void> {
+    await this.close();
+    const { redactor, log } = this.#assignment;
+    const patch = delivery.patch && Buffer.from(redactor.text(Buffer.from(delivery.patch).toString()));
+    const run = publicRun(this.#assignment);
+    const grants = [...run.asks.values()].flatMap(grantsOf);
+    const rules = grants.length > 0 ? renderRules(grants) : undefined;
+    try {
+      await this.#write(renderReceipt(run, { ...delivery, patch, rules }));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      log.error({ err: error, run: this.#assignment.run.id }, "GitHub refused the receipt");
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#assignment.session.updates.off("entry", this.#schedule);
+    clearTimeout(this.#timer);
+    await this.#writing;
+  }
+
+  readonly #schedule = (entry: Entry): void => {
+    const { type } = entry;
+    if (type === "ask.posted" || type === "ask.closed") this.#showProgress();
+    else if (todosOf(entry) || (type === "run.prepared" && this.#assignment.lease.pageUrl)) {
+      clearTimeout(this.#timer);
+      const wait = Math.max(0, this.#shownAt + CHECKLIST_INTERVAL_MS - performance.now());
+      this.#timer = setTimeout(() => this.#showProgress(), wait);
+    } else this.#timer ??= setTimeout(() => this.#showProgress(), EDIT_INTERVAL_MS);
+  };
+
+  /** Progress is a courtesy: the run neither waits for it nor fails with it. */
+  #showProgress(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#shownAt = performance.now();
+    this.#writing = this.#writing
+      .then(() => this.#write(renderProgress(publicRun(this.#assignment)), { courtesy: true }))
+      .catch((error) => {
+        if (!rateLimitIn(error)) this.#assignment.log.warn({ err: error }, "Could not update the status comment");
+      });
+  }
+
+  async #write(text: string, { courtesy = false } = {}): Promise<void> {
+    const { github, request, run, lease } = this.#assignment;
+    // Until the run is prepared, nobody knows whether its transcript may be public.
+    const page = run.prepared && (await lease.pageUrl?.());
+    const body = page ? `${text}\n\n[${run.ended ? "Open the session" : "Watch it live"}](${page})` : text;
+    lease.signal.throwIfAborted();
+    await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body, courtesy });
+  }
+}

@@ -1,0 +1,93 @@
+// The operator's limits on who gets work, with what, and how much of it.
+import type { Layer } from "../../config/load.ts";
+import { withDefaults } from "../../config/resolve.ts";
+import { inUtc } from "../../github/api/rate-limit.ts";
+import type { RepositoryRef } from "../../github/types.ts";
+import { replies } from "../../github/words/replies.ts";
+import { compileWildcard } from "../../permission/wildcard.ts";
+import type { Outcome } from "../../session/events.ts";
+import { type Intent, isUnasked, type Request } from "../../session/request.ts";
+import type { Reception } from "../automatic/triggers.ts";
+import type { Assignment, Workshop } from "../job.ts";
+import { reply } from "../report/reply.ts";
+
+/** They end or steer work that is under way, which no limit may keep anyone from. */
+const NEVER_LIMITED: readonly Intent[] = ["stop", "approve", "always", "deny"];
+
+export function ownerRefusal({ settings }: Layer, { owner }: RepositoryRef): string | undefined {
+  const owners = settings.limits?.owners;
+  if (!owners || owners.some((entry) => entry.replace(/^@/, "") === owner.toLowerCase())) return undefined;
+  return `This server does not work for ${owner}. That changes when its operator adds the name to limits.owners.`;
+}
+
+export function modelRefusal(allowed: readonly string[] | undefined, id: string): string | undefined {
+  const usual = (name: string): string => name.toLowerCase().replace(/^amazon-bedrock\//, "bedrock/");
+  if (!allowed || allowed.some((pattern) => compileWildcard(usual(pattern))(usual(id)))) return undefined;
+  return notListed(`model ${id}`, "models", allowed);
+}
+
+/** A `*` stops at a slash. Otherwise `node:*` would allow `node:5000/any`, an image on a registry called `node`. */
+export async function imageRefusal(allowed: readonly string[] | undefined, image: string): Promise<string | undefined> {
+  if (!allowed) return undefined;
+  const { default: picomatch } = await import("picomatch");
+  return picomatch([...allowed])(image) ? undefined : notListed(`image ${image}`, "images", allowed);
+}
+
+function notListed(what: string, key: string, allowed: readonly string[]): string {
+  return `The ${what} is not allowed until the operator adds it to limits.${key}. Use one of: ${allowed.join(", ")}.`;
+}
+
+export function unpricedRefusal(id: string): string {
+  return `The cost of ${id} is unknown, so it cannot be held to limits.daily_usd. It can be used once the operator gives it a price under models, and its server reports usage.`;
+}
+
+/** Why a repository with no configuration of its own would be refused. It opens the model, which may throw. */
+export async function defaultsRefusal(operator: Layer, open: Workshop["openModel"]): Promise<string | undefined> {
+  const { model = "", image, models, limits } = withDefaults(operator);
+  const opened = await open(model, models.get(model));
+  if (hasDailyLimit(operator) && !opened.hasPrice?.()) return unpricedRefusal(model);
+  return modelRefusal(limits.models, model) ?? imageRefusal(limits.images, image);
+}
+
+function hasDailyLimit({ settings: { limits } }: Layer): boolean {
+  return Boolean(limits?.daily_usd?.repository || limits?.daily_usd?.installation);
+}
+
+type Spending = Pick<Assignment, "run"> & Partial<Pick<Assignment, "operator" | "spentToday">>;
+
+export function limitsDailySpend({ operator, spentToday }: Spending): boolean {
+  return Boolean(spentToday && operator && hasDailyLimit(operator));
+}
+
+/** How the run ends, if the day's limits leave it no further model call. */
+export async function dailyStop(spending: Spending): Promise<Outcome | undefined> {
+  const { operator, spentToday, run } = spending;
+  if (!spentToday || !limitsDailySpend(spending)) return undefined;
+  if (run.totals.unpriced) {
+    const step = [...run.all("step"), ...run.all("summariser.replied")].find(({ cost }) => cost === undefined);
+    return { kind: "failed", reason: unpricedRefusal(step?.model ?? "the model") };
+  }
+  const spent = await spentToday();
+  for (const scope of ["installation", "repository"] as const) {
+    const most = operator?.settings.limits?.daily_usd?.[scope];
+    if (!most || spent[scope] < most) continue;
+    const midnight = new Date(new Date().setUTCHours(24, 0, 0, 0));
+    const limit = `$${most} a day for this ${scope} (limits.daily_usd.${scope}), which lifts at ${inUtc(midnight)}`;
+    return { kind: "out-of-budget", limit };
+  }
+  return undefined;
+}
+
+/** Counts a person's request. One too many is refused, with one reply in each thread for as long as that lasts. */
+export async function withinRate(
+  { github, operator, meters }: Reception,
+  repository: RepositoryRef,
+  request: Request,
+): Promise<boolean> {
+  const most = operator.settings.limits?.user_requests_per_hour;
+  if (!most || !meters || isUnasked(request) || NEVER_LIMITED.includes(request.intent)) return true;
+  const { id, login } = request.author;
+  const until = await meters.take(`user/${id}`, `${repository.id}/${request.key}`, [{ most, seconds: 3600 }]);
+  if (until) await reply(github, request, replies.tooManyRequests(login, most, until), `rate-${id}-${until.getTime()}`);
+  return !until;
+}
