@@ -17,7 +17,7 @@ export function service(role: "web" | "worker", data: string, env: NodeJS.Proces
     const line = text.startsWith("{") && text.endsWith("}") ? JSON.parse(text) : {};
     const thread = `${line.repository}#${line.thread}`;
     if (/^Run (started|resumed)$/.test(line.msg)) self.takings.push({ thread, at: performance.now(), open: true });
-    if (/^Run (parked|interrupted|ended)$/.test(line.msg)) {
+    if (/^Run (parked|queued|interrupted|ended)$/.test(line.msg)) {
       const taking = self.takings.find((each) => each.open && each.thread === thread);
       if (taking) taking.open = false;
     }
