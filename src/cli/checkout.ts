@@ -1,6 +1,6 @@
 import { realpath, stat } from "node:fs/promises";
 import type { Config } from "../config/config.ts";
-import { folderFiles } from "../config/folder.ts";
+import { folderFiles } from "../config/files/folder.ts";
 import { type Layer, loadConfig } from "../config/load.ts";
 import { UsageError } from "./exit.ts";
 import { readOperator } from "./operator.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../config/config.ts";
-import { folderFiles } from "../config/folder.ts";
+import { folderFiles } from "../config/files/folder.ts";
 import { ConfigError, loadConfig } from "../config/load.ts";
 import { describeProblem } from "../config/problems.ts";
 import { modelSecrets } from "../model/providers.ts";

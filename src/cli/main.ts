@@ -58,7 +58,7 @@ program
   .argument("[session]", "its id, or the address of its page; without one, the newest are listed")
   .option("--server <url>", "the server's address")
   .action(async (session: string | undefined, options) => {
-    process.exitCode = await (await import("./attach.ts")).attach(session, options, process.env);
+    process.exitCode = await (await import("./attach/attach.ts")).attach(session, options, process.env);
   });
 
 program
@@ -70,7 +70,7 @@ program
   .addOption(new Option("--format <format>", "by default, as --output's name suggests").choices(["markdown", "html"]))
   .option("-o, --output <file>", "write it there")
   .action(async (source: string, options) => {
-    await (await import("./transcript.ts")).transcript(source, options, process.env);
+    await (await import("./transcript/transcript.ts")).transcript(source, options, process.env);
   });
 
 program
@@ -89,7 +89,7 @@ program
   .option("--model <provider/model>", "the model to use", "openai/gpt-5")
   .option("--action <owner/repo@ref>", "where the Action is published")
   .action(async (options) => {
-    console.log(await (await import("./init.ts")).init(options));
+    console.log(await (await import("./init/init.ts")).init(options));
   });
 
 const explain = program.command("explain").description("show what Countersign would decide, and why");
@@ -102,7 +102,7 @@ explain
   .option("--dir <folder>", "the checkout", ".")
   .option("--agent <name>", "the agent whose rules apply")
   .action(async (name: string, subject: string, options) => {
-    const { explainPermission } = await import("./explain-permission.ts");
+    const { explainPermission } = await import("./explain/permission.ts");
     console.log(JSON.stringify(await explainPermission(name, subject, options, process.env), null, 2));
   });
 
@@ -112,7 +112,7 @@ explain
   .argument("<name>", "the event's name, such as issue_comment")
   .argument("<payload>", "a JSON file")
   .action(async (name: string, payload: string) => {
-    const { explainEvent } = await import("./explain-event.ts");
+    const { explainEvent } = await import("./explain/event.ts");
     console.log(JSON.stringify(await explainEvent(name, payload).catch(asUsageError), null, 2));
   });
 
@@ -124,7 +124,7 @@ mcp
   .option("--dir <folder>", "the checkout", ".")
   .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
   .action(async (options) => {
-    process.exitCode = await (await import("./mcp.ts")).listServers(options, process.env);
+    process.exitCode = await (await import("./mcp/list.ts")).listServers(options, process.env);
   });
 
 mcp
@@ -132,7 +132,7 @@ mcp
   .description("sign in to one of the operator's remote servers, with OAuth")
   .argument("<name>", "the server's name")
   .action(async (name: string) => {
-    await (await import("./mcp-login.ts")).logIn(name, process.env);
+    await (await import("./mcp/login.ts")).logIn(name, process.env);
   });
 
 const config = program.command("config").description("inspect the configuration");
@@ -149,7 +149,7 @@ config
   .command("schema")
   .description("print the JSON Schema of the configuration file")
   .action(async () => {
-    console.log(JSON.stringify((await import("../config/json-schema.ts")).jsonSchema(), null, 2));
+    console.log(JSON.stringify((await import("../config/schema/json-schema.ts")).jsonSchema(), null, 2));
   });
 
 try {

@@ -1,7 +1,7 @@
 import type { AgentConfig } from "./definitions.ts";
 import { ConfigError, quote } from "./problems.ts";
-import { DEFAULTS } from "./schema.ts";
-import { type LayerRule, settleSwitches } from "./tool-switches.ts";
+import { type LayerRule, settleSwitches } from "./rules/tool-switches.ts";
+import { DEFAULTS } from "./schema/settings.ts";
 
 /** What one file says of one agent. */
 export interface AgentChange extends Partial<AgentConfig> {

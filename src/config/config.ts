@@ -7,9 +7,9 @@ import type {
   SearchConfig,
   SkillConfig,
 } from "./definitions.ts";
-import type { ProgramsConfig } from "./language-settings.ts";
-import type { McpConfig } from "./mcp-settings.ts";
-import type { PluginsConfig } from "./plugin-settings.ts";
+import type { ProgramsConfig } from "./schema/languages.ts";
+import type { McpConfig } from "./schema/mcp.ts";
+import type { PluginsConfig } from "./schema/plugins.ts";
 
 /** Every layer, resolved. */
 export interface Config {

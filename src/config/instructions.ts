@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import type { Config, Files, Instruction } from "./config.ts";
+import { LIMITS } from "./formats/yaml.ts";
 import { quote } from "./problems.ts";
 import { insideRepository } from "./references.ts";
-import { LIMITS } from "./yaml.ts";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 

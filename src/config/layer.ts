@@ -2,12 +2,12 @@ import type { z } from "zod";
 import type { Rule } from "../permission/rule.ts";
 import type { AgentChange } from "./agents.ts";
 import type { CommandConfig } from "./definitions.ts";
-import { joinServers, misplacedServers } from "./mcp-settings.ts";
+import { isMapping, type Located } from "./formats/yaml.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
-import { readRules } from "./rules.ts";
-import { OPERATOR_KEYS, type Settings, settingsSchema } from "./schema.ts";
-import type { LayerRule } from "./tool-switches.ts";
-import { isMapping, type Located } from "./yaml.ts";
+import { readRules } from "./rules/read.ts";
+import type { LayerRule } from "./rules/tool-switches.ts";
+import { joinServers, misplacedServers } from "./schema/mcp.ts";
+import { OPERATOR_KEYS, type Settings, settingsSchema } from "./schema/settings.ts";
 
 /** What one source of configuration says. */
 export interface Layer {

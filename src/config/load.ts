@@ -1,20 +1,20 @@
 import type { Rule } from "../permission/rule.ts";
 import type { Config, Files } from "./config.ts";
+import { LIMITS, parseYaml, type SourceFile } from "./formats/yaml.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
 import { joinLayers, type Layer, layerFromTree, layerFromValue } from "./layer.ts";
 import { loadSkills, markdownLayer } from "./markdown.ts";
-import { leakedReferences, serverSecrets } from "./mcp-settings.ts";
-import { findPlugins } from "./plugin-settings.ts";
 import { ConfigError } from "./problems.ts";
 import { expand, repositorySources, type Sources } from "./references.ts";
 import { commandsOf, withDefaults } from "./resolve.ts";
-import { DEFAULTS } from "./schema.ts";
-import { settleSwitches } from "./tool-switches.ts";
-import { LIMITS, parseYaml, type SourceFile } from "./yaml.ts";
+import { settleSwitches } from "./rules/tool-switches.ts";
+import { leakedReferences, serverSecrets } from "./schema/mcp.ts";
+import { findPlugins } from "./schema/plugins.ts";
+import { DEFAULTS } from "./schema/settings.ts";
 
 export type { Layer } from "./layer.ts";
 export { ConfigError } from "./problems.ts";
-export { DEFAULT_IMAGE } from "./schema.ts";
+export { DEFAULT_IMAGE } from "./schema/settings.ts";
 
 export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
 const OPENCODE_FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
@@ -152,7 +152,7 @@ function withoutAsks(layer: Layer): Layer {
 
 async function opencodeLayers(files: Files, variables: Layer["variables"]): Promise<Layer> {
   const layers = (await existing(files, OPENCODE_FILES)).map(async (file) =>
-    (await import("./opencode.ts")).opencodeLayer(file, files, variables),
+    (await import("./laptop/opencode.ts")).opencodeLayer(file, files, variables),
   );
   return joinLayers(await Promise.all(layers));
 }

@@ -1,13 +1,13 @@
 import { posix } from "node:path";
 import type { Files } from "./config.ts";
 import type { SkillConfig } from "./definitions.ts";
-import { Findings } from "./findings.ts";
-import { parseFrontMatter } from "./front-matter.ts";
-import { readAgent, readCommand } from "./laptop-definitions.ts";
+import { parseFrontMatter } from "./formats/front-matter.ts";
+import { LIMITS, type Located, type SourceFile } from "./formats/yaml.ts";
+import { readAgent, readCommand } from "./laptop/definitions.ts";
+import { Findings } from "./laptop/findings.ts";
 import { EMPTY_LAYER, joinLayers, type Layer } from "./layer.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { insideRepository } from "./references.ts";
-import { LIMITS, type Located, type SourceFile } from "./yaml.ts";
 
 const COMPANIONS = 10;
 const READS_AT_ONCE = 8;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Files } from "./config.ts";
+import { decode, LIMITS, type Located, withChildren } from "./formats/yaml.ts";
 import { ConfigError, type Problem, quote } from "./problems.ts";
-import { decode, LIMITS, type Located, withChildren } from "./yaml.ts";
 
 const REFERENCE = /\{(env|file):([^{}]+)\}/g;
 

@@ -3,11 +3,11 @@ import { chooseDefaultAgent, resolveAgents } from "./agents.ts";
 import type { Budget, Config } from "./config.ts";
 import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
-import { programsOf } from "./language-settings.ts";
 import { type Layer, present } from "./layer.ts";
-import { mcpOf } from "./mcp-settings.ts";
-import { DEFAULTS } from "./schema.ts";
-import { settleSwitches } from "./tool-switches.ts";
+import { settleSwitches } from "./rules/tool-switches.ts";
+import { programsOf } from "./schema/languages.ts";
+import { mcpOf } from "./schema/mcp.ts";
+import { DEFAULTS } from "./schema/settings.ts";
 
 const INIT: CommandConfig = { name: "init", description: "Create or improve AGENTS.md", template: initTemplate.trim() };
 

@@ -1,4 +1,4 @@
-import { indexedFiles } from "../config/indexed.ts";
+import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository, Thread } from "../github/types.ts";

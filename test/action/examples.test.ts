@@ -2,8 +2,8 @@ import { copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { init } from "../../src/cli/init.ts";
-import { PLACEHOLDER_ACTION, PROVIDER_ACCESS } from "../../src/cli/init-workflow.ts";
+import { init } from "../../src/cli/init/init.ts";
+import { PLACEHOLDER_ACTION, PROVIDER_ACCESS } from "../../src/cli/init/workflow.ts";
 import { createRepository, tempFolder } from "../support/git.ts";
 import { describeWith } from "../support/needs.ts";
 

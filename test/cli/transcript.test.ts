@@ -2,7 +2,7 @@ import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { readJournalFile } from "../../src/cli/transcript-file.ts";
+import { readJournalFile } from "../../src/cli/transcript/journal-file.ts";
 import { countersign } from "../support/cli.ts";
 import { tempFolder } from "../support/git.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { indexedFiles } from "../../src/config/indexed.ts";
+import { indexedFiles } from "../../src/config/files/indexed.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { filesOf } from "./support.ts";
 

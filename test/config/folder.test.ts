@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { folderFiles } from "../../src/config/folder.ts";
+import { folderFiles } from "../../src/config/files/folder.ts";
 
 const base = mkdtempSync(join(tmpdir(), "countersign-folder-"));
 afterAll(() => rmSync(base, { recursive: true }));

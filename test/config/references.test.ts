@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addRules } from "../../src/config/remember.ts";
+import { addRules } from "../../src/config/rules/remember.ts";
 import { load, operatorOf } from "./support.ts";
 
 const FILE = ".github/agent.yml";

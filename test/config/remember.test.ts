@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { ConfigError, parseOperator } from "../../src/config/load.ts";
-import { addRules, renderRules } from "../../src/config/remember.ts";
+import { addRules, renderRules } from "../../src/config/rules/remember.ts";
 import { compilePolicy } from "../../src/permission/policy.ts";
 
 const GIT = [{ permission: "bash", pattern: "git *" }];

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { explainEvent } from "../../src/cli/explain-event.ts";
+import { explainEvent } from "../../src/cli/explain/event.ts";
 import { parseEvent } from "../../src/github/events/parse.ts";
 
 const user = { login: "maintainer", id: 7, type: "User" };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { languageSettings, programsOf } from "../../src/config/language-settings.ts";
+import { languageSettings, programsOf } from "../../src/config/schema/languages.ts";
 import { languages } from "../../src/extensions/language/languages.ts";
 import { PATIENCE } from "../../src/extensions/language/limits.ts";
 import { parseCall, runTool } from "../../src/tools/registry.ts";

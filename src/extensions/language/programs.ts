@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { ProgramConfig, ProgramsConfig } from "../../config/language-settings.ts";
+import type { ProgramConfig, ProgramsConfig } from "../../config/schema/languages.ts";
 import { callHost } from "../../tools/host.ts";
 import type { ToolContext } from "../../tools/tool.ts";
 import type { Surroundings } from "../extension.ts";

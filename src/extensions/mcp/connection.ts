@@ -7,7 +7,7 @@ import {
   type ServerCapabilities,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { z } from "zod";
-import type { McpServer } from "../../config/mcp-settings.ts";
+import type { McpServer } from "../../config/schema/mcp.ts";
 import { type ToolContext, ToolError } from "../../tools/tool.ts";
 import type { Surroundings } from "../extension.ts";
 import { type Link, ServerError } from "./link.ts";

@@ -1,6 +1,6 @@
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { LocalServer } from "../../config/mcp-settings.ts";
+import type { LocalServer } from "../../config/schema/mcp.ts";
 import { type Channel, spawnIn } from "../../sandbox/channel.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { type Link, ServerError, type Watch } from "./link.ts";

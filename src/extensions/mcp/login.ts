@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { auth, type OAuthClientProvider, type OAuthDiscoveryState } from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { RemoteServer } from "../../config/mcp-settings.ts";
+import type { RemoteServer } from "../../config/schema/mcp.ts";
 
 interface Stored {
   readonly version: 1;

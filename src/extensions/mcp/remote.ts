@@ -1,7 +1,7 @@
 import { SSEClientTransport, SseError } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { RemoteServer } from "../../config/mcp-settings.ts";
+import type { RemoteServer } from "../../config/schema/mcp.ts";
 import { describeFailure, type Web } from "../../sandbox/egress/web.ts";
 import { guardedFetch } from "./fetch.ts";
 import { type Link, ServerError, type Watch } from "./link.ts";

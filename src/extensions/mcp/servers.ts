@@ -1,5 +1,5 @@
-import type { McpConfig, McpServer } from "../../config/mcp-settings.ts";
-import { PERMISSIONS } from "../../config/rules.ts";
+import { PERMISSIONS } from "../../config/rules/read.ts";
+import type { McpConfig, McpServer } from "../../config/schema/mcp.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { builtinTools, describeTool } from "../../tools/registry.ts";
 import type { Tool } from "../../tools/tool.ts";

@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
 import type { Config } from "../../config/config.ts";
-import { indexedFiles } from "../../config/indexed.ts";
+import { indexedFiles } from "../../config/files/indexed.ts";
 import { ConfigError, inheritedRules, REPOSITORY_FILES } from "../../config/load.ts";
-import { addRules, renderRules } from "../../config/remember.ts";
+import { addRules, renderRules } from "../../config/rules/remember.ts";
 import type { Mirror } from "../../git/types.ts";
 import { isRefusal } from "../../github/api/refusal.ts";
 import { rememberBody, rememberReplies, rememberTitle } from "../../github/words/remember.ts";

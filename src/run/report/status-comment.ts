@@ -1,4 +1,4 @@
-import { renderRules } from "../../config/remember.ts";
+import { renderRules } from "../../config/rules/remember.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
 import { isRefusal } from "../../github/api/refusal.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/config.ts";
-import { indexedFiles } from "../../config/indexed.ts";
+import { indexedFiles } from "../../config/files/indexed.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Mirror } from "../../git/types.ts";
 import type { Desk } from "../job.ts";

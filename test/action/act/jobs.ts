@@ -5,7 +5,7 @@ import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { RUN_TIME } from "../../../scripts/action-packages.mjs";
-import { PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "../../../src/cli/init-workflow.ts";
+import { PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "../../../src/cli/init/workflow.ts";
 import { startScriptedModel } from "../../../src/demo/model/server.ts";
 import { calls, runs, says, writes } from "../../../src/demo/model/steps.ts";
 import { askIds, policy } from "../../support/asks.ts";

@@ -3,7 +3,7 @@ import { networkInterfaces } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { stringify } from "yaml";
-import { PLACEHOLDER_ACTION } from "../../../src/cli/init-workflow.ts";
+import { PLACEHOLDER_ACTION } from "../../../src/cli/init/workflow.ts";
 import { createRepository, git, gitEnv, tempFolder, writeFiles } from "../../support/git.ts";
 
 if (Object.keys(networkInterfaces()).join() !== "lo") {

@@ -1,0 +1,107 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { folderFiles } from "../../config/files/folder.ts";
+import { DEFAULTS } from "../../config/schema/settings.ts";
+import { checkoutFolder } from "../checkout.ts";
+import { UsageError } from "../exit.ts";
+import { findStacks, type Read, type Stack } from "./stacks.ts";
+import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow, TRIGGER_LABEL } from "./workflow.ts";
+
+const WORKFLOW = ".github/workflows/countersign.yml";
+const CONFIG = ".github/agent.yml";
+
+/** `countersign init`. Gives what to tell the person: what was written, and what is left for them to do. */
+export async function init(options: { dir: string; model: string; action?: string }): Promise<string> {
+  const model = options.model.trim();
+  const access = accessFor(model);
+  const action = options.action?.trim() ?? PLACEHOLDER_ACTION;
+  if (!/^\w[\w.-]*\/[\w./-]+@[\w./-]+$/.test(action)) {
+    throw new UsageError(`Set --action to OWNER/REPO@REF, such as ${PLACEHOLDER_ACTION}.`);
+  }
+  const folder = await checkoutFolder(options.dir);
+  const files = folderFiles(folder);
+  const read: Read = (path) => files.read(path).then((bytes) => bytes && new TextDecoder().decode(bytes));
+  const stacks = await findStacks(read);
+
+  async function create(path: string, text: string): Promise<{ created: boolean; report: string }> {
+    const twin = path.replace(/\.yml$/, ".yaml");
+    const taken = (await files.read(twin)) ? twin : !(await writeNew(join(folder, path), text)) && path;
+    return { created: !taken, report: taken ? `Kept ${taken}, which exists.` : `Wrote ${path}.` };
+  }
+  const workflow = await create(WORKFLOW, renderWorkflow(action, model, access));
+  const config = await create(CONFIG, renderConfig(stacks));
+
+  const steps = [
+    workflow.created &&
+      action === PLACEHOLDER_ACTION &&
+      `In the workflow, replace the placeholder ${action} with the repository and ref of your copy of Countersign.`,
+    config.created && configAdvice(stacks),
+    `Store the model's key: gh secret set ${access.secret}`,
+    access.variable && `Set the provider's variable: gh variable set ${access.variable}`,
+    "Store a key for parked sessions, so that they outlive the model's key: openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY",
+    'Under Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull requests".',
+    'Commit both files to the default branch, then comment "/agent help" on an issue.',
+  ].filter(Boolean);
+  const numbered = steps.map((step, index) => `${index + 1}. ${step}`);
+  return [workflow.report, config.report, "", "Next:", ...numbered].join("\n");
+}
+
+function accessFor(model: string): Access {
+  const provider = /^([a-z-]+)\/[\w./:@+-]*\w$/i.exec(model)?.[1] ?? "";
+  const access = PROVIDER_ACCESS.get(provider.toLowerCase());
+  if (access) return access;
+  const providers = [...PROVIDER_ACCESS.keys()].join(", ");
+  throw new UsageError(`Set --model to provider/model, such as openai/gpt-5. The providers are ${providers}.`);
+}
+
+/** False if something, even a broken link, is already there. */
+async function writeNew(path: string, text: string): Promise<boolean> {
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(path, text, { flag: "wx" });
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
+    throw error;
+  }
+}
+
+/** An official image has one language, and a failing `setup` ends a run. So further stacks are written as comments. */
+function renderConfig([main, ...others]: readonly Stack[]): string {
+  const item = (command: string): string => stringify([command], { lineWidth: 0 }).trimEnd();
+  const list = (key: string, commands: (stack: Stack) => readonly string[]): string[] => {
+    const active = main ? commands(main) : [];
+    return [
+      `${key}:${main && active.length > 0 ? "" : " # None was found."}`,
+      ...active.map((command) => `  ${item(command)}`),
+      ...others.flatMap(commands).map((command) => `  # ${item(command)}`),
+    ];
+  };
+  return [
+    "# Countersign reads this file from the default branch. `countersign config check` tests it.",
+    "",
+    "# The sandbox's image. It needs sh and git.",
+    ...others.map(({ file, image }) => `# For ${file}, it would also need the tools of ${image}.`),
+    `image: ${main?.image ?? DEFAULTS.image}`,
+    "",
+    "# Runs before the agent starts, with the network, and not as root.",
+    ...list("setup", ({ setup }) => setup),
+    "",
+    "# How a change is checked.",
+    ...list("verify", ({ verify }) => (verify ? [verify] : [])),
+    "",
+    "# This label hands an issue or a pull request to the agent.",
+    "triggers:",
+    `  label: ${TRIGGER_LABEL}`,
+    "",
+  ].join("\n");
+}
+
+function configAdvice([main, ...others]: readonly Stack[]): string {
+  if (!main) return `No lockfile was recognised. Set image, setup and verify in ${CONFIG}.`;
+  const check = `Check image, setup and verify in ${CONFIG}, which follow ${main.file}.`;
+  if (others.length === 0) return check;
+  const files = others.map(({ file }) => file).join(" and ");
+  return `${check} The commands for ${files} are commented out, until you name an image that has their tools too.`;
+}
