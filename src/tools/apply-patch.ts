@@ -1,7 +1,7 @@
 import { z } from "zod";
 import description from "./apply-patch.md?raw";
-import { type Change, changesFiles, type Load, type Named, type Plan, reviseText } from "./change.ts";
-import { overwrite } from "./codec.ts";
+import { type Change, changesFiles, type Load, type Named, type Plan, reviseText } from "./changes/change.ts";
+import { overwrite } from "./changes/codec.ts";
 import { applyHunks } from "./patch/hunks.ts";
 import { FILE_HEADER, type Operation, parsePatch } from "./patch/parse.ts";
 import { defineTool, ToolError } from "./tool.ts";

@@ -1,7 +1,14 @@
 import { z } from "zod";
-import { changesFile, type Original, type Revision, requireStorable, reviseText, type TextFile } from "./change.ts";
-import { bomOf, splice, toLf } from "./codec.ts";
-import { briefDiff } from "./diffs.ts";
+import {
+  changesFile,
+  type Original,
+  type Revision,
+  requireStorable,
+  reviseText,
+  type TextFile,
+} from "./changes/change.ts";
+import { bomOf, splice, toLf } from "./changes/codec.ts";
+import { briefDiff } from "./changes/diffs.ts";
 import description from "./edit.md?raw";
 import { findMatches, isOversized, type Matches, type Query, replacementsFor } from "./matching/matcher.ts";
 import { nearestMiss } from "./matching/nearest.ts";

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Web } from "../sandbox/egress/web.ts";
 import { element } from "../session/element.ts";
 import codeDescription from "./codesearch.md?raw";
-import type { SearchService } from "./search-service.ts";
 import { defineTool, type Tool, ToolError } from "./tool.ts";
-import { networkNeed, online } from "./web.ts";
+import { networkNeed, online } from "./web/online.ts";
+import type { SearchService } from "./web/search-service.ts";
 import webDescription from "./websearch.md?raw";
 
 const LIMIT = { seconds: 25, advice: "The search service is not usable now: carry on without it." };
@@ -34,7 +34,7 @@ export function searchTools(
       needs: async ({ query }) => [{ permission: name, subject: query, always: "*" }, networkNeed(new URL(search.url))],
 
       async run(query, context) {
-        const { callService } = await import("./search-service.ts");
+        const { callService } = await import("./web/search-service.ts");
         const { text, failed } = await online(context, LIMIT, (signal) =>
           callService(search, web, { name: remote, arguments: query }, signal),
         );

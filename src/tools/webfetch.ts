@@ -1,10 +1,10 @@
 import { z } from "zod";
 import type { Need } from "../permission/rule.ts";
 import type { Web } from "../sandbox/egress/web.ts";
-import { htmlConverter } from "./html.ts";
 import { defineTool, type Tool, type ToolContext, ToolError } from "./tool.ts";
-import { networkNeed, online } from "./web.ts";
-import { FORMATS, type Format, presentPage } from "./web-page.ts";
+import { htmlConverter } from "./web/html.ts";
+import { networkNeed, online } from "./web/online.ts";
+import { FORMATS, type Format, presentPage } from "./web/page.ts";
 import description from "./webfetch.md?raw";
 
 const DEFAULT_SECONDS = 30;

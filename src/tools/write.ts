@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { changesFile, type Original, type Revision } from "./change.ts";
-import { overwrite } from "./codec.ts";
+import { changesFile, type Original, type Revision } from "./changes/change.ts";
+import { overwrite } from "./changes/codec.ts";
 import { defineTool, ToolError } from "./tool.ts";
 import description from "./write.md?raw";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { describeCall, describeResult } from "../../src/acp/calls.ts";
-import { briefDiffs } from "../../src/tools/diffs.ts";
+import { briefDiffs } from "../../src/tools/changes/diffs.ts";
 
 const change = (path, text, after) => ({
   original: { kind: text === undefined ? "opaque" : "text", path, text },

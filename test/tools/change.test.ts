@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splice, toLf } from "../../src/tools/codec.ts";
+import { splice, toLf } from "../../src/tools/changes/codec.ts";
 import { findMatches, replacementsFor } from "../../src/tools/matching/matcher.ts";
 import { numberedLines, workspace } from "./workspace.ts";
 

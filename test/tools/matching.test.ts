@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { splice } from "../../src/tools/codec.ts";
+import { splice } from "../../src/tools/changes/codec.ts";
 import { findMatches, replacementsFor } from "../../src/tools/matching/matcher.ts";
 import { numberedLines, workspace } from "./workspace.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { withLocks } from "../../tools/locks.ts";
+import { withLocks } from "../../tools/changes/locks.ts";
 import type { ToolContext } from "../../tools/tool.ts";
 import type { Surroundings } from "../extension.ts";
 import { ServerFault } from "./connection.ts";

@@ -1,4 +1,4 @@
-import { type Replacement, type Span, toLf } from "../codec.ts";
+import { type Replacement, type Span, toLf } from "../changes/codec.ts";
 import { type Block, similarBlocks } from "./blocks.ts";
 import { indentOf, lineStarts, occurrences, squeeze, unescaped } from "./lines.ts";
 import { refit } from "./refit.ts";

@@ -1,4 +1,4 @@
-import { bomOf, type Replacement, splice, toLf } from "../codec.ts";
+import { bomOf, type Replacement, splice, toLf } from "../changes/codec.ts";
 import { indenter, type Pair } from "../matching/indentation.ts";
 import { lineStarts, occurrences } from "../matching/lines.ts";
 import { nearestMiss } from "../matching/nearest.ts";

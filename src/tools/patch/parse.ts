@@ -1,5 +1,5 @@
-import type { Named } from "../change.ts";
-import { toLf } from "../codec.ts";
+import type { Named } from "../changes/change.ts";
+import { toLf } from "../changes/codec.ts";
 import { ToolError } from "../tool.ts";
 
 const MAX_FILES = 500;

@@ -1,8 +1,8 @@
 import { MIMEType } from "node:util";
-import { element } from "../session/element.ts";
+import { element } from "../../session/element.ts";
+import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "../images.ts";
+import { ToolError, type ToolOutput } from "../tool.ts";
 import type { HtmlConverter } from "./html.ts";
-import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "./images.ts";
-import { ToolError, type ToolOutput } from "./tool.ts";
 
 export const FORMATS = ["markdown", "text", "html"] as const;
 export type Format = (typeof FORMATS)[number];

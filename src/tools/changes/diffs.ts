@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
-import type { Shown, ShownFile } from "../session/ask.ts";
+import type { Shown, ShownFile } from "../../session/ask.ts";
+import { beginning } from "../limits.ts";
 import type { Change, Original } from "./change.ts";
-import { beginning } from "./limits.ts";
 
 const DIFF_ROOM = { maxLines: 400, maxBytes: 16_384 };
 const DIFF_MS = 200;

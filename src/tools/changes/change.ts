@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { ABSENT, MAX_FILE_BYTES } from "../sandbox/protocol/constants.ts";
+import { ABSENT, MAX_FILE_BYTES } from "../../sandbox/protocol/constants.ts";
+import { callHost, fileNeeds, judgedFile, targetOf } from "../host.ts";
+import { type Tool, type ToolContext, ToolError } from "../tool.ts";
 import { briefDiffs, wholeDiff } from "./diffs.ts";
-import { callHost, fileNeeds, judgedFile, targetOf } from "./host.ts";
 import { withLocks } from "./locks.ts";
-import { type Tool, type ToolContext, ToolError } from "./tool.ts";
 
 const MAX_FILE_MIB = MAX_FILE_BYTES / 2 ** 20;
 

@@ -1,4 +1,4 @@
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 /** The last writer in line for each file. An entry lives no longer than its sandbox. */
 const queues = new WeakMap<Sandbox, Map<string, Promise<unknown>>>();

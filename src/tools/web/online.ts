@@ -1,8 +1,8 @@
 // What the tools that use the worker's own connections have in common.
-import type { Need } from "../permission/rule.ts";
-import { normalHost } from "../sandbox/egress/addresses.ts";
-import { describeFailure } from "../sandbox/egress/web.ts";
-import { type ToolContext, ToolError } from "./tool.ts";
+import type { Need } from "../../permission/rule.ts";
+import { normalHost } from "../../sandbox/egress/addresses.ts";
+import { describeFailure } from "../../sandbox/egress/web.ts";
+import { type ToolContext, ToolError } from "../tool.ts";
 
 export function networkNeed(url: URL): Need {
   const host = normalHost(url.hostname);

@@ -2,7 +2,7 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { CallToolResultSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
-import { type Web, WebError } from "../sandbox/egress/web.ts";
+import { type Web, WebError } from "../../sandbox/egress/web.ts";
 
 /** Anything shorter is a setting, and masking it would spoil the results. */
 const MIN_SECRET_LENGTH = 8;

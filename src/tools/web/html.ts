@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import type { Options } from "turndown";
-import { ToolError } from "./tool.ts";
+import { ToolError } from "../tool.ts";
 
 const MAX_MS = 15_000;
 const MAX_HEAP_MB = 512;
