@@ -3,7 +3,7 @@ import type { ToolCallContent } from "@agentclientprotocol/sdk/unstable";
 import { parsePatch } from "diff";
 import { printable } from "../cli/terminal.ts";
 import { INSIDE } from "../sandbox/engines/layout.ts";
-import { fence } from "../transcript/markup.ts";
+import { fence } from "../transcript/markdown/markup.ts";
 
 const MAX_TITLE_CHARS = 120;
 /** A line that is no part of a unified diff: a note that something is left out. */

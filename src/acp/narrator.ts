@@ -5,7 +5,7 @@ import type { Entry, EventOf } from "../session/events.ts";
 import { totalTokens } from "../session/history.ts";
 import type { CallPart, Delta } from "../session/messages.ts";
 import { type Todo, todosOf } from "../session/todos.ts";
-import { inline } from "../transcript/markup.ts";
+import { inline } from "../transcript/markdown/markup.ts";
 import { describeCall, describeResult } from "./calls.ts";
 import { verbatim } from "./content.ts";
 

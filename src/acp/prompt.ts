@@ -5,7 +5,7 @@ import { asUsageError, UsageError } from "../cli/exit.ts";
 import type { Enclosures } from "../run/local.ts";
 import type { Attachment } from "../session/messages.ts";
 import { fitImage, MAX_ATTACHED_BYTES, mediaTypeOf } from "../tools/images.ts";
-import { fence } from "../transcript/markup.ts";
+import { fence } from "../transcript/markdown/markup.ts";
 import { below } from "./content.ts";
 
 export interface Said {

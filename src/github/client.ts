@@ -2,7 +2,7 @@ import { askCommentWriter, editComment } from "./api/ask-comments.ts";
 import { ensureCheckRun } from "./api/check-runs.ts";
 import { commentWriter, react } from "./api/comments.ts";
 import { type Connection, yielding } from "./api/connection.ts";
-import { readFailures } from "./api/failures.ts";
+import { readFailures } from "./api/failed-checks.ts";
 import { gitData } from "./api/git-data.ts";
 import { openHttp, type Patience, type TokenSource, unlessMissing } from "./api/http.ts";
 import { closeIssue, ensureIssue } from "./api/issues.ts";

@@ -1,7 +1,7 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./api/check-runs.ts";
-import type { Failures } from "./api/failures.ts";
+import type { Failures } from "./api/failed-checks.ts";
 import type { GitData } from "./api/git-data.ts";
 import type { FileDiff, Found } from "./api/lookup.ts";
 import type { ReviewThread } from "./api/review-threads.ts";

@@ -4,8 +4,8 @@ import { Hono } from "hono";
 import { compress } from "hono/compress";
 import { etag } from "hono/etag";
 import { secureHeaders } from "hono/secure-headers";
-import { drawDocument } from "../transcript/html-document.ts";
-import { h } from "../transcript/html-markup.ts";
+import { drawDocument } from "../transcript/html/document.ts";
+import { h } from "../transcript/html/markup.ts";
 import { expiryOf, type Links } from "./links.ts";
 
 const ASSETS = { "page.js": "text/javascript", "page.css": "text/css" };

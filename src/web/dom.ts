@@ -1,4 +1,4 @@
-import { type Content, h } from "../transcript/html-markup.ts";
+import { type Content, h } from "../transcript/html/markup.ts";
 
 /** The server's address. The script is one folder below it, whatever path a proxy puts in front. */
 export const server = new URL("..", import.meta.url).href;

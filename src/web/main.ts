@@ -1,5 +1,5 @@
 // The script of both pages. It runs in the browser, as dist/web/page.js.
-import { h } from "../transcript/html-markup.ts";
+import { h } from "../transcript/html/markup.ts";
 import { fill, main } from "./dom.ts";
 import { showOperator } from "./operator.ts";
 import { showSession } from "./session.ts";

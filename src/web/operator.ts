@@ -1,7 +1,7 @@
 import { ApiError, send } from "../client/http.ts";
 import type { Overview } from "../server/api/overview.ts";
-import { badge, type Content, code, h, link, type Markup, note } from "../transcript/html-markup.ts";
-import { dollars, drawState } from "../transcript/html-runs.ts";
+import { badge, type Content, code, h, link, type Markup, note } from "../transcript/html/markup.ts";
+import { dollars, drawState } from "../transcript/html/runs.ts";
 import { bar, fill, main, server, sleep } from "./dom.ts";
 import { signOut } from "./token.ts";
 

@@ -1,4 +1,4 @@
-import { type Block, FRAMES } from "../transcript/html-blocks.ts";
+import { type Block, FRAMES } from "../transcript/html/blocks.ts";
 import { fill } from "./dom.ts";
 
 /** Gives the function that brings `container` up to date with the blocks that have changed. */

@@ -1,8 +1,8 @@
 import { followEvents } from "../client/events.ts";
 import { ApiError } from "../client/http.ts";
-import { badge, h } from "../transcript/html-markup.ts";
-import { drawTotals, titleOf } from "../transcript/html-runs.ts";
-import { Story } from "../transcript/html-story.ts";
+import { badge, h } from "../transcript/html/markup.ts";
+import { drawTotals, titleOf } from "../transcript/html/runs.ts";
+import { Story } from "../transcript/html/story.ts";
 import { bar, fill, main, server, sleep } from "./dom.ts";
 import { painter } from "./painter.ts";
 

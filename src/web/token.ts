@@ -1,5 +1,5 @@
 import { ApiError } from "../client/http.ts";
-import { h } from "../transcript/html-markup.ts";
+import { h } from "../transcript/html/markup.ts";
 import { bar, fill, main } from "./dom.ts";
 
 const KEY = "countersign.token";

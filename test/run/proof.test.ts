@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { resultOf } from "../../action/outcome.ts";
 import { Doorman } from "../../src/agent/network.ts";
 import { renderProof } from "../../src/github/words/proof.ts";
-import { isManifest } from "../../src/run/proof/paths.ts";
+import { isManifest } from "../../src/run/setup/paths.ts";
 
 const check = (more = {}) => ({ phase: "verify", command: "npm test", exitCode: 0, output: "", ms: 1, ...more });
 const on = (more = {}) => ({ tree: "a".repeat(40), checks: [check(more)] });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SessionView } from "../../src/session/view.ts";
-import { renderMarkdown } from "../../src/transcript/markdown.ts";
+import { renderMarkdown } from "../../src/transcript/markdown/render.ts";
 
 const entries = readFileSync("test/fixtures/run-v1.jsonl", "utf8")
   .trim()

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { renderJsonLines } from "../../src/transcript/json-lines.ts";
-import { renderMarkdown } from "../../src/transcript/markdown.ts";
+import { renderMarkdown } from "../../src/transcript/markdown/render.ts";
 
 const journal = (...events) =>
   events.map((event, index) => ({ v: 1, position: index + 1, at: new Date(index * 5000).toISOString(), ...event }));

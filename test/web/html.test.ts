@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { renderHtml } from "../../src/transcript/html.ts";
-import { drawDiff } from "../../src/transcript/html-diffs.ts";
+import { drawDiff } from "../../src/transcript/html/diffs.ts";
+import { renderHtml } from "../../src/transcript/html/render.ts";
 import { step } from "../stream/reader.ts";
 import { call, finished, MARKUP, numbered, saying } from "./journal.ts";
 

@@ -12,7 +12,7 @@ import { readSettings } from "../../src/server/settings.ts";
 import { Session } from "../../src/session/session.ts";
 import { openEmbedded } from "../../src/store/embedded.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
-import { renderHtml } from "../../src/transcript/html.ts";
+import { renderHtml } from "../../src/transcript/html/render.ts";
 import { createRedactor } from "../../src/transcript/redact.ts";
 import { credentials, quiet, repository, request } from "../queue/harness.ts";
 import { hold } from "../store/leased.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { modelSecrets } from "../../model/settings.ts";
 import { serverSecrets } from "../../server/settings.ts";
 import type { Entry } from "../../session/events.ts";
-import { renderMarkdown } from "../../transcript/markdown.ts";
+import { renderMarkdown } from "../../transcript/markdown/render.ts";
 import { createRedactor } from "../../transcript/redact.ts";
 import { UsageError } from "../exit.ts";
 import { readOperator } from "../operator.ts";
@@ -37,7 +37,7 @@ export async function transcript(source: string, options: TranscriptOptions, env
   }
 
   const runs = chooseRuns(splitRuns(entries), options.run?.trim());
-  const html = format === "html" ? await import("../../transcript/html.ts") : undefined;
+  const html = format === "html" ? await import("../../transcript/html/render.ts") : undefined;
   let text: string;
   try {
     const redacted = runs.map((run) => redactor.entries(run));

@@ -1,5 +1,5 @@
 // A pull request's failed checks, as the model reads them.
-import type { FailedCheck } from "../../github/api/failures.ts";
+import type { FailedCheck } from "../../github/api/failed-checks.ts";
 import { element } from "../../session/element.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";

@@ -5,7 +5,7 @@ import { EVERYTHING } from "../../session/events.ts";
 import { type Check, describeEnding, failureOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
 import { releasedPart, stageChange } from "../publish/staged-change.ts";
-import { testMatcher } from "./paths.ts";
+import { testMatcher } from "../setup/paths.ts";
 import repair from "./repair.md?raw";
 import { verifyTree } from "./verify.ts";
 

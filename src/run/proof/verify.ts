@@ -9,7 +9,7 @@ import { removeFolder } from "../folder.ts";
 import type { Job } from "../job.ts";
 import { consultCache, HalfRestored, withoutCache } from "../setup/cache.ts";
 import { cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup/commands.ts";
-import { isManifest } from "./paths.ts";
+import { isManifest } from "../setup/paths.ts";
 
 /** For starting the sandbox and laying the tree out, beside the commands' own time. */
 const GRACE_MS = 15 * 60_000;

@@ -5,7 +5,7 @@ import type { KeptTranscript } from "../../github/words/receipt.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import { isStoreFailure } from "../../session/store-failure.ts";
 import { renderJsonLines } from "../../transcript/json-lines.ts";
-import { renderMarkdown } from "../../transcript/markdown.ts";
+import { renderMarkdown } from "../../transcript/markdown/render.ts";
 import type { Assignment, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { TRANSCRIPT_BRANCH, tipOf } from "../publish/branches.ts";

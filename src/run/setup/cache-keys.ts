@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { compileWildcard } from "../../permission/wildcard.ts";
 import type { Inputs } from "../../sandbox/protocol/setup.ts";
-import { isManifest, testMatcher } from "../proof/paths.ts";
+import { isManifest, testMatcher } from "./paths.ts";
 
 /** Part of every key, so entries of another format are never opened, and age out. */
 const FORMAT = 1;

@@ -1,8 +1,8 @@
-import type { Answer, Ask, AskItem, AskState } from "../session/ask.ts";
-import { reveal, revealLine } from "../session/reveal.ts";
-import { TOPICS } from "./asks.ts";
-import { drawDiff } from "./html-diffs.ts";
-import { badge, type Content, code, h, link, type Markup, prose, type Tone } from "./html-markup.ts";
+import type { Answer, Ask, AskItem, AskState } from "../../session/ask.ts";
+import { reveal, revealLine } from "../../session/reveal.ts";
+import { TOPICS } from "../markdown/asks.ts";
+import { drawDiff } from "./diffs.ts";
+import { badge, type Content, code, h, link, type Markup, prose, type Tone } from "./markup.ts";
 
 const VERDICTS: Readonly<Record<Answer["verdict"], readonly [string, Tone]>> = {
   approve: ["Approved", "good"],

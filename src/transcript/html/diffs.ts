@@ -1,6 +1,6 @@
-import type { FileChange, StepPatch } from "../session/events.ts";
-import { revealLine } from "../session/reveal.ts";
-import { type Content, clip, code, count, folded, h, type Markup, note } from "./html-markup.ts";
+import type { FileChange, StepPatch } from "../../session/events.ts";
+import { revealLine } from "../../session/reveal.ts";
+import { type Content, clip, code, count, folded, h, type Markup, note } from "./markup.ts";
 
 /** A longer diff starts folded. */
 const OPEN_LINES = 40;

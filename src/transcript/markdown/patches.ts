@@ -1,4 +1,4 @@
-import type { StepPatch } from "../session/events.ts";
+import type { StepPatch } from "../../session/events.ts";
 import { code, fenced, folded, html } from "./markup.ts";
 
 /** `circumstance` follows the count of files in the summary. */

@@ -1,5 +1,5 @@
-import type { Answer, Ask, AskItem } from "../session/ask.ts";
-import { reveal, revealLine } from "../session/reveal.ts";
+import type { Answer, Ask, AskItem } from "../../session/ask.ts";
+import { reveal, revealLine } from "../../session/reveal.ts";
 import { code, fenced, inline, link, list, prose, quoted } from "./markup.ts";
 
 export const TOPICS: Readonly<Record<Ask["kind"], string>> = {

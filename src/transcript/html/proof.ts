@@ -1,8 +1,8 @@
 // What the worker saw when it ran `verify`. None of it comes from the model.
-import { describeEnding, failureOf, proofOf, type Verification } from "../session/proof.ts";
-import type { Run } from "../session/run.ts";
-import { drawCheck } from "./html-calls.ts";
-import { badge, type Content, code, count, h, type Markup, note } from "./html-markup.ts";
+import { describeEnding, failureOf, proofOf, type Verification } from "../../session/proof.ts";
+import type { Run } from "../../session/run.ts";
+import { drawCheck } from "./calls.ts";
+import { badge, type Content, code, count, h, type Markup, note } from "./markup.ts";
 
 const UNVERIFIED = {
   unconfigured: "No verify commands are configured.",

@@ -1,9 +1,9 @@
-import type { Outcome } from "../session/events.ts";
-import type { Request } from "../session/request.ts";
-import type { Run } from "../session/run.ts";
-import { cost, duration, tokens } from "./figures.ts";
-import { badge, type Content, code, count, firstLine, h, link, type Markup, prose, type Tone } from "./html-markup.ts";
-import { drawProof } from "./html-proof.ts";
+import type { Outcome } from "../../session/events.ts";
+import type { Request } from "../../session/request.ts";
+import type { Run } from "../../session/run.ts";
+import { cost, duration, tokens } from "../figures.ts";
+import { badge, type Content, code, count, firstLine, h, link, type Markup, prose, type Tone } from "./markup.ts";
+import { drawProof } from "./proof.ts";
 
 export type RunState = Outcome["kind"] | "running" | "waiting";
 

@@ -1,9 +1,9 @@
-import type { EventOf } from "../session/events.ts";
-import type { Attachment, CallPart, Json } from "../session/messages.ts";
-import type { Check } from "../session/proof.ts";
-import { duration } from "./figures.ts";
-import { drawDiff } from "./html-diffs.ts";
-import { type Content, code, firstLine, folded, h, type Markup, note, pre, type Tone } from "./html-markup.ts";
+import type { EventOf } from "../../session/events.ts";
+import type { Attachment, CallPart, Json } from "../../session/messages.ts";
+import type { Check } from "../../session/proof.ts";
+import { duration } from "../figures.ts";
+import { drawDiff } from "./diffs.ts";
+import { type Content, code, firstLine, folded, h, type Markup, note, pre, type Tone } from "./markup.ts";
 
 const MARKS: Readonly<Record<Tone, string>> = { good: "✓", bad: "✗", warn: "⊘", busy: "●", quiet: "○" };
 

@@ -1,9 +1,9 @@
-import type { EventOf } from "../session/events.ts";
-import type { CallPart, Delta } from "../session/messages.ts";
-import type { Block } from "./html-blocks.ts";
-import { type CallState, drawCall } from "./html-calls.ts";
-import { drawPart, drawStep } from "./html-events.ts";
-import { h, note } from "./html-markup.ts";
+import type { EventOf } from "../../session/events.ts";
+import type { CallPart, Delta } from "../../session/messages.ts";
+import type { Block } from "./blocks.ts";
+import { type CallState, drawCall } from "./calls.ts";
+import { drawPart, drawStep } from "./events.ts";
+import { h, note } from "./markup.ts";
 
 const STREAMED_CHARACTERS = 4000;
 

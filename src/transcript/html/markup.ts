@@ -1,6 +1,6 @@
 // People, repositories and the model write most of a page. Whatever is not a `Markup` is written as text.
 import markdownIt from "markdown-it";
-import { printable } from "./markup.ts";
+import { printable } from "../markdown/markup.ts";
 
 const BLOCK_CHARACTERS = 60_000;
 const LINE_CHARACTERS = 200;

@@ -1,14 +1,14 @@
-import type { Entry, EventOf, StepPatch } from "../session/events.ts";
-import type { Delta } from "../session/messages.ts";
-import { Run } from "../session/run.ts";
-import { drawAsk } from "./html-asks.ts";
-import { Block } from "./html-blocks.ts";
-import { drawPatch } from "./html-diffs.ts";
-import { drawEvent } from "./html-events.ts";
-import { count, h } from "./html-markup.ts";
-import { drawVerification } from "./html-proof.ts";
-import { drawOutcome, drawRunHead } from "./html-runs.ts";
-import { Strand } from "./html-strand.ts";
+import type { Entry, EventOf, StepPatch } from "../../session/events.ts";
+import type { Delta } from "../../session/messages.ts";
+import { Run } from "../../session/run.ts";
+import { drawAsk } from "./asks.ts";
+import { Block } from "./blocks.ts";
+import { drawPatch } from "./diffs.ts";
+import { drawEvent } from "./events.ts";
+import { count, h } from "./markup.ts";
+import { drawVerification } from "./proof.ts";
+import { drawOutcome, drawRunHead } from "./runs.ts";
+import { Strand } from "./strand.ts";
 
 /** A session as a tree of blocks, kept up to date entry by entry. The live page and the file both show one. */
 export class Story {

@@ -1,5 +1,5 @@
-import type { EventOf, StepPatch } from "../session/events.ts";
-import type { CallPart } from "../session/messages.ts";
+import type { EventOf, StepPatch } from "../../session/events.ts";
+import type { CallPart } from "../../session/messages.ts";
 import { type Block, type Call, renderBlocks, type Section } from "./calls.ts";
 import { renderPatch } from "./patches.ts";
 

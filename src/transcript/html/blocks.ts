@@ -1,4 +1,4 @@
-import { type Content, h, Markup } from "./html-markup.ts";
+import { type Content, h, Markup } from "./markup.ts";
 
 /** For each kind of block, its element and the element of its own content. */
 export const FRAMES = {

@@ -1,12 +1,12 @@
-import type { Entry, FileChange, Outcome } from "../session/events.ts";
-import type { Check } from "../session/proof.ts";
-import type { Request } from "../session/request.ts";
+import type { Entry, FileChange, Outcome } from "../../session/events.ts";
+import type { Check } from "../../session/proof.ts";
+import type { Request } from "../../session/request.ts";
+import { cost, duration, tokens } from "../figures.ts";
+import { withoutWithheld } from "../withheld.ts";
 import { renderAnswer, renderAsk } from "./asks.ts";
 import { renderAttachments, summariseCommand } from "./calls.ts";
-import { cost, duration, tokens } from "./figures.ts";
 import { code, fenced, folded, html, inline, link, list, prose, quoted } from "./markup.ts";
 import { Outline } from "./outline.ts";
-import { withoutWithheld } from "./withheld.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 

@@ -1,6 +1,6 @@
-import type { Entry } from "../session/events.ts";
-import type { Attachment, CallPart } from "../session/messages.ts";
-import { duration } from "./figures.ts";
+import type { Entry } from "../../session/events.ts";
+import type { Attachment, CallPart } from "../../session/messages.ts";
+import { duration } from "../figures.ts";
 import { code, fenced, folded, html, inline, quoted } from "./markup.ts";
 
 /** A tool call, and what became of it. `part` is absent for a call that an earlier run made. */

@@ -1,4 +1,4 @@
-import { type Content, h, type Markup } from "./html-markup.ts";
+import { type Content, h, type Markup } from "./markup.ts";
 
 const TICK = "M8 17l5 5L24 10";
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#3b5bdb"/><path d="${TICK}" fill="none" stroke="#fff" stroke-width="4" stroke-linecap="round" stroke-linejoin="round"/></svg>`;

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import type { Entry } from "../session/events.ts";
-import style from "./html.css?raw";
-import { drawDocument } from "./html-document.ts";
-import { h, Markup, note } from "./html-markup.ts";
-import { drawTotals, titleOf } from "./html-runs.ts";
-import { Story } from "./html-story.ts";
-import { withoutWithheld } from "./withheld.ts";
+import type { Entry } from "../../session/events.ts";
+import { withoutWithheld } from "../withheld.ts";
+import { drawDocument } from "./document.ts";
+import { h, Markup, note } from "./markup.ts";
+import { drawTotals, titleOf } from "./runs.ts";
+import { Story } from "./story.ts";
+import style from "./style.css?raw";
 
 /** A journal as one HTML file, which runs no script and loads nothing. Redact the entries first. */
 export function renderHtml(entries: readonly Entry[]): string {
