@@ -19,6 +19,7 @@ export const rounded = (value: number): number => (value >= 100 ? Math.round(val
 export function describe(figure: Figure): string {
   const { name, value, unit, atMost, notes = [] } = figure;
   const amount = (number: number) => `${rounded(number)} ${unit}`.trim();
+  if (atMost === Number.POSITIVE_INFINITY) return `        ${name}: ${amount(value)}`;
   const verdict = `${isMet(figure) ? "met   " : "MISSED"}  ${name}: ${amount(value)} (at most ${amount(atMost)})`;
   return [verdict, ...notes].join("\n        ");
 }

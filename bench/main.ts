@@ -5,7 +5,9 @@ import { cpus, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
 import { describe, isMet, type Measure } from "./figure.ts";
 
-const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {};
+const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
+  runtime: () => import("./runtime.ts"),
+};
 
 const known = Object.keys(BENCHMARKS);
 const names = process.argv.length > 2 ? process.argv.slice(2) : known;
