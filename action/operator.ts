@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { UsageError } from "../src/cli/exit.ts";
-import type { SourceFile } from "../src/config/formats/yaml.ts";
-import { type Layer, parseOperator } from "../src/config/load.ts";
+import type { SourceFile } from "../src/config/formats/source.ts";
+import type { Layer } from "../src/config/layer.ts";
+import { parseOperator } from "../src/config/load.ts";
 import type { Mirror } from "../src/git/types.ts";
 import { setting } from "../src/model/settings.ts";
 import { tipOf } from "../src/run/publish/branches.ts";

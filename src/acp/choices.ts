@@ -1,6 +1,7 @@
 import type { SessionConfigOption, SessionModeState } from "@agentclientprotocol/sdk/unstable";
 import { UsageError } from "../cli/exit.ts";
 import type { Local } from "../cli/local.ts";
+import { primaryAgents } from "../config/agents.ts";
 import type { Config } from "../config/config.ts";
 import type { AgentConfig } from "../config/definitions.ts";
 
@@ -18,7 +19,7 @@ export class Choices {
   constructor({ config, fallback }: Pick<Local, "config" | "fallback">) {
     this.#config = config;
     this.#configuredModel = config.model ?? fallback;
-    this.#primaries = [...config.agents.values()].filter(({ mode, hidden }) => mode !== "subagent" && !hidden);
+    this.#primaries = primaryAgents(config.agents);
     const models = [config.model, fallback, ...this.#primaries.map(({ model }) => model), ...config.models.keys()];
     this.#offered = new Map([
       ["mode", this.#primaries.map(({ name }) => name)],

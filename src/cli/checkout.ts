@@ -1,7 +1,9 @@
 import { realpath, stat } from "node:fs/promises";
+import { primaryAgents } from "../config/agents.ts";
 import type { Config } from "../config/config.ts";
 import { folderFiles } from "../config/files/folder.ts";
-import { type Layer, loadConfig } from "../config/load.ts";
+import type { Layer } from "../config/layer.ts";
+import { loadConfig } from "../config/load.ts";
 import { UsageError } from "./exit.ts";
 import { readOperator } from "./operator.ts";
 import { printable } from "./terminal.ts";
@@ -28,9 +30,7 @@ export async function openCheckout(
 }
 
 export function requireAgent({ agents }: Config, name: string | undefined, role: "primary" | "any"): void {
-  const names = [...agents.values()]
-    .filter(({ mode, hidden }) => role === "any" || (mode !== "subagent" && !hidden))
-    .map((agent) => agent.name);
+  const names = (role === "any" ? [...agents.values()] : primaryAgents(agents)).map((agent) => agent.name);
   if (name !== undefined && !names.includes(name)) throw new UsageError(`Set --agent to one of ${names.join(", ")}.`);
 }
 

@@ -1,7 +1,7 @@
 import type { Config } from "../config/config.ts";
 import { folderFiles } from "../config/files/folder.ts";
-import { ConfigError, loadConfig } from "../config/load.ts";
-import { describeProblem } from "../config/problems.ts";
+import { loadConfig } from "../config/load.ts";
+import { ConfigError, describeProblem } from "../config/problems.ts";
 import { modelSecrets } from "../model/providers.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { checkoutFolder } from "./checkout.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { unescape as percentDecode } from "node:querystring";
-import type { Layer } from "../config/load.ts";
+import type { Layer } from "../config/layer.ts";
 import { type Check, type Finding, ok, perform, skip, warn } from "../doctor/check.ts";
 import { githubChecks } from "../doctor/github.ts";
 import { settingsCheck } from "../doctor/settings.ts";

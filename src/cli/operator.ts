@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { type Layer, parseOperator } from "../config/load.ts";
+import type { Layer } from "../config/layer.ts";
+import { parseOperator } from "../config/load.ts";
 import { ENGINE_NAMES, type EngineName } from "../sandbox/sandbox.ts";
 import { UsageError } from "./exit.ts";
 

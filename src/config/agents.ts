@@ -64,11 +64,14 @@ export function resolveAgents(changes: readonly AgentChange[], rules: readonly L
   );
 }
 
+/** The agents that can take a request. */
+export function primaryAgents(agents: ReadonlyMap<string, AgentConfig>): AgentConfig[] {
+  return [...agents.values()].filter(({ hidden, mode }) => !hidden && mode !== "subagent");
+}
+
 /** Without a choice: `build`, else a custom agent, else `plan`. Throws a `ConfigError` if none can take a request. */
 export function chooseDefaultAgent(agents: ReadonlyMap<string, AgentConfig>, chosen: string | undefined): string {
-  const able = [...agents.values()]
-    .filter(({ hidden, mode }) => !hidden && mode !== "subagent")
-    .map(({ name }) => name);
+  const able = primaryAgents(agents).map(({ name }) => name);
   const workers = able.filter((name) => !ONLOOKERS.includes(name));
   const wanted = chosen ? [chosen] : [DEFAULTS.default_agent, ...workers, "plan"];
   const found = wanted.find((name) => able.includes(name));

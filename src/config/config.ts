@@ -7,9 +7,9 @@ import type {
   SearchConfig,
   SkillConfig,
 } from "./definitions.ts";
+import type { PluginsConfig } from "./plugins.ts";
 import type { ProgramsConfig } from "./schema/languages.ts";
 import type { McpConfig } from "./schema/mcp.ts";
-import type { PluginsConfig } from "./schema/plugins.ts";
 
 /** Every layer, resolved. */
 export interface Config {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Config, Files, Instruction } from "./config.ts";
-import { LIMITS } from "./formats/yaml.ts";
+import { LIMITS } from "./limits.ts";
 import { quote } from "./problems.ts";
 import { insideRepository } from "./references.ts";
 

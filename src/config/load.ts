@@ -1,20 +1,19 @@
 import type { Rule } from "../permission/rule.ts";
 import type { Config, Files } from "./config.ts";
-import { LIMITS, parseYaml, type SourceFile } from "./formats/yaml.ts";
+import type { SourceFile } from "./formats/source.ts";
+import { parseYaml } from "./formats/yaml.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
-import { joinLayers, type Layer, layerFromTree, layerFromValue } from "./layer.ts";
+import { joinLayers, type Layer } from "./layer.ts";
+import { LIMITS } from "./limits.ts";
 import { loadSkills, markdownLayer } from "./markdown.ts";
+import { findPlugins } from "./plugins.ts";
 import { ConfigError } from "./problems.ts";
 import { expand, repositorySources, type Sources } from "./references.ts";
 import { commandsOf, withDefaults } from "./resolve.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
-import { leakedReferences, serverSecrets } from "./schema/mcp.ts";
-import { findPlugins } from "./schema/plugins.ts";
+import { leakedReferences, mcpSecrets } from "./schema/mcp.ts";
 import { DEFAULTS } from "./schema/settings.ts";
-
-export type { Layer } from "./layer.ts";
-export { ConfigError } from "./problems.ts";
-export { DEFAULT_IMAGE } from "./schema/settings.ts";
+import { layerFromTree, layerFromValue } from "./strict.ts";
 
 export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
 const OPENCODE_FILES = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
@@ -101,7 +100,7 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
     const variables = Object.fromEntries((layer.settings.env ?? []).map((name) => [name, env[name]]));
     const leaks = leakedReferences(file.path, written, Object.keys(variables));
     if (leaks.length > 0) throw new ConfigError(leaks);
-    layers.push({ ...layer, secrets: [...secrets, ...serverSecrets(layer.settings.mcp)], variables });
+    layers.push({ ...layer, secrets: [...secrets, ...mcpSecrets(layer.settings.mcp)], variables });
   }
   return joinLayers([
     ...layers,

@@ -2,10 +2,12 @@ import { posix } from "node:path";
 import type { Files } from "./config.ts";
 import type { SkillConfig } from "./definitions.ts";
 import { parseFrontMatter } from "./formats/front-matter.ts";
-import { LIMITS, type Located, type SourceFile } from "./formats/yaml.ts";
+import type { Located } from "./formats/located.ts";
+import type { SourceFile } from "./formats/source.ts";
 import { readAgent, readCommand } from "./laptop/definitions.ts";
 import { Findings } from "./laptop/findings.ts";
 import { EMPTY_LAYER, joinLayers, type Layer } from "./layer.ts";
+import { LIMITS } from "./limits.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { insideRepository } from "./references.ts";
 

@@ -1,6 +1,8 @@
 import { posix } from "node:path";
 import type { Files } from "./config.ts";
-import { decode, LIMITS, type Located, withChildren } from "./formats/yaml.ts";
+import { type Located, withChildren } from "./formats/located.ts";
+import { decode } from "./formats/source.ts";
+import { LIMITS } from "./limits.ts";
 import { ConfigError, type Problem, quote } from "./problems.ts";
 
 const REFERENCE = /\{(env|file):([^{}]+)\}/g;

@@ -1,6 +1,7 @@
 import { execa } from "execa";
 import { engineChoice } from "../cli/operator.ts";
-import { type Layer, operatorDefaults } from "../config/load.ts";
+import type { Layer } from "../config/layer.ts";
+import { operatorDefaults } from "../config/load.ts";
 import { modelsOf } from "../config/resolve.ts";
 import { checkGit } from "../git/check.ts";
 import { openModel } from "../model/providers.ts";

@@ -1,6 +1,7 @@
 import type { Config } from "../config/config.ts";
 import type { ModelConfig } from "../config/definitions.ts";
-import type { Layer, LoadOptions } from "../config/load.ts";
+import type { Layer } from "../config/layer.ts";
+import type { LoadOptions } from "../config/load.ts";
 import type { Mirror } from "../git/types.ts";
 import type { OwnerFileReader } from "../github/api/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";

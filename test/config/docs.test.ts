@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { LIMITS } from "../../src/config/formats/yaml.ts";
 import { MAX_INSTRUCTION_BYTES } from "../../src/config/instructions.ts";
+import { LIMITS } from "../../src/config/limits.ts";
 import { parseOperator } from "../../src/config/load.ts";
 import { DEFAULTS, settingsSchema } from "../../src/config/schema/settings.ts";
 import { defaultRules } from "../../src/permission/defaults.ts";

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { ConfigError, DEFAULT_IMAGE, loadConfig, operatorDefaults, parseOperator } from "../../src/config/load.ts";
+import { loadConfig, operatorDefaults, parseOperator } from "../../src/config/load.ts";
+import { ConfigError } from "../../src/config/problems.ts";
+import { DEFAULT_IMAGE } from "../../src/config/schema/settings.ts";
 
 const FILE = ".github/agent.yml";
 const files = (contents) => ({

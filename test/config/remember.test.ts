@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { ConfigError, parseOperator } from "../../src/config/load.ts";
+import { parseOperator } from "../../src/config/load.ts";
+import { ConfigError } from "../../src/config/problems.ts";
 import { addRules, renderRules } from "../../src/config/rules/remember.ts";
 import { compilePolicy } from "../../src/permission/policy.ts";
 

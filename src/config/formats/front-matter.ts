@@ -1,5 +1,8 @@
+import { LIMITS } from "../limits.ts";
 import { ConfigError } from "../problems.ts";
-import { decode, isMapping, LIMITS, type Located, parseYaml, type SourceFile } from "./yaml.ts";
+import { isMapping, type Located } from "./located.ts";
+import { decode, type SourceFile } from "./source.ts";
+import { parseYaml } from "./yaml.ts";
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;

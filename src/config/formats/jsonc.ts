@@ -1,6 +1,7 @@
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { ConfigError, quote } from "../problems.ts";
-import { decode, LIMITS, type Located, objectToKey, pastingFix, type SourceFile } from "./yaml.ts";
+import { type Located, objectToKey, objectToSize } from "./located.ts";
+import { decode, pastingFix, type SourceFile } from "./source.ts";
 
 /** In JSON the last of two equal keys wins. At or below these, the one that lost could be a deny. */
 const MAY_HOLD_RULES = /^(?:permissions?|tools|agents?|mode)$/;
@@ -23,10 +24,8 @@ export function parseJsonc(file: SourceFile): Located {
   function begin(index: number): Open {
     const place = property ?? { key: `${open.at(-1)?.children.size ?? 0}`, line: index + 1 };
     property = undefined;
-    if (open.length > LIMITS.depth)
-      throw refuse(place.line, `Values nest more than ${LIMITS.depth} levels deep. Flatten them.`);
-    if (++values > LIMITS.values)
-      throw refuse(place.line, `The file has more than ${LIMITS.values} values. Remove some.`);
+    const excess = objectToSize(open.length, ++values);
+    if (excess) throw refuse(place.line, excess);
     return { ...place, children: new Map() };
   }
   function end({ key, line, children }: Open, value: unknown): void {

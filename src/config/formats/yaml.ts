@@ -1,48 +1,8 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode, parseDocument, type YAMLError } from "yaml";
+import { LIMITS } from "../limits.ts";
 import { ConfigError, quote } from "../problems.ts";
-
-export const LIMITS = {
-  bytes: 128 * 1024,
-  aliases: 100,
-  depth: 20,
-  values: 20_000,
-  references: 100,
-  insertedBytes: 1024 * 1024,
-  frontMatterBytes: 16 * 1024,
-  definitions: 500,
-  tools: 200,
-  paths: 100,
-  instructionFiles: 100,
-  instructionBytes: 256 * 1024,
-  warnings: 20,
-} as const;
-
-export interface SourceFile {
-  readonly path: string;
-  readonly bytes: Uint8Array;
-}
-
-/** A value, and where each part of it was written. */
-export interface Located {
-  readonly value: unknown;
-  /** The text before its references were filled in, which is what a message may show. */
-  readonly written?: string;
-  /** For a map's entry, the line of its key. */
-  readonly line: number;
-  /** Entries or items in written order, which an object would lose for keys that look like numbers. */
-  readonly children: ReadonlyMap<string, Located>;
-}
-
-export function isMapping({ value }: Located): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-/** The same map or list, with other contents. */
-export function withChildren(node: Located, entries: readonly (readonly [string, Located])[]): Located {
-  const values = entries.map(([key, { value }]) => [key, value] as const);
-  const value = Array.isArray(node.value) ? values.map(([, item]) => item) : Object.fromEntries(values);
-  return { value, line: node.line, children: new Map(entries) };
-}
+import { type Located, objectToKey, objectToSize } from "./located.ts";
+import { decode, pastingFix, type SourceFile } from "./source.ts";
 
 /** Repeated keys are looked for below, because the library's own search is quadratic. */
 export const PLAIN_DATA = {
@@ -85,8 +45,8 @@ export function parseYaml(file: SourceFile): Located {
   let values = 0;
 
   function locate(node: ParsedNode | null, line: number, depth: number): Located {
-    if (depth > LIMITS.depth) throw refuse(line, `Values nest more than ${LIMITS.depth} levels deep. Flatten them.`);
-    if (++values > LIMITS.values) throw refuse(line, `The file has more than ${LIMITS.values} values. Remove some.`);
+    const excess = objectToSize(depth, ++values);
+    if (excess) throw refuse(line, excess);
     // YAML would read `! test -f a` as a tag and a command that means the opposite.
     if (node?.tag === "!") throw refuse(line, `A leading ! is read as a tag. ${QUOTE_IT}`);
     const children = new Map<string, Located>();
@@ -116,31 +76,4 @@ export function parseYaml(file: SourceFile): Located {
   }
 
   return locate(document.contents, lineAt(document.contents?.range[0] ?? 0), 0);
-}
-
-export function objectToKey(name: string, earlier: Located | undefined): string | undefined {
-  if (earlier) return `${quote(name)} is already set on line ${earlier.line}. Join the two, or remove one.`;
-  if (name === "<<") return "A merge key (<<) leaves the order of rules unclear. Write the entries out.";
-  if (name === "__proto__") return "__proto__ cannot be a key. Rename it.";
-  const fix = pastingFix(name);
-  return fix && `${quote(name)} is not what it looks like. ${fix}`;
-}
-
-/** Text pasted from a page brings characters that look right. In a pattern they would keep a deny from matching. */
-export function pastingFix(text: string): string | undefined {
-  if (/[\u00a0\u200b\u202f\u3000]/.test(text)) return "It has a no-break or invisible space. Type plain spaces.";
-  if (/^\s*[“”‘’]/.test(text)) return "Replace the curly quotes with straight ones.";
-  return text.startsWith("```") ? "Remove the Markdown fence around the settings." : undefined;
-}
-
-export function decode({ path, bytes }: SourceFile): string {
-  if (bytes.length > LIMITS.bytes) {
-    const message = `The file is larger than ${LIMITS.bytes / 1024} KiB. Shorten it, or move a part to another file.`;
-    throw new ConfigError([{ file: path, line: 1, message }]);
-  }
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
-  } catch (cause) {
-    throw new ConfigError([{ file: path, line: 1, message: "The file is not UTF-8. Save it as UTF-8." }], { cause });
-  }
 }

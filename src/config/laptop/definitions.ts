@@ -1,6 +1,6 @@
 import type { AgentChange } from "../agents.ts";
 import type { CommandConfig } from "../definitions.ts";
-import type { Located } from "../formats/yaml.ts";
+import type { Located } from "../formats/located.ts";
 import { present } from "../layer.ts";
 import { quote } from "../problems.ts";
 import { agentSchema, commandSchema } from "../schema/settings.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isMapping, type Located } from "../formats/yaml.ts";
+import { isMapping, type Located } from "../formats/located.ts";
 import { EMPTY_LAYER, type Layer } from "../layer.ts";
 import { ConfigError, describeProblem, type Problem, quote } from "../problems.ts";
 

@@ -1,12 +1,13 @@
 import type { AgentChange } from "../agents.ts";
 import type { Files } from "../config.ts";
 import { parseJsonc } from "../formats/jsonc.ts";
-import { isMapping, type Located, type SourceFile, withChildren } from "../formats/yaml.ts";
+import { isMapping, type Located, withChildren } from "../formats/located.ts";
+import type { SourceFile } from "../formats/source.ts";
 import type { Layer } from "../layer.ts";
+import { besideFile } from "../plugins.ts";
 import { quote } from "../problems.ts";
 import { expand, repositorySources } from "../references.ts";
 import { salvageServers } from "../schema/mcp.ts";
-import { besideFile } from "../schema/plugins.ts";
 import { settingsSchema } from "../schema/settings.ts";
 import { readAgent, readCommand } from "./definitions.ts";
 import { Findings } from "./findings.ts";

@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
-import { isMapping, LIMITS, type Located } from "../formats/yaml.ts";
+import { isMapping, type Located } from "../formats/located.ts";
+import { LIMITS } from "../limits.ts";
 import { quote } from "../problems.ts";
 import { cleanPath, entries, misnamed, PERMISSIONS, unexpanded } from "../rules/read.ts";
 import type { LayerRule } from "../rules/tool-switches.ts";

@@ -1,7 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
 import type { Rule } from "../../permission/rule.ts";
-import type { Located } from "../formats/yaml.ts";
+import type { Located } from "../formats/located.ts";
 import { type Problem, quote } from "../problems.ts";
 import { actionSchema } from "../schema/settings.ts";
 

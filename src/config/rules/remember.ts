@@ -14,10 +14,11 @@ import {
 import { compilePolicy } from "../../permission/policy.ts";
 import type { Rule } from "../../permission/rule.ts";
 import { compileWildcard } from "../../permission/wildcard.ts";
-import { PLAIN_DATA, parseYaml, withChildren } from "../formats/yaml.ts";
-import { layerFromTree } from "../layer.ts";
+import { withChildren } from "../formats/located.ts";
+import { PLAIN_DATA, parseYaml } from "../formats/yaml.ts";
 import { REPOSITORY_FILES } from "../load.ts";
 import { referencesIn } from "../references.ts";
+import { layerFromTree } from "../strict.ts";
 import { type Line, linesToAppend, mayOverlap, stillInForce, wouldLiftGuard } from "./precedence.ts";
 
 type Grant = Pick<Rule, "permission" | "pattern">;

@@ -106,6 +106,25 @@ export const shellCommands = listOf(
   "Write a command or a list of commands, such as [npm ci].",
 );
 
+type Scalar = string | number | boolean;
+
+export function scalar(fix: string): z.ZodType<Scalar> {
+  return z.union([z.string(), z.number(), z.boolean()], fix);
+}
+
+/** A program and its arguments. Without quotes, a line of text can only mean its words. */
+export function commandLine(fix: string): z.ZodType<string | Scalar[]> {
+  return z.union([z.array(scalar(fix)).min(1, fix), matching(/^[^"'\\|&;<>]+$/, fix)], fix);
+}
+
+export function wordsOf(command: string | Scalar[]): string[] {
+  return typeof command === "string" ? command.split(/\s+/) : command.map(String);
+}
+
+export const variables = z
+  .record(z.string(), scalar("Write text."), "Write a map from variables' names to values.")
+  .nullish();
+
 /** A week, which also keeps the deadline within what a timer can hold. */
 const MAX_MINUTES = 7 * 24 * 60;
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { flag, listOf, matching, section } from "./fields.ts";
+import { commandLine, flag, listOf, matching, section, variables, wordsOf } from "./fields.ts";
 
 /** A language server or a formatter, as configured. What is left out comes from the well-known one of that name. */
 export interface ProgramConfig {
@@ -21,16 +21,9 @@ const COMMAND_FIX = "Write the program and its arguments as a list, such as [gop
 const EXTENSION_FIX = "Write the endings of file names, such as [.ts, .tsx].";
 const NAME_FIX = "Write a name, such as typescript.";
 
-const scalar = (fix: string): z.ZodType<string | number | boolean> =>
-  z.union([z.string(), z.number(), z.boolean()], fix);
-const variables = z.record(z.string(), scalar("Write text."), "Write a map from variables' names to values.").nullish();
-
 const entry = section(
   {
-    // Without quotes, a command line can only mean its words.
-    command: z
-      .union([z.array(scalar(COMMAND_FIX)).min(1, COMMAND_FIX), matching(/^[^"'\\|&;<>]+$/, COMMAND_FIX)], COMMAND_FIX)
-      .nullish(),
+    command: commandLine(COMMAND_FIX).nullish(),
     extensions: listOf(matching(/^\*?[\w.+-]+$/, EXTENSION_FIX), EXTENSION_FIX).nullish(),
     env: variables,
     environment: variables,
@@ -67,7 +60,7 @@ function programOf(name: string, fields: z.output<typeof entry>): ProgramConfig 
   return {
     name,
     disabled: disabled ?? undefined,
-    command: typeof command === "string" ? command.split(/\s+/) : command?.map(String),
+    command: command ? wordsOf(command) : undefined,
     extensions: extensions?.map((ending) => ending.replace(/^\*?\.?/, ".").toLowerCase()),
     env: Object.fromEntries(Object.entries({ ...environment, ...env }).map(([key, value]) => [key, String(value)])),
     initialization: initialization ?? undefined,

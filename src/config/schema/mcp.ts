@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { isMapping, type Located } from "../formats/yaml.ts";
+import { isMapping, type Located } from "../formats/located.ts";
 import type { Findings } from "../laptop/findings.ts";
 import { type Problem, quote } from "../problems.ts";
 import { referencesIn } from "../references.ts";
-import { amount, duration, flag, matching, oneOf, section } from "./fields.ts";
+import { amount, commandLine, duration, flag, matching, oneOf, scalar, section, variables, wordsOf } from "./fields.ts";
 
 const MAX_SERVERS = 50;
 const MAX_TIMEOUT_MS = 3_600_000;
@@ -40,9 +40,6 @@ const URL_FIX = "Write an address that starts with https://, and put any passwor
 const TIMEOUT_FIX = "Write milliseconds, or a number and a unit such as 90s, up to 1h.";
 const OAUTH_FIX = "Write false, or a map of clientId, clientSecret, scope and callbackPort.";
 
-const scalar = (fix: string): z.ZodType<string | number | boolean> =>
-  z.union([z.string(), z.number(), z.boolean()], fix);
-const variables = z.record(z.string(), scalar("Write text."), "Write a map from variables' names to values.").nullish();
 const word = matching(/\S/, "Write text.").nullish();
 
 const oauth = section(
@@ -53,10 +50,7 @@ const oauth = section(
 const entry = section(
   {
     type: oneOf(["local", "remote"]).nullish(),
-    // Without quotes, a command line can only mean its words.
-    command: z
-      .union([z.array(scalar(COMMAND_FIX)).min(1, COMMAND_FIX), matching(/^[^"'\\|&;<>]+$/, COMMAND_FIX)], COMMAND_FIX)
-      .nullish(),
+    command: commandLine(COMMAND_FIX).nullish(),
     args: z.array(scalar("Write text."), "Write a list.").nullish(),
     environment: variables,
     env: variables,
@@ -163,7 +157,7 @@ export function mcpOf(settings: { mcp?: Entries | null; code_mode?: boolean | nu
 }
 
 /** What may be a credential among the remote servers' settings. Masking a value such as `issues` would spoil all text. */
-export function serverSecrets(entries: Entries | null | undefined): string[] {
+export function mcpSecrets(entries: Entries | null | undefined): string[] {
   return Object.values(entries ?? {}).flatMap((server) => {
     if (!server?.url) return [];
     const sent = [...Object.entries(texts(server.headers)), ...new URL(server.url).searchParams].flatMap(
@@ -186,7 +180,7 @@ function serverOf(name: string, fields: Entry): McpServer[] {
     return [{ ...common, url, headers: texts(headers), oauth: oauth !== false && Object.fromEntries(given) }];
   }
   if (!command) return [];
-  const words = [...(typeof command === "string" ? command.split(/\s+/) : command), ...(args ?? [])].map(String);
+  const words = [...wordsOf(command), ...wordsOf(args ?? [])];
   return [{ ...common, command: words, env: texts({ ...environment, ...env }), cwd: cwd ?? undefined }];
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { LIMITS } from "../formats/yaml.ts";
+import { LIMITS } from "../limits.ts";
 import { amount, budgetOf, count, flag, listOf, matching, section, shellCommands, switchable } from "./fields.ts";
 
 export const PULL_DEFAULTS = {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { PluginFile } from "../../config/schema/plugins.ts";
+import type { PluginFile } from "../../config/plugins.ts";
 import type { Channel } from "../../sandbox/channel.ts";
 import { type Answer, type Connection, connect, type Patience } from "./connection.ts";
 import { type HookName, OPERATORS_HOOKS, type Requests, SHARED_HOOKS, type Sources } from "./protocol.ts";

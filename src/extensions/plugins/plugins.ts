@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { PluginsConfig } from "../../config/schema/plugins.ts";
+import type { PluginsConfig } from "../../config/plugins.ts";
 import { modelSecrets } from "../../model/settings.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Entry } from "../../session/events.ts";

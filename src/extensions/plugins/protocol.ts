@@ -1,4 +1,4 @@
-import type { PluginFile } from "../../config/schema/plugins.ts";
+import type { PluginFile } from "../../config/plugins.ts";
 import type { Hooks, InSession } from "./api.d.ts";
 
 export type HookName = Exclude<keyof Hooks, "tool">;

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { PluginsConfig } from "../../config/schema/plugins.ts";
+import type { PluginsConfig } from "../../config/plugins.ts";
 import { candidates, type Sources } from "./protocol.ts";
 
 const MAX_IMPORTS = 500;

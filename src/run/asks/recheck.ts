@@ -1,8 +1,10 @@
 // A journal that is kept in the repository proves no approval: one counts only while GitHub bears it out.
+
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { indexedFiles } from "../../config/files/indexed.ts";
-import { ConfigError, loadConfig } from "../../config/load.ts";
+import { loadConfig } from "../../config/load.ts";
+import { ConfigError } from "../../config/problems.ts";
 import type { Mirror } from "../../git/types.ts";
 import { DEFAULT_SLUG, parseCommand } from "../../github/events/command.ts";
 import type { Original } from "../../github/types.ts";

@@ -1,5 +1,7 @@
+import type { Layer } from "../../config/layer.ts";
 import { EMPTY_LAYER, joinLayers } from "../../config/layer.ts";
-import { ConfigError, type Layer, parseOwner, REPOSITORY_FILES, repositoryLayer } from "../../config/load.ts";
+import { parseOwner, REPOSITORY_FILES, repositoryLayer } from "../../config/load.ts";
+import { ConfigError } from "../../config/problems.ts";
 import { automationOf, triggersOf } from "../../config/resolve.ts";
 import { isBy } from "../../github/api/connection.ts";
 import { canWrite } from "../../github/client.ts";

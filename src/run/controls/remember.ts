@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises";
 import type { Config } from "../../config/config.ts";
 import { indexedFiles } from "../../config/files/indexed.ts";
-import { ConfigError, inheritedRules, REPOSITORY_FILES } from "../../config/load.ts";
+import { inheritedRules, REPOSITORY_FILES } from "../../config/load.ts";
+import { ConfigError } from "../../config/problems.ts";
 import { addRules, renderRules } from "../../config/rules/remember.ts";
 import type { Mirror } from "../../git/types.ts";
 import { isRefusal } from "../../github/api/refusal.ts";

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { policyOf } from "../../agent/natures.ts";
 import type { Config } from "../../config/config.ts";
-import { ConfigError } from "../../config/load.ts";
+import { ConfigError } from "../../config/problems.ts";
 import type { Mirror } from "../../git/types.ts";
 import type { Repository } from "../../github/types.ts";
 import { undoReplies } from "../../github/words/undo.ts";

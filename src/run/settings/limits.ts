@@ -1,5 +1,5 @@
 // The operator's limits on who gets work, with what, and how much of it.
-import type { Layer } from "../../config/load.ts";
+import type { Layer } from "../../config/layer.ts";
 import { withDefaults } from "../../config/resolve.ts";
 import { inUtc } from "../../github/api/rate-limit.ts";
 import type { RepositoryRef } from "../../github/types.ts";

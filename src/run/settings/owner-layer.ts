@@ -1,5 +1,6 @@
+import type { Layer } from "../../config/layer.ts";
 import { EMPTY_LAYER } from "../../config/layer.ts";
-import { type Layer, parseOwner } from "../../config/load.ts";
+import { parseOwner } from "../../config/load.ts";
 import type { Start } from "../../session/events.ts";
 import type { Desk } from "../job.ts";
 

@@ -1,6 +1,6 @@
 import { parse } from "node:path";
 import { z } from "zod";
-import type { PluginFile } from "../../../config/schema/plugins.ts";
+import type { PluginFile } from "../../../config/plugins.ts";
 import type { Folders, Hooks, Plugin, ToolDefinition } from "../api.d.ts";
 import type { Requests } from "../protocol.ts";
 import { shellIn } from "./shell.ts";
