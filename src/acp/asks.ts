@@ -4,6 +4,7 @@ import type { Answer, Ask, AskItem } from "../session/ask.ts";
 import { reveal, revealLine } from "../session/reveal.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
+import { oneAtATime } from "../session/turns.ts";
 import { hunksOf, titleOf, verbatim } from "./content.ts";
 
 export const BY = "editor";
@@ -15,10 +16,10 @@ export type PermissionRequest = Omit<RequestPermissionRequest, "sessionId">;
  * A question needs words, so it parks the run and the next prompt is the reply.
  */
 export function editorAsker(session: Session, put: (ask: Ask) => Promise<string | undefined>): Asker {
-  let turn: Promise<void> = Promise.resolve();
+  const inTurn = oneAtATime();
   return {
-    wait(state, signal) {
-      const hear = async (): Promise<void> => {
+    wait: (state, signal) =>
+      inTurn(async () => {
         signal.throwIfAborted();
         // An `always` may have released it while it waited for its turn.
         if (state.answer) return;
@@ -27,11 +28,7 @@ export function editorAsker(session: Session, put: (ask: Ask) => Promise<string 
         signal.throwIfAborted();
         if (!state.answer)
           await answer({ session, run: session.run as Run }, state.ask.id, answerOf(state.ask, picked));
-      };
-      const heard = turn.then(hear);
-      turn = heard.catch(() => {});
-      return heard;
-    },
+      }),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { ToolCall, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import { printable } from "../cli/terminal.ts";
+import { parseJson } from "../session/json.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import { editorPath, hunksOf, titleOf, verbatim } from "./content.ts";
 
@@ -32,7 +33,7 @@ const telling = z
 
 /** A call as the model made it. `by` names a subagent. */
 export function describeCall(folder: string, call: CallPart, by: string | undefined): Omit<ToolCall, "toolCallId"> {
-  const rawInput = parsed(call.input);
+  const rawInput = parseJson(call.input) ?? call.input;
   const { filePath, command, pattern, url, query, description } = telling.parse(rawInput);
   const subject = command ?? filePath ?? pattern ?? url ?? query ?? description;
   const path = filePath && editorPath(folder, filePath);
@@ -57,12 +58,4 @@ export function describeResult(folder: string, result: CallResult): Omit<ToolCal
     content: [...changes, verbatim(printable(result.output))],
     locations: paths?.map((path) => ({ path })),
   };
-}
-
-function parsed(input: string): unknown {
-  try {
-    return JSON.parse(input);
-  } catch {
-    return input;
-  }
 }

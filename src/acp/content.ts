@@ -3,6 +3,7 @@ import type { ToolCallContent } from "@agentclientprotocol/sdk/unstable";
 import { parsePatch } from "diff";
 import { printable } from "../cli/terminal.ts";
 import { INSIDE } from "../sandbox/engines/layout.ts";
+import { abridge } from "../session/shorten.ts";
 import { fence } from "../transcript/markdown/markup.ts";
 
 const MAX_TITLE_CHARS = 120;
@@ -10,8 +11,7 @@ const MAX_TITLE_CHARS = 120;
 const NOTE = /(?:^|\n)[^-+ @\\\n]/;
 
 export function titleOf(text: string): string {
-  const line = printable(text).replaceAll(/\s+/g, " ").trim();
-  return line.length > MAX_TITLE_CHARS ? `${line.slice(0, MAX_TITLE_CHARS)}…` : line;
+  return abridge(printable(text).replaceAll(/\s+/g, " ").trim(), MAX_TITLE_CHARS);
 }
 
 /** Editors render text as Markdown, where an image in a tool's output would be fetched. */

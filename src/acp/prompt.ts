@@ -4,7 +4,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk/unstable";
 import { asUsageError, UsageError } from "../cli/exit.ts";
 import type { Enclosures } from "../run/local.ts";
 import type { Attachment } from "../session/messages.ts";
-import { fitImage, MAX_ATTACHED_BYTES, mediaTypeOf } from "../tools/images.ts";
+import { attachmentOf, fitMedia, MAX_ATTACHED_BYTES, mediaTypeOf } from "../tools/images.ts";
 import { fence } from "../transcript/markdown/markup.ts";
 import { below } from "./content.ts";
 
@@ -30,9 +30,9 @@ export async function readPrompt(blocks: readonly ContentBlock[], folder: string
     const name = path ?? uri ?? `image-${attachments.length + 1}`;
     // An editor splits a sentence around each mention, so the name takes the mention's place.
     prompt += `${/\S$/.test(prompt) ? " " : ""}[${name}]`;
-    if (block.type === "image") attachments.push(await attachmentOf(name, block.data, signal));
+    if (block.type === "image") attachments.push(await attach(name, block.data, signal));
     else if (block.type === "resource_link") path && files.add(path);
-    else if ("blob" in block.resource) attachments.push(await attachmentOf(name, block.resource.blob, signal));
+    else if ("blob" in block.resource) attachments.push(await attach(name, block.resource.blob, signal));
     else text += `\n\n[${name}], as the editor has it:\n${fence(block.resource.text, "")}`;
   }
   if (prompt.trim() === "") throw new UsageError("The prompt is empty. Say what the agent should do.");
@@ -51,13 +51,12 @@ async function pathOf(uri: string, folder: string): Promise<string | undefined> 
 }
 
 /** What a provider would refuse must not enter the history, where it would be sent again at every step. */
-async function attachmentOf(name: string, base64: string, signal: AbortSignal): Promise<Attachment> {
+async function attach(name: string, base64: string, signal: AbortSignal): Promise<Attachment> {
   const bytes = Buffer.from(base64, "base64");
   const mediaType = mediaTypeOf(bytes);
   if (!mediaType) throw new UsageError(`${name} is not a PNG, JPEG, GIF, WebP or PDF. Convert it, or leave it out.`);
-  const whole = { mediaType, bytes };
-  const media = mediaType.startsWith("image/") ? await fitImage(name, whole, signal).catch(asUsageError) : whole;
+  const media = await fitMedia(name, { mediaType, bytes }, signal).catch(asUsageError);
   if (media.bytes.length > MAX_ATTACHED_BYTES)
     throw new UsageError(`${name} is larger than ${MAX_ATTACHED_BYTES / 2 ** 20} MiB. Send a smaller copy.`);
-  return { name, mediaType: media.mediaType, base64: media.bytes.toString("base64") };
+  return attachmentOf(name, media);
 }

@@ -67,6 +67,6 @@ export async function equipment(agent: Agent): Promise<Omit<Prompt, "messages">>
   return { system: agent.system, tools: agent.offered.map(describeTool), tuning: tuningOf(agent.profile) };
 }
 
-export function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {
+function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {
   return { temperature, topP, variant, options };
 }

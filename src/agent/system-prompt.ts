@@ -1,4 +1,5 @@
 import type { Agent } from "./agent.ts";
+import { headed } from "./instructions.ts";
 import { isReadOnly, suits } from "./natures.ts";
 import build from "./prompts/build.md?raw";
 import duplicatePr from "./prompts/duplicate-pr.md?raw";
@@ -36,12 +37,9 @@ export function systemPrompt(agent: Reader, today: Date): string[] {
       : "Network: none",
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
-  const instructions = config.instructions.map(
-    ({ path, text }) => `# The maintainers' instructions (${path})\n${text}`,
-  );
   return [
     paragraphs([role, familyNotes(model.family), trust, ending]),
-    paragraphs([environment, ...instructions, skillList(agent)]),
+    paragraphs([environment, ...config.instructions.map(headed), skillList(agent)]),
   ];
 }
 

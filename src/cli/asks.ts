@@ -2,9 +2,10 @@ import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import { type Asker, answer, Parked } from "../agent/ask.ts";
 import type { Answer, Ask } from "../session/ask.ts";
-import { reveal } from "../session/reveal.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
+import { oneAtATime } from "../session/turns.ts";
+import { describeAsk } from "./ask-text.ts";
 import { UsageError } from "./exit.ts";
 
 export type OnAsk = "prompt" | "deny" | "park";
@@ -18,10 +19,10 @@ export const SHORT = new Map(Object.entries({ y: "approve", yes: "approve", n: "
 /** Asks on standard error and hears the answer on standard input, one ask at a time, until `stop` aborts. */
 export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal): Asker {
   let input: Input | undefined;
-  let turn: Promise<void> = Promise.resolve();
+  const inTurn = oneAtATime();
   return {
-    wait(state, signal) {
-      const hear = async (): Promise<void> => {
+    wait: (state, signal) =>
+      inTurn(async () => {
         // An `always` may have released it while it waited for its turn.
         if (state.answer) return;
         if (mode === "prompt") input ??= new Input(stop);
@@ -32,11 +33,7 @@ export function terminalAsker(session: Session, mode: OnAsk, stop: AbortSignal):
         signal.throwIfAborted();
         const nobody: Answer = { verdict: "deny", text: "Nobody is there to answer." };
         await answer({ session, run: session.run as Run }, state.ask.id, given ?? nobody);
-      };
-      const heard = turn.then(hear);
-      turn = heard.catch(() => {});
-      return heard;
-    },
+      }),
   };
 }
 
@@ -73,10 +70,15 @@ export async function answerParked(session: Session, text: string): Promise<stri
     pending.some(({ kind }) => kind === "question"),
   );
   if (!given) return text;
-  const [ask, other] = pending.filter(({ id }) => id === (given.ask ?? id));
-  if (!ask || other) throw new UsageError(`Add the id of one ask: ${pending.map(({ id }) => id).join(", ")}.`);
-  await answer({ session, run }, ask.id, given.answer);
+  await answer({ session, run }, chooseAsk(pending, given.ask), given.answer);
   return undefined;
+}
+
+/** The id of the ask that was named, or of the only one. */
+export function chooseAsk(asks: readonly Ask[], named: string | undefined): string {
+  const [ask, other] = asks.filter(({ id }) => id === (named ?? id));
+  if (!ask || other) throw new UsageError(`Add the id of one ask: ${asks.map(({ id }) => id).join(", ")}.`);
+  return ask.id;
 }
 
 /** Resolves to nothing when the input ends first. */
@@ -103,30 +105,4 @@ export async function parseAnswer(
     return { ask: command.ask, answer: { verdict: command.intent, by: BY, text: command.text || undefined } };
   }
   return question && words ? { answer: { verdict: "reply", by: BY, text: words } } : undefined;
-}
-
-export function describeAsk({ id, kind, items, shown, reason }: Ask): string {
-  const lines = [
-    `\nAsk ${id}${shown.form === "arguments" ? `, for ${shown.tool}` : ""}`,
-    // The margin keeps what is shown from passing for a line of ours.
-    shown.text.trimEnd().replaceAll(/^/gm, "  │ "),
-    kind === "plan" && "Go ahead with this plan? To have it changed, deny with a reason.",
-    shown.form === "command" && shown.workdir && `In: ${oneLine(shown.workdir)}`,
-    reason && `The agent says: ${oneLine(reason)}`,
-    ...items.map(({ permission, subject, rule, unknown, always }) =>
-      [
-        `${permission} on ${oneLine(subject)}`,
-        rule ? `rule "${rule.pattern}" in ${rule.source}` : "no rule matches",
-        unknown && oneLine(unknown),
-        always && `always allows "${oneLine(always)}"`,
-      ]
-        .filter(Boolean)
-        .join("; "),
-    ),
-  ];
-  return reveal(lines.filter(Boolean).join("\n"));
-}
-
-function oneLine(text: string): string {
-  return text.replaceAll("\n", "⏎");
 }

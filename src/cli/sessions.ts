@@ -1,12 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { stateFolder } from "../session/state-folder.ts";
 import { UsageError } from "./exit.ts";
 
 /** Outside the checkout, where the agent can neither read nor rewrite its own record. */
 export function sessionsFolder(env: NodeJS.ProcessEnv): string {
-  const state = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return join(env.COUNTERSIGN_DATA || join(state, "countersign"), "sessions");
+  return join(stateFolder(env), "sessions");
 }
 
 export function sessionFolder(id: string, env: NodeJS.ProcessEnv): string {

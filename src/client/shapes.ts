@@ -13,7 +13,7 @@ export const problem = z
   .object({ error: z.string().describe("What is wrong, and what to do.") })
   .meta({ id: "Problem" });
 
-export const runSummary = z
+const runSummary = z
   .object({
     id: z.string(),
     status: z.enum(["working", "waiting", "finished", "out-of-budget", "cancelled", "failed"]),
@@ -30,7 +30,7 @@ export const runSummary = z
   })
   .meta({ id: "Run" });
 
-export const sessionSummary = z
+const sessionSummary = z
   .object({
     id: z.string(),
     repository: z.string().describe("As `owner/name`."),

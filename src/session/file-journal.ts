@@ -4,6 +4,8 @@ import type { Entry } from "./events.ts";
 import { lockFolder } from "./folder-lock.ts";
 import type { Journal } from "./journal.ts";
 import { checkBlobName, checkContinues, missingBlob, parseEntry } from "./journal-checks.ts";
+import { parseJson } from "./json.ts";
+import { oneAtATime } from "./turns.ts";
 
 const NEWLINE = 0x0a;
 
@@ -24,12 +26,7 @@ export async function openFileJournal(folder: string): Promise<Journal & { close
   const file = await open(path, "a");
 
   let closing: Promise<void> | undefined;
-  let last: Promise<unknown> = Promise.resolve();
-  function inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = last.then(work);
-    last = result.catch(() => {});
-    return result;
-  }
+  const inTurn = oneAtATime();
   async function write(work: () => Promise<void>): Promise<void> {
     if (closing) throw new Error(`${path} is closed. Open it again to write to it.`);
     await inTurn(work);
@@ -101,19 +98,10 @@ function wholeAppends(bytes: Buffer, path: string): { entries: Entry[]; size: nu
     const end = newline === -1 ? bytes.length : newline;
     const text = decoder.decode(bytes.subarray(start, end));
     start = end + 1;
-    if (text.trim() === "" || (newline === -1 && !isJson(text))) continue;
+    if (text.trim() === "" || (newline === -1 && parseJson(text) === undefined)) continue;
     const { more, ...entry }: Line = parseEntry(text, entries.length + 1, path);
     entries.push(entry);
     if (!more) whole = { length: entries.length, size: start };
   }
   return { entries: entries.slice(0, whole.length), size: whole.size };
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

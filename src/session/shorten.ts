@@ -85,3 +85,8 @@ export function clip(text: string, chars: number, why = "here"): string {
   const half = Math.max(0, Math.floor((chars - note(text.length).length) / 2));
   return text.slice(0, half) + note(text.length - 2 * half) + text.slice(text.length - half);
 }
+
+/** Keeps the first `chars`, and never half of a surrogate pair, for which a provider would refuse the request. */
+export function abridge(text: string, chars: number): string {
+  return text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text;
+}

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Target } from "../sandbox/protocol/files.ts";
 import { callHost } from "./host.ts";
-import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "./images.ts";
+import { attachmentOf, fitMedia, MAX_ATTACHED_BYTES, mediaTypeOf } from "./images.ts";
 import { type ToolContext, ToolError, type ToolOutput } from "./tool.ts";
 
 const MAX_MIB = 32;
@@ -21,15 +21,12 @@ export async function attach(target: Target, context: ToolContext): Promise<Tool
   const bytes = Buffer.from(file.base64, "base64");
   const mediaType = mediaTypeOf(bytes);
   if (!mediaType) return undefined;
-  const whole: Media = { mediaType, bytes };
-  const media = mediaType.startsWith("image/") ? await fitImage(file.path, whole, context.signal) : whole;
+  const media = await fitMedia(file.path, { mediaType, bytes }, context.signal);
   if (media.bytes.length > MAX_ATTACHED_BYTES) throw tooLarge(file.path, MAX_ATTACHED_BYTES / 2 ** 20);
   return {
     output: `${file.path} is attached${media.note ? `, ${media.note}` : ""}.`,
     metadata: { seen: { [file.path]: file.version } },
-    attachments: [
-      { name: posix.basename(file.path), mediaType: media.mediaType, base64: media.bytes.toString("base64") },
-    ],
+    attachments: [attachmentOf(posix.basename(file.path), media)],
   };
 }
 

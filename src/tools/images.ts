@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import { imageDimensionsFromData } from "image-dimensions";
+import type { Attachment } from "../session/messages.ts";
 import { ToolError } from "./tool.ts";
 
 /** 5 MiB once it is base64, which is the most that every provider takes. */
@@ -43,14 +44,19 @@ export function mediaTypeOf(bytes: Buffer): string | undefined {
   return SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
 }
 
-/** The image within every provider's limits. One that is not would be refused at each later step of the session. */
-export async function fitImage(path: string, image: Media, signal: AbortSignal): Promise<Media> {
-  const { mediaType, bytes } = image;
+export function attachmentOf(name: string, { mediaType, bytes }: Media): Attachment {
+  return { name, mediaType, base64: bytes.toString("base64") };
+}
+
+/** An image beyond a provider's limits would be refused at each later step of the session. A PDF stays as it is. */
+export async function fitMedia(path: string, media: Media, signal: AbortSignal): Promise<Media> {
+  const { mediaType, bytes } = media;
+  if (!mediaType.startsWith("image/")) return media;
   const damaged = `${path} is damaged, or a kind of image that cannot be read. Convert it with bash, and read that.`;
   const size = imageDimensionsFromData(new Uint8Array(bytes));
   if (!size?.width || !size.height) throw new ToolError(damaged);
   const scale = Math.min(1, MAX_SIDE / Math.max(size.width, size.height));
-  if (scale === 1 && bytes.length <= MAX_ATTACHED_BYTES) return image;
+  if (scale === 1 && bytes.length <= MAX_ATTACHED_BYTES) return media;
   if (size.width * size.height > MAX_MEGAPIXELS * 1e6) {
     throw new ToolError(`${path} has more than ${MAX_MEGAPIXELS} megapixels. Make a smaller copy with bash.`);
   }

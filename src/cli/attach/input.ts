@@ -1,6 +1,6 @@
 import type { Accepted, Answer, Client } from "../../client/index.ts";
 import type { Ask } from "../../session/ask.ts";
-import { parseAnswer, SHORT } from "../asks.ts";
+import { chooseAsk, parseAnswer, SHORT } from "../asks.ts";
 import { UsageError } from "../exit.ts";
 
 export const HELP = `Any text is a prompt, or the answer to a question that waits.
@@ -32,6 +32,7 @@ export async function readOrder(line: string, asks: readonly Ask[]): Promise<Ord
   const short = asks.length > 0 && questions.length === 0 ? SHORT.get(text.toLowerCase()) : undefined;
   const given = await parseAnswer(short ?? text.replace(/^\/(?!agent\s)/i, ""), false);
   if (given) {
+    if (asks.length === 0) throw new UsageError("No ask is waiting, so nothing was sent.");
     const { verdict, text: reason } = given.answer;
     const answer = (verdict === "deny" ? { verdict, text: reason } : { verdict }) as Answer;
     return { kind: "answer", ask: chooseAsk(asks, given.ask), answer };
@@ -57,11 +58,4 @@ export function sendOrder(
   if (order.kind === "prompt") return client.prompt(session, { text: order.text, intent: order.intent });
   if (order.kind === "answer") return client.answer(session, order.ask, order.answer);
   return client[order.kind](session);
-}
-
-function chooseAsk(asks: readonly Ask[], named: string | undefined): string {
-  if (asks.length === 0) throw new UsageError("No ask is waiting, so nothing was sent.");
-  const [ask, other] = asks.filter(({ id }) => id === (named ?? id));
-  if (!ask || other) throw new UsageError(`Add the id of one ask: ${asks.map(({ id }) => id).join(", ")}.`);
-  return ask.id;
 }

@@ -5,7 +5,7 @@ import type { Delta } from "../../session/messages.ts";
 import type { Request } from "../../session/request.ts";
 import type { Session } from "../../session/session.ts";
 import { SessionView } from "../../session/view.ts";
-import { describeAsk } from "../asks.ts";
+import { describeAsk } from "../ask-text.ts";
 import { describeEntry, showProgress, totalsOf } from "../progress.ts";
 
 /** A server's session as a terminal shows it: the newest run so far, and from then on everything as it happens. */

@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import type { Entry } from "../../session/events.ts";
 import { parseEntry } from "../../session/journal-checks.ts";
+import { parseJson } from "../../session/json.ts";
 import { UsageError } from "../exit.ts";
 
 const MAX_MIB = 256;
@@ -19,7 +20,7 @@ export async function readJournalFile(path: string, warn: (text: string) => void
       warn(`${name} ends in the middle of line ${index + 1}, which is left out.`);
       break;
     }
-    const { v, position, type, at } = value ?? {};
+    const { v, position, type, at } = Object(value);
     const where = `${name}, line ${index + 1}`;
     if (typeof v !== "number" || typeof position !== "number" || typeof type !== "string" || typeof at !== "string") {
       throw new UsageError(`${where}: this is not a journal entry. ${EXPECTED}`);
@@ -57,12 +58,4 @@ async function readBytes(path: string, name: string): Promise<Buffer> {
 /** Windows PowerShell's `>` writes UTF-16. */
 function decode(bytes: Buffer): string {
   return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
-}
-
-function parseJson(line: string): Record<string, unknown> | null | undefined {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

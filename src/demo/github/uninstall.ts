@@ -1,14 +1,5 @@
-import { fields, links, nodeId, userJson } from "./json/accounts.ts";
-import {
-  account,
-  found,
-  fullName,
-  type Hub,
-  type Installation,
-  type Json,
-  type Repository,
-  timestamp,
-} from "./state.ts";
+import { installationJson, nodeId, userJson } from "./json/accounts.ts";
+import { account, found, fullName, type Hub, type Installation, type Json, type Repository } from "./state.ts";
 
 /** Takes one repository out of its installation. Gives the way to add it again. */
 export function deselect(hub: Hub, repository: Repository): () => void {
@@ -40,20 +31,11 @@ function brief(repository: Repository): Json {
   return { id, name, node_id: nodeId(repository), full_name: fullName(repository), private: repository.private };
 }
 
-function envelope(hub: Hub, { id, owner, permissions }: Installation, action: string): Json {
-  const installation = {
-    id,
-    permissions,
-    account: userJson(hub, owner),
-    app_id: hub.app.id,
-    app_slug: hub.app.slug,
-    target_id: owner.id,
-    target_type: owner.type,
-    repository_selection: "selected",
-    events: [],
-    ...links(`${hub.url}/app/installations/${id}`, "access_tokens html repositories"),
-    ...fields("created_at updated_at", timestamp(0)),
-    ...fields("single_file_name suspended_by suspended_at", null),
+function envelope(hub: Hub, installation: Installation, action: string): Json {
+  return {
+    action,
+    installation: installationJson(hub, installation),
+    requester: null,
+    sender: userJson(hub, account(hub, "maintainer")),
   };
-  return { action, installation, requester: null, sender: userJson(hub, account(hub, "maintainer")) };
 }

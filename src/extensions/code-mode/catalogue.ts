@@ -1,3 +1,4 @@
+import { abridge } from "../../session/shorten.ts";
 import { describeTool } from "../../tools/registry.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { Listing } from "./protocol.ts";
@@ -38,11 +39,11 @@ export function catalogueOf(tools: readonly ServerTool[]): Catalogue {
     const about = description.replaceAll(/\s+/g, " ");
     const line = (notes: boolean, comment: string): string =>
       `tools.${server}.${name}(${typeOf(inputSchema, notes)})${comment && ` // ${comment}`}`;
-    const brief = line(false, shorten(about, SUMMARY_CHARS));
-    return { rank, brief, listing: { server, name, text: shorten(line(true, about), LISTING_CHARS) } };
+    const brief = line(false, abridge(about, SUMMARY_CHARS));
+    return { rank, brief, listing: { server, name, text: abridge(line(true, about), LISTING_CHARS) } };
   });
 
-  const servers = shorten([...counts].map(([server, count]) => `${server} (${count})`).join(", "), SERVERS_CHARS);
+  const servers = abridge([...counts].map(([server, count]) => `${server} (${count})`).join(", "), SERVERS_CHARS);
   const rest = `Not all are listed. Use search for the others. Servers, and how many tools each has: ${servers}`;
   let room = BUDGET_BYTES - Buffer.byteLength(rest);
   const shown = new Set<unknown>();
@@ -62,9 +63,4 @@ export function catalogueOf(tools: readonly ServerTool[]): Catalogue {
 
 function identifier(name: string): string {
   return name.replaceAll(/[^\w$]/g, "_").replace(/^(?=\d|$)/, "_");
-}
-
-/** Half a surrogate pair would make a provider refuse the request. */
-function shorten(text: string, chars: number): string {
-  return text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text;
 }

@@ -1,12 +1,12 @@
 import type { ContentBlock } from "@modelcontextprotocol/sdk/types.js";
-import { fitImage, MAX_ATTACHED_BYTES, mediaTypeOf } from "../../tools/images.ts";
+import type { Attachment } from "../../session/messages.ts";
+import { abridge } from "../../session/shorten.ts";
+import { attachmentOf, fitMedia, MAX_ATTACHED_BYTES, mediaTypeOf } from "../../tools/images.ts";
 import { ToolError, type ToolOutput } from "../../tools/tool.ts";
 
 const MAX_BLOB_MIB = 10;
 const MAX_ATTACHMENTS = 10;
 const MAX_CHARS = 2_000_000;
-
-type Attachment = NonNullable<ToolOutput["attachments"]>[number];
 
 /** What a server sent, as a tool's result. Images and PDFs are attached, and other bytes only named. */
 export async function present(blocks: readonly ContentBlock[], signal: AbortSignal): Promise<ToolOutput> {
@@ -21,10 +21,9 @@ export async function present(blocks: readonly ContentBlock[], signal: AbortSign
     if (bytes.length > MAX_BLOB_MIB * 2 ** 20) return leftOut(`it is larger than ${MAX_BLOB_MIB} MiB`);
     if (++files > MAX_ATTACHMENTS) return leftOut(`only ${MAX_ATTACHMENTS} files are attached`);
     try {
-      const whole = { mediaType, bytes };
-      const media = mediaType.startsWith("image/") ? await fitImage(name, whole, signal) : whole;
+      const media = await fitMedia(name, { mediaType, bytes }, signal);
       if (media.bytes.length > MAX_ATTACHED_BYTES) return leftOut("it is too large for a model");
-      attachments.push({ name, mediaType: media.mediaType, base64: media.bytes.toString("base64") });
+      attachments.push(attachmentOf(name, media));
       return `[${name} is attached.]`;
     } catch (error) {
       if (!(error instanceof ToolError)) throw error;
@@ -43,17 +42,13 @@ export async function present(blocks: readonly ContentBlock[], signal: AbortSign
         return `[Resource ${block.uri}: ${block.description ?? block.name}]`;
       case "resource": {
         const { resource } = block;
-        return "text" in resource ? resource.text : attach(clip(resource.uri, 200), resource.blob);
+        return "text" in resource ? resource.text : attach(abridge(resource.uri, 200), resource.blob);
       }
     }
   }
 
   const texts: string[] = [];
   for (const block of blocks) texts.push(await textOf(block));
-  const output = clip(texts.join("\n\n"), MAX_CHARS) || "The server sent nothing.";
+  const output = abridge(texts.join("\n\n"), MAX_CHARS) || "The server sent nothing.";
   return { output, ...(attachments.length > 0 && { attachments }) };
-}
-
-export function clip(text: string, chars: number): string {
-  return text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text;
 }

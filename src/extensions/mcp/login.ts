@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { auth, type OAuthClientProvider, type OAuthDiscoveryState } from "@modelcontextprotocol/sdk/client/auth.js";
 import type { OAuthClientInformationMixed, OAuthTokens } from "@modelcontextprotocol/sdk/shared/auth.js";
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { RemoteServer } from "../../config/schema/mcp.ts";
+import { stateFolder } from "../../session/state-folder.ts";
 
 interface Stored {
   readonly version: 1;
@@ -39,10 +39,9 @@ export class Login {
   readonly #secrets = new Set<string>();
 
   constructor(server: RemoteServer, fetch: FetchLike, env: NodeJS.ProcessEnv) {
-    const state = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
     // Named for the address too, so that a server that has moved is not sent the old one's tokens.
     const id = createHash("sha256").update(`${server.name}\n${server.url}`).digest("hex").slice(0, 32);
-    this.file = join(env.COUNTERSIGN_DATA || join(state, "countersign"), "mcp", `${id}.json`);
+    this.file = join(stateFolder(env), "mcp", `${id}.json`);
     this.#server = server;
     this.#fetch = fetch;
   }

@@ -1,11 +1,11 @@
-import { PERMISSIONS } from "../../config/rules/read.ts";
 import type { McpConfig, McpServer } from "../../config/schema/mcp.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { builtinTools, describeTool } from "../../tools/registry.ts";
+import { describeTool } from "../../tools/registry.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { ServerTool } from "../code-mode/catalogue.ts";
 import { executeTool } from "../code-mode/execute.ts";
 import type { Extension, Surroundings, User } from "../extension.ts";
+import { RESERVED_NAMES } from "../reserved.ts";
 import { Connection } from "./connection.ts";
 import { localLink } from "./local.ts";
 import { promptTool } from "./prompts.ts";
@@ -15,8 +15,6 @@ import { toolsOf } from "./tools.ts";
 
 /** Past these a provider refuses the request, or the descriptions crowd out the work. */
 const MAX_LISTED = { tools: 100, chars: 150_000 };
-/** A tool's name is its permission, so an `always` for a tool with one of these would allow something else. */
-const TAKEN = [...PERMISSIONS, ...builtinTools.map(({ name }) => name)];
 
 /** The MCP servers of one run. */
 export class Servers implements Extension {
@@ -101,7 +99,7 @@ async function usable(
   others: readonly Tool[],
   scripted: boolean,
 ): Promise<ServerTool[]> {
-  const taken = new Set([...TAKEN, ...others.map(({ name }) => name)]);
+  const taken = new Set([...RESERVED_NAMES, ...others.map(({ name }) => name)]);
   const kept: ServerTool[] = [];
   for (const connection of connections) {
     // No sandbox holds a remote server to reading, so its own word has to.

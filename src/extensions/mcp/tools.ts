@@ -1,10 +1,11 @@
 import { CallToolResultSchema, type Tool as ServedTool } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
+import { abridge } from "../../session/shorten.ts";
 import { describeTool } from "../../tools/registry.ts";
 import { type Tool, ToolError } from "../../tools/tool.ts";
 import type { ServerTool } from "../code-mode/catalogue.ts";
 import type { Connection } from "./connection.ts";
-import { clip, present } from "./content.ts";
+import { present } from "./content.ts";
 import { toolName } from "./names.ts";
 
 const MAX_DESCRIPTION_CHARS = 4_000;
@@ -31,7 +32,7 @@ function toolOf(connection: Connection, served: ServedTool, scripted: boolean): 
   const schema = Object.entries({ properties, required, $defs, definitions }).filter(([, value]) => value);
   return {
     name,
-    description: clip(served.description ?? served.title ?? served.name, MAX_DESCRIPTION_CHARS),
+    description: abridge(served.description ?? served.title ?? served.name, MAX_DESCRIPTION_CHARS),
     // The server judges the arguments: a pattern of its own could stall the worker.
     input: z.looseObject({}).meta(Object.fromEntries(schema)),
     permission: name,

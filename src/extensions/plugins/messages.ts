@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { textOf } from "../../session/history.ts";
+import { parseJson } from "../../session/json.ts";
 import type { Message } from "../../session/messages.ts";
 import type * as Api from "./api.d.ts";
 
@@ -38,7 +39,7 @@ export function forPlugins(history: readonly Message[]): Api.Message[] {
         type: "tool",
         tool: call.tool,
         callID: call.id,
-        state: { status: result.status, input: parsed(call.input), output: result.output },
+        state: { status: result.status, input: parseJson(call.input) ?? {}, output: result.output },
       }),
     );
     const parts: Api.Part[] = text ? [{ type: "text", text }, ...calls] : calls;
@@ -72,12 +73,4 @@ function resultsAfter(history: readonly Message[], index: number): Result[] {
   const results: Result[] = [];
   for (let next = history[++index]; next?.role === "tool"; next = history[++index]) results.push(next);
   return results;
-}
-
-function parsed(input: string): unknown {
-  try {
-    return JSON.parse(input);
-  } catch {
-    return {};
-  }
 }

@@ -1,15 +1,10 @@
 import { z } from "zod";
 import { type Tool, type ToolContext, ToolError } from "../../tools/tool.ts";
+import { RESERVED_NAMES } from "../reserved.ts";
 import type { InSession } from "./api.d.ts";
 import type { Group, Manifest } from "./group.ts";
 
 const NAME = /^[\w-]{1,64}$/;
-/** A tool's name is its permission, so an `always` for a tool with one of these would allow something else. */
-const TAKEN = [
-  ...["read", "write", "edit", "apply_patch", "bash", "glob", "grep", "batch", "task", "skill", "question"],
-  ...["todowrite", "plan_exit", "webfetch", "websearch", "codesearch", "github", "merge_base", "lsp", "execute"],
-  ...["network", "budget", "doom_loop", "external_directory", "publish", "push"],
-];
 
 export interface ToolSetting {
   readonly group: Group;
@@ -22,7 +17,8 @@ export async function toolsOf(path: string, { tools }: Manifest, setting: ToolSe
   const usable: Tool[] = [];
   for (const described of tools) {
     const { name } = described;
-    if (NAME.test(name) && !TAKEN.includes(name.toLowerCase())) usable.push(customTool(path, described, setting));
+    if (NAME.test(name) && !RESERVED_NAMES.includes(name.toLowerCase()))
+      usable.push(customTool(path, described, setting));
     else
       await setting.warn(
         `The tool ${name} of ${path} is ignored. Give it a name of its own, of letters, digits and _.`,

@@ -2,7 +2,7 @@ import { GAP } from "../wildcard.ts";
 import { deeper, literal, type Outline, type Step, type Word } from "./syntax.ts";
 import { assemble, concatenate, decodeEscapes, type Piece } from "./words.ts";
 
-export const UNREADABLE = "The command line could not be parsed.";
+const UNREADABLE = "The command line could not be parsed.";
 
 const BARE = /[^ \t\n;&|()<>\\'"`$]+/y;
 const QUOTED = /[^\\"`$]+/y;

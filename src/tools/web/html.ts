@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import type { Options } from "turndown";
+import { oneAtATime } from "../../session/turns.ts";
 import { ToolError } from "../tool.ts";
 
 const MAX_MS = 15_000;
@@ -27,12 +28,8 @@ export type HtmlConverter = (html: string, format: "markdown" | "text", signal: 
 
 /** It takes one page at a time, so that a batch of fetches does not multiply the memory. */
 export function htmlConverter(): HtmlConverter {
-  let last: Promise<unknown> = Promise.resolve();
-  return (html, format, signal) => {
-    const text = last.then(() => convert(html, format, signal));
-    last = text.catch(() => {});
-    return text;
-  };
+  const inTurn = oneAtATime();
+  return (html, format, signal) => inTurn(() => convert(html, format, signal));
 }
 
 /** A page can be built to take for ever, so it is converted in a thread that can be ended, and other runs carry on. */

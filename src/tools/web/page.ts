@@ -1,6 +1,6 @@
 import { MIMEType } from "node:util";
 import { element } from "../../session/element.ts";
-import { fitImage, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "../images.ts";
+import { attachmentOf, fitMedia, MAX_ATTACHED_BYTES, type Media, mediaTypeOf } from "../images.ts";
 import { ToolError, type ToolOutput } from "../tool.ts";
 import type { HtmlConverter } from "./html.ts";
 
@@ -47,7 +47,7 @@ async function attachImage(bytes: Buffer, url: URL, signal: AbortSignal): Promis
       `Only PNG, JPEG, GIF and WebP up to ${MOST_ATTACHED} are attached. Download and convert it with bash.`,
     );
   }
-  return attached("image", await fitImage("The image", { mediaType, bytes }, signal), url);
+  return attached("image", await fitMedia("The image", { mediaType, bytes }, signal), url);
 }
 
 function attachDocument(bytes: Buffer, url: URL): ToolOutput {
@@ -55,11 +55,11 @@ function attachDocument(bytes: Buffer, url: URL): ToolOutput {
   throw new ToolError(`Only PDFs up to ${MOST_ATTACHED} are attached. Download it and extract its text with bash.`);
 }
 
-function attached(kind: string, { mediaType, bytes, note }: Media, url: URL): ToolOutput {
-  const said = `The ${kind} is attached${note ? `, ${note}` : ""}.`;
+function attached(kind: string, media: Media, url: URL): ToolOutput {
+  const said = `The ${kind} is attached${media.note ? `, ${media.note}` : ""}.`;
   const name = url.pathname.split("/").at(-1) || kind;
   return {
     output: element("web-page", { url: url.href, trust: "untrusted" }, said),
-    attachments: [{ name, mediaType, base64: bytes.toString("base64") }],
+    attachments: [attachmentOf(name, media)],
   };
 }
