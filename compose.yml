@@ -1,4 +1,4 @@
-# Copy .env.example to .env and fill it in. docs/operating.md has the steps.
+# Copy .env.example to .env and fill it in. docs/docker.md has the steps.
 name: countersign
 
 x-service: &service

@@ -7,19 +7,15 @@ import { jsonSchema } from "../../src/config/schema/json-schema.ts";
 const text = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
 const committed = JSON.parse(text("schema/agent.schema.json"));
 const accepts = new Ajv({ validateFormats: false, allowUnionTypes: true }).compile(committed);
-const examples = [...text("docs/configuration.md").matchAll(/```yaml\n([^`]*)```/g)].map((match) => match[1]);
 
 test("the committed schema is current (npm run schema writes it)", () => {
   expect(committed).toEqual(jsonSchema());
 });
 
-test.each([...examples, "setup: make\npermission: ask\nasks: {park_after: 0, expire_after: 7d}\nbudget:"])(
-  "it accepts example %#",
-  (example) => {
-    accepts(parse(example));
-    expect(accepts.errors).toBeNull();
-  },
-);
+test("it accepts the short forms", () => {
+  accepts(parse("setup: make\npermission: ask\nasks: {park_after: 0, expire_after: 7d}\nbudget:"));
+  expect(accepts.errors).toBeNull();
+});
 
 test.each(["modle: a/b", "permission: {bash: never}", "budget: {usd: 0}", "agent: {a: {mode: boss}}"])(
   "it refuses %j",

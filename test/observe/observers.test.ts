@@ -161,8 +161,8 @@ test("the manual lists every metric, with its labels", () => {
   const registry = new Registry();
   storeMetrics(registry);
   runMetrics(registry);
-  const manual = readFileSync(new URL("../../docs/operating.md", import.meta.url), "utf8");
-  const table = manual.split("### Metrics")[1].split("###")[0];
+  const manual = readFileSync(new URL("../../docs/monitoring.md", import.meta.url), "utf8");
+  const table = manual.split("## Metrics")[1].split("##")[0];
   const rows = [...table.matchAll(/^\| `(\w+)` \|([^|]*)\|/gm)];
   expect(rows.map(([, name, labels]) => [`countersign_${name}`, labels.match(/\w+/g) ?? []])).toEqual(
     registry.getMetricsAsArray().map(({ name, labelNames }) => [name, labelNames]),

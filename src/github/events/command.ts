@@ -14,6 +14,8 @@ export const DEFAULT_SLUG = "countersign";
 const VERDICTS: readonly VerdictIntent[] = ["approve", "always", "deny"];
 const CONTROLS: readonly ControlIntent[] = ["stop", "status", "undo", "redo", "retry", "reset", "remember", "help"];
 const NAMED_WORK: readonly WorkIntent[] = ["plan", "review", "triage"];
+/** Any other word after `/agent` begins a task. */
+export const COMMAND_WORDS: readonly Intent[] = [...NAMED_WORK, ...VERDICTS, ...CONTROLS];
 
 const VERDICT = /^(approve|always|deny)(?:\s+`?([0-9a-f]{8})`?)?(?:[.!]|\s*:(.*))?$/is;
 
