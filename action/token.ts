@@ -1,6 +1,6 @@
 import { UsageError } from "../src/cli/exit.ts";
-import { type Http, REPEATABLE, statusOf } from "../src/github/api/http.ts";
-import { unlessRefused } from "../src/github/api/refusal.ts";
+import { statusOf, unlessDeclined, unlessRefused } from "../src/github/api/errors.ts";
+import { type Http, REPEATABLE } from "../src/github/api/http.ts";
 import type { Repository, RepositoryRef } from "../src/github/types.ts";
 
 /** The account of a workflow's own GITHUB_TOKEN. */
@@ -19,7 +19,7 @@ export async function identify({ octokit }: Http): Promise<string> {
 
   const answer = await octokit
     .graphql<{ viewer?: { login: string } } | undefined>("{ viewer { login } }", REPEATABLE)
-    .catch((error) => (error.name === "GraphqlResponseError" ? undefined : unlessRefused(error)));
+    .catch(unlessDeclined);
   // GraphQL spells some bots without the suffix that their comments carry.
   return answer?.viewer ? answer.viewer.login.replace(/(?:\[bot\])?$/, "[bot]") : WORKFLOW_BOT;
 }

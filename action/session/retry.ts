@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isRefusal } from "../../src/github/api/refusal.ts";
+import { isRefusal } from "../../src/github/api/errors.ts";
 import type { Log } from "../../src/run/ports.ts";
 import { StateError } from "../ports.ts";
 

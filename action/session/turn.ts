@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { canWrite } from "../../src/github/client.ts";
+import { canWrite } from "../../src/github/api/roles.ts";
 import type { Entry } from "../../src/session/events.ts";
 import { NO_THREAD } from "../../src/session/request.ts";
 import { StateError, type Visit } from "../ports.ts";

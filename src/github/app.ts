@@ -1,9 +1,12 @@
 import type { Probot } from "probot";
+import { statusOf } from "./api/errors.ts";
 import { type HookLog, hookLog } from "./api/hook-log.ts";
-import { type Http, openHttp, REPEATABLE, statusOf } from "./api/http.ts";
+import { type Http, openHttp, REPEATABLE, type TokenSource } from "./api/http.ts";
 import { type OwnerFileReader, ownerFileReader } from "./api/owner-file.ts";
 import { openPacer, type Pacer } from "./api/pacer.ts";
+import { type InstallationToken, tokenCache } from "./api/tokens.ts";
 import { connectGitHub } from "./client.ts";
+import { DEFAULT_SLUG } from "./events/command.ts";
 import type { GitHub, Meters, RepositoryRef } from "./types.ts";
 
 export interface GitHubApp {
@@ -15,14 +18,6 @@ export interface GitHubApp {
   /** Whether an installation has a repository at this moment. */
   reaches(installation: number, repository: number): Promise<boolean>;
 }
-
-interface Token {
-  readonly value: string;
-  readonly expiresAt: number;
-}
-
-const RENEW_BEFORE_MS = 5 * 60_000;
-const USUAL_SLUG = "countersign";
 
 /**
  * Probot holds the App's key and signs for it. Every request goes through our own client.
@@ -40,23 +35,12 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
   }
   const named = await readSlug(openHttp(apiUrl, jwt), apiUrl);
   if (!named) {
-    probot.log.warn(`${apiUrl} does not name the App, so it is taken to be ${USUAL_SLUG}. Check GITHUB_API_URL.`);
+    probot.log.warn(`${apiUrl} does not name the App, so it is taken to be ${DEFAULT_SLUG}. Check GITHUB_API_URL.`);
   }
-  const slug = named ?? USUAL_SLUG;
-  const tokens = new Map<string, Promise<Token | undefined>>();
-
-  async function tokenFor(repository: RepositoryRef, fresh: boolean): Promise<string> {
-    const slot = `${repository.installation}/${repository.id}/${repository.name}`;
-    // Requests that start together wait for one token.
-    const next = Promise.resolve(fresh ? undefined : tokens.get(slot)).then((cached) =>
-      cached && cached.expiresAt - Date.now() > RENEW_BEFORE_MS ? cached : mint(http, repository),
-    );
-    tokens.set(
-      slot,
-      next.catch(() => undefined),
-    );
-    return (await next).value;
-  }
+  const slug = named ?? DEFAULT_SLUG;
+  const cached = tokenCache();
+  const tokenFor = (repository: RepositoryRef): TokenSource =>
+    cached(`${repository.installation}/${repository.id}/${repository.name}`, () => mint(http, repository));
 
   return {
     slug,
@@ -68,7 +52,7 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
         repository,
         apiUrl,
         async token(options) {
-          const token = await tokenFor(repository, options?.fresh ?? false);
+          const token = await tokenFor(repository)(options);
           if (options?.writes) await fence?.();
           return token;
         },
@@ -103,7 +87,7 @@ async function reaches({ octokit }: Http, installation_id: number, repository: n
   }
 }
 
-async function mint({ octokit }: Http, { installation, id, owner, name }: RepositoryRef): Promise<Token> {
+async function mint({ octokit }: Http, { installation, id, owner, name }: RepositoryRef): Promise<InstallationToken> {
   const advice = `Check that the App is installed on ${owner}/${name}.`;
   if (installation === undefined) throw new Error(`The event names no installation. ${advice}`);
   try {
@@ -113,7 +97,7 @@ async function mint({ octokit }: Http, { installation, id, owner, name }: Reposi
       ...(id ? { repository_ids: [id] } : { repositories: [name] }),
       ...REPEATABLE,
     });
-    return { value: data.token, expiresAt: Date.parse(data.expires_at) };
+    return data;
   } catch (cause) {
     // Without its status, so that this 404 is never taken for the answer to the request that needed the token.
     throw new Error(`GitHub gave no token: ${(cause as Error).message}. ${advice}`, { cause });

@@ -2,24 +2,23 @@ import { askCommentWriter, editComment } from "./api/ask-comments.ts";
 import { ensureCheckRun } from "./api/check-runs.ts";
 import { commentWriter, react } from "./api/comments.ts";
 import { type Connection, yielding } from "./api/connection.ts";
+import { unlessMissing } from "./api/errors.ts";
 import { readFailures } from "./api/failed-checks.ts";
 import { gitData } from "./api/git-data.ts";
-import { openHttp, type Patience, type TokenSource, unlessMissing } from "./api/http.ts";
+import { openHttp, type Patience, type TokenSource } from "./api/http.ts";
 import { closeIssue, ensureIssue } from "./api/issues.ts";
-import { readFileDiffs, searchThreads } from "./api/lookup.ts";
 import { readDefaultFile, readOriginal } from "./api/originals.ts";
 import type { Pacer } from "./api/pacer.ts";
-import { ensurePullRequest, findPullRequest } from "./api/pulls.ts";
+import { ensurePullRequest, findPullRequest, readFileDiffs } from "./api/pulls.ts";
 import { readReviewThreads, resolveReviewThread } from "./api/review-threads.ts";
 import { ensureReview, readOwnReviews } from "./api/reviews.ts";
 import { isApprover, readRole } from "./api/roles.ts";
+import { searchThreads } from "./api/search.ts";
 import { readDiscussion, readThread } from "./api/threads.ts";
 import { triageClient } from "./api/triage.ts";
 import { openFeed } from "./events/feed.ts";
 import { readHandovers } from "./events/handovers.ts";
 import type { GitHub, RepositoryRef } from "./types.ts";
-
-export { canWrite } from "./api/roles.ts";
 
 export interface GitHubOptions {
   readonly repository: RepositoryRef;

@@ -3,9 +3,10 @@ import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./api/check-runs.ts";
 import type { Failures } from "./api/failed-checks.ts";
 import type { GitData } from "./api/git-data.ts";
-import type { FileDiff, Found } from "./api/lookup.ts";
+import type { FileDiff } from "./api/pulls.ts";
 import type { ReviewThread } from "./api/review-threads.ts";
 import type { NewReview, PostedReview } from "./api/reviews.ts";
+import type { Found } from "./api/search.ts";
 import type { TriageClient } from "./api/triage.ts";
 
 /** Enough to build a client for a repository, at any later time. */

@@ -1,4 +1,4 @@
-import { canWrite } from "../github/client.ts";
+import { canWrite } from "../github/api/roles.ts";
 import type { RepositoryRef } from "../github/types.ts";
 import { replies } from "../github/words/replies.ts";
 import { renderStatus } from "../github/words/status.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { isRefusal } from "../github/api/errors.ts";
 import { rateLimitIn } from "../github/api/rate-limit.ts";
-import { isRefusal } from "../github/api/refusal.ts";
 import { replies } from "../github/words/replies.ts";
 import { isUnasked, isUrgent, type Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";

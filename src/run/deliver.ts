@@ -1,5 +1,5 @@
 import { loadPacks } from "../agent/checkpoints.ts";
-import { isRefusal } from "../github/api/refusal.ts";
+import { isRefusal } from "../github/api/errors.ts";
 import { inert } from "../github/text/markdown.ts";
 import { pullRequestBody } from "../github/words/receipt.ts";
 import { EVERYTHING } from "../session/events.ts";

@@ -1,5 +1,5 @@
 import { type Asking, askTogether, judge } from "../agent/ask.ts";
-import { unlessRefused } from "../github/api/refusal.ts";
+import { unlessRefused } from "../github/api/errors.ts";
 import { NO_THREAD } from "../session/request.ts";
 import { primaryPolicy } from "./assemble.ts";
 import { conduct } from "./conduct.ts";

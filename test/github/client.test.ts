@@ -1,7 +1,8 @@
 import { Probot } from "probot";
 import { afterAll, afterEach, describe, expect, test } from "vitest";
+import { canWrite } from "../../src/github/api/roles.ts";
 import { openApp } from "../../src/github/app.ts";
-import { canWrite, connectGitHub } from "../../src/github/client.ts";
+import { connectGitHub } from "../../src/github/client.ts";
 import { fenced } from "../../src/github/text/markdown.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 

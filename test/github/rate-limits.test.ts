@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Probot } from "probot";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { openMirror } from "../../src/git/mirror.ts";
-import { RateLimited, refusalIn } from "../../src/github/api/rate-limit.ts";
+import { RateLimited, throttleIn } from "../../src/github/api/rate-limit.ts";
 import { openApp } from "../../src/github/app.ts";
 import { openEmbedded } from "../../src/store/embedded.ts";
 import { sqlMeters } from "../../src/store/meters.ts";
@@ -149,5 +149,5 @@ test.each([
   [403, { ...spent, "x-ratelimit-remaining": "9" }, { message: "Resource not accessible" }, undefined],
   [200, spent, { message: "Fix the rate limit" }, undefined],
 ])("%i with %j and %j is read as %j", (status, headers, data, expected) => {
-  expect(refusalIn({ status, headers, data })).toEqual(expected);
+  expect(throttleIn({ status, headers, data })).toEqual(expected);
 });

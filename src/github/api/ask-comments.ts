@@ -2,8 +2,7 @@ import type { AskComment } from "../../session/ask.ts";
 import type { GitHub, NewAskComment, Thread } from "../types.ts";
 import { type Comment, findKeyed, markerOf } from "./comments.ts";
 import { type Connection, MAX_BODY } from "./connection.ts";
-import { unlessMissing } from "./http.ts";
-import { unlessRefused } from "./refusal.ts";
+import { unlessMissing, unlessRefused } from "./errors.ts";
 
 type Anchor = { path: string; line: number; side: "RIGHT" } | { path: string; subject_type: "file" };
 

@@ -1,6 +1,6 @@
 import { truncate } from "../text/markdown.ts";
 import type { Connection } from "./connection.ts";
-import { unlessRefused } from "./refusal.ts";
+import { unlessRefused } from "./errors.ts";
 
 export interface NewCheckRun {
   readonly key: string;

@@ -2,7 +2,8 @@ import type { Origin } from "../../session/request.ts";
 import { truncate } from "../text/markdown.ts";
 import type { GitHub, Place } from "../types.ts";
 import { type Connection, isBy, MAX_BODY, yielding } from "./connection.ts";
-import { REPEATABLE, unlessMissing } from "./http.ts";
+import { unlessMissing } from "./errors.ts";
+import { REPEATABLE } from "./http.ts";
 import { RateLimited } from "./rate-limit.ts";
 
 export interface Comment {

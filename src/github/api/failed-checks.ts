@@ -2,11 +2,10 @@
 import { isStoreFailure } from "../../session/store-failure.ts";
 import { isOwnCheck } from "../ownership.ts";
 import type { Connection } from "./connection.ts";
-import { statusOf } from "./http.ts";
+import { isRefusal, statusOf } from "./errors.ts";
 import { excerptLog } from "./log-excerpt.ts";
+import { readPages } from "./pages.ts";
 import { rateLimitIn } from "./rate-limit.ts";
-import { isRefusal } from "./refusal.ts";
-import { readPages } from "./threads.ts";
 
 const FAILED = ["failure", "timed_out", "error"];
 const LOG_TIMEOUT_MS = 30_000;

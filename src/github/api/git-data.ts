@@ -1,6 +1,6 @@
 import type { Connection } from "./connection.ts";
-import { REPEATABLE, statusOf } from "./http.ts";
-import { isRefusal } from "./refusal.ts";
+import { isRefusal, statusOf } from "./errors.ts";
+import { REPEATABLE } from "./http.ts";
 
 /** GitHub's API for git objects. An object that no branch holds is harmless, so making one can be repeated. */
 export interface GitData {

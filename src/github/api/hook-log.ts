@@ -1,4 +1,5 @@
-import { type Http, statusOf } from "./http.ts";
+import { statusOf } from "./errors.ts";
+import type { Http } from "./http.ts";
 
 /** One attempt by GitHub to deliver a webhook. */
 export interface Attempt {

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Octokit } from "@octokit/rest";
+import { statusOf } from "./errors.ts";
 import type { Pacer } from "./pacer.ts";
-import { type Answer, RateLimited, refusalIn, USUAL_WAIT_MS } from "./rate-limit.ts";
+import { type HttpAnswer, RateLimited, throttleIn, USUAL_WAIT_MS } from "./rate-limit.ts";
 
 /**
  * Gives the token for a request, as the last thing before each attempt. `fresh` asks for a new one, where one can be
@@ -67,16 +68,16 @@ export function openHttp(
       const { answer, error } = await settle(async () => send(options));
       // A write that has arrived must not seem to have failed because the store did.
       if (answer) await pacer?.learn(outgoing, answer).catch(quiet);
-      const refusal = answer && refusalIn(answer);
-      if (!error && !refusal) return answer as NonNullable<typeof answer>;
+      const throttle = answer && throttleIn(answer);
+      if (!error && !throttle) return answer as NonNullable<typeof answer>;
 
       fresh = statusOf(error) === 401 && renewals++ === 0;
-      if (!refusal) {
+      if (!throttle) {
         if (attempt === ATTEMPTS || !(fresh || (repeatable && isUncertain(error)))) throw error;
         if (!fresh) await sleep(backoff(attempt));
         continue;
       }
-      const wait = refusal.waitMs ?? USUAL_WAIT_MS;
+      const wait = throttle.waitMs ?? USUAL_WAIT_MS;
       waited += wait;
       if (pacer) {
         if (attempt === ATTEMPTS) throw new RateLimited(new Date(Date.now() + Math.max(wait, USUAL_WAIT_MS)));
@@ -112,11 +113,11 @@ export function openHttp(
 }
 
 /** Octokit throws an answer that is a failure. There is none where the connection failed. */
-async function settle<T extends Answer>(send: () => Promise<T>): Promise<{ answer?: T; error?: unknown }> {
+async function settle<T extends HttpAnswer>(send: () => Promise<T>): Promise<{ answer?: T; error?: unknown }> {
   try {
     return { answer: await send() };
   } catch (error) {
-    return { answer: (error as Failure).response as T, error };
+    return { answer: (error as { response?: T }).response, error };
   }
 }
 
@@ -127,22 +128,7 @@ async function fetchWhole(url: string, init: RequestInit, timeoutMs: number): Pr
   return response;
 }
 
-interface Failure extends Error {
-  readonly status?: number;
-  readonly response?: Answer;
-}
-
-export function statusOf(error: unknown): number | undefined {
-  return error instanceof Error ? (error as Failure).status : undefined;
-}
-
 /** Whether GitHub may have acted on the request. Octokit reports a timeout or a cut connection as 500. */
 function isUncertain(error: unknown): boolean {
   return (statusOf(error) ?? 0) >= 500;
-}
-
-/** For `catch`: a 404 is an answer, and anything else stays a fault. */
-export function unlessMissing(error: unknown): undefined {
-  if (statusOf(error) !== 404) throw error;
-  return undefined;
 }

@@ -2,8 +2,8 @@
 import type { Origin } from "../../session/request.ts";
 import type { Original } from "../types.ts";
 import type { Connection } from "./connection.ts";
-import { REPEATABLE, unlessMissing } from "./http.ts";
-import { isRefusal } from "./refusal.ts";
+import { unlessDeclined, unlessMissing } from "./errors.ts";
+import { REPEATABLE } from "./http.ts";
 
 const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
 
@@ -53,12 +53,8 @@ export async function isUnedited(
 ): Promise<boolean> {
   if (writing.updated_at !== undefined && writing.updated_at === writing.created_at) return true;
   type Answer = { node: { lastEditedAt?: string | null } | null } | undefined;
-  try {
-    return (await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE }))?.node?.lastEditedAt === null;
-  } catch (error) {
-    if (isRefusal(error) || (error as Error).name === "GraphqlResponseError") return false;
-    throw error;
-  }
+  const answer = await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE }).catch(unlessDeclined);
+  return answer?.node?.lastEditedAt === null;
 }
 
 export async function readDefaultFile({ octokit, at }: Connection, path: string): Promise<Uint8Array | undefined> {

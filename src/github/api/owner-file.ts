@@ -1,10 +1,11 @@
 import type { RepositoryRef } from "../types.ts";
-import { type Http, openHttp, REPEATABLE, statusOf, unlessMissing } from "./http.ts";
+import { statusOf, unlessMissing } from "./errors.ts";
+import { type Http, openHttp, REPEATABLE } from "./http.ts";
 import type { Pacer } from "./pacer.ts";
+import { type InstallationToken, tokenCache } from "./tokens.ts";
 
 const REPOSITORY = ".github";
 const PATHS = [".github/agent.yml", ".github/agent.yaml", "agent.yml", "agent.yaml"];
-const RENEW_BEFORE_MS = 5 * 60_000;
 
 /** One version of the configuration file in an owner's `.github` repository. */
 export interface OwnerVersion {
@@ -28,26 +29,20 @@ export function ownerFileReader(
   apiUrl: string,
   pacerOf: (installation: number) => Pacer | undefined,
 ): OwnerFileReader {
-  const tokens = new Map<number, { token: string; expires_at: string }>();
+  const cached = tokenCache();
 
-  async function tokenFor(installation: number, fresh: boolean): Promise<string> {
-    let known = fresh ? undefined : tokens.get(installation);
-    if (!known || Date.parse(known.expires_at) - Date.now() < RENEW_BEFORE_MS) {
-      const narrowed = { repositories: [REPOSITORY], permissions: { contents: "read" as const } };
-      const request = { installation_id: installation, ...narrowed, ...REPEATABLE };
-      known = (await app.octokit.rest.apps.createInstallationAccessToken(request)).data;
-      tokens.set(installation, known);
-    }
-    return known.token;
+  async function mint(installation_id: number): Promise<InstallationToken> {
+    const narrowed = { repositories: [REPOSITORY], permissions: { contents: "read" as const } };
+    const request = { installation_id, ...narrowed, ...REPEATABLE };
+    return (await app.octokit.rest.apps.createInstallationAccessToken(request)).data;
   }
 
   return async ({ installation, owner }, version) => {
     if (installation === undefined) return undefined;
-    const http = openHttp(apiUrl, (options) => tokenFor(installation, options?.fresh ?? false), {
-      pacer: pacerOf(installation),
-    });
+    const token = cached(String(installation), () => mint(installation));
+    const http = openHttp(apiUrl, token, { pacer: pacerOf(installation) });
     try {
-      await tokenFor(installation, false);
+      await token();
       return await (version ? readVersion(http, owner, version) : readCurrent(http, owner));
     } catch (cause) {
       // GitHub refuses a token with 422 when the repository does not exist or is not part of the installation.

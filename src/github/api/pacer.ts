@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Meters, Quota } from "../types.ts";
-import { type Answer, primaryIn, RateLimited, refusalIn, USUAL_WAIT_MS } from "./rate-limit.ts";
+import { type HttpAnswer, primaryIn, RateLimited, throttleIn, USUAL_WAIT_MS } from "./rate-limit.ts";
 
 /** GitHub's documented limits on creating content. */
 const CONTENT: readonly Quota[] = [
@@ -31,7 +31,7 @@ export interface Pacer {
   /** Resolves when the request may be sent. Rejects with `RateLimited` if that is not soon, or for a courtesy not now. */
   clear(request: Outgoing): Promise<void>;
   /** Tells every worker what an answer says of the limits. */
-  learn(request: Outgoing, answer: Answer): Promise<void>;
+  learn(request: Outgoing, answer: HttpAnswer): Promise<void>;
 }
 
 /**
@@ -74,9 +74,9 @@ export function openPacer(meters: () => Meters, scope: string): Pacer {
       }
     },
     async learn(request, answer) {
-      const [primary, refusal] = [primaryIn(answer.headers), refusalIn(answer)];
+      const [primary, throttle] = [primaryIn(answer.headers), throttleIn(answer)];
       limited ||= primary !== undefined;
-      if (refusal && !refusal.primary) await holdAll(refusal.waitMs);
+      if (throttle && !throttle.primary) await holdAll(throttle.waitMs);
       if (!primary) return;
       const resource = resourceOf(request);
       if (primary.remaining === 0) await hold(resource, primary.resetMs);

@@ -2,11 +2,21 @@ import { truncate } from "../text/markdown.ts";
 import type { NewPullRequest, PullRequestLink } from "../types.ts";
 import { markerOf } from "./comments.ts";
 import { type Connection, MAX_BODY } from "./connection.ts";
-import { statusOf } from "./http.ts";
+import { statusOf } from "./errors.ts";
+import { hasNextPage } from "./pages.ts";
 
 const MAX_TITLE = 256;
 /** Keeps a description from being read as a command where we write as a person. */
 const KEY = `\n\n${markerOf("pull")}`;
+
+export interface FileDiff {
+  readonly path: string;
+  readonly status: string;
+  readonly additions: number;
+  readonly deletions: number;
+  /** GitHub gives none for a binary or a very large change. */
+  readonly patch?: string;
+}
 
 /** The branch's open pull request or, given a commit, also one that was closed at it. */
 export async function findPullRequest(
@@ -57,4 +67,18 @@ export async function ensurePullRequest(
 function shorten(title: string): string {
   const characters = [...title];
   return characters.length > MAX_TITLE ? `${characters.slice(0, MAX_TITLE - 1).join("")}…` : title;
+}
+
+/** The first hundred files, and whether there are more. */
+export async function readFileDiffs(
+  { octokit, at }: Connection,
+  pull: number,
+): Promise<{ files: FileDiff[]; more: boolean }> {
+  const { data, headers } = await octokit.rest.pulls.listFiles({ ...at, pull_number: pull, per_page: 100 });
+  return {
+    files: data.map(({ filename, status, additions, deletions, patch }) => {
+      return { path: filename, status, additions, deletions, patch };
+    }),
+    more: hasNextPage(headers),
+  };
 }

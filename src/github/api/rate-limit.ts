@@ -1,12 +1,12 @@
 // What GitHub's answers say of its rate limits.
 
-export interface Answer {
+export interface HttpAnswer {
   readonly status: number;
   readonly headers: Readonly<Record<string, string | number | undefined>>;
   readonly data?: unknown;
 }
 
-export interface Refusal {
+export interface Throttle {
   /** A primary limit closes one resource. A secondary one closes them all. */
   readonly primary: boolean;
   /** Absent where GitHub does not say. */
@@ -42,7 +42,7 @@ export function inUtc(time: Date): string {
   return `${minute.toISOString().slice(0, 16).replace("T", " ")} UTC`;
 }
 
-export function refusalIn({ status, headers, data }: Answer): Refusal | undefined {
+export function throttleIn({ status, headers, data }: HttpAnswer): Throttle | undefined {
   const { message = "", errors } = (data ?? {}) as { message?: string; errors?: unknown };
   // GraphQL refuses with 200.
   const inBody = Array.isArray(errors) && errors.some((error) => error?.type === "RATE_LIMITED");
@@ -56,7 +56,7 @@ export function refusalIn({ status, headers, data }: Answer): Refusal | undefine
 
 /** How the primary limit stands. `resetMs` is by GitHub's own clock, which ours need not agree with. */
 export function primaryIn(
-  headers: Answer["headers"],
+  headers: HttpAnswer["headers"],
 ): { limit: number; remaining: number; resetMs: number } | undefined {
   const figure = (name: string): number => Number(headers[`x-ratelimit-${name}`]);
   const now = Date.parse(String(headers.date)) || Date.now();

@@ -1,7 +1,7 @@
 // Only GraphQL knows whether a review thread is resolved, and only it can resolve one.
 import type { Connection } from "./connection.ts";
+import { unlessDeclined } from "./errors.ts";
 import { REPEATABLE } from "./http.ts";
-import { isRefusal } from "./refusal.ts";
 
 /** A review thread, by its first comment as that was made. */
 export interface ReviewThread {
@@ -50,12 +50,7 @@ const RESOLVE = "mutation ResolveThread($id: ID!) { resolveReviewThread(input: {
 
 /** Resolves to nothing where GitHub will not say, as when it lacks GraphQL or one of these fields. */
 export async function readReviewThreads(connection: Connection, pull: number): Promise<ReviewThread[] | undefined> {
-  try {
-    return await readAll(connection, pull);
-  } catch (error) {
-    if (isDeclined(error)) return undefined;
-    throw error;
-  }
+  return readAll(connection, pull).catch(unlessDeclined);
 }
 
 async function readAll({ octokit, at }: Connection, pull: number): Promise<ReviewThread[]> {
@@ -72,18 +67,8 @@ async function readAll({ octokit, at }: Connection, pull: number): Promise<Revie
 }
 
 export async function resolveReviewThread({ octokit }: Connection, id: string): Promise<boolean> {
-  try {
-    await octokit.graphql(RESOLVE, { id, ...REPEATABLE });
-    return true;
-  } catch (error) {
-    if (isDeclined(error)) return false;
-    throw error;
-  }
-}
-
-/** GraphQL refuses with status 200 and a list of errors. */
-function isDeclined(error: unknown): boolean {
-  return (error as Error).name === "GraphqlResponseError" || isRefusal(error);
+  const resolving = octokit.graphql(RESOLVE, { id, ...REPEATABLE }).then(() => true);
+  return (await resolving.catch(unlessDeclined)) ?? false;
 }
 
 function onLines({

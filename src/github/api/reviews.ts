@@ -1,7 +1,7 @@
 import { code, truncate } from "../text/markdown.ts";
 import { markerOf } from "./comments.ts";
 import { type Connection, isBy, MAX_BODY } from "./connection.ts";
-import { statusOf, unlessMissing } from "./http.ts";
+import { statusOf, unlessMissing } from "./errors.ts";
 
 export interface NewReview {
   readonly key: string;

@@ -1,7 +1,6 @@
 import type { Role } from "../types.ts";
 import type { Connection } from "./connection.ts";
-import { unlessMissing } from "./http.ts";
-import { unlessRefused } from "./refusal.ts";
+import { unlessMissing, unlessRefused } from "./errors.ts";
 
 /** Each includes the ones before it. */
 const WRITERS: readonly Role[] = ["write", "maintain", "admin"];

@@ -1,10 +1,10 @@
 import type { Remark, Thread } from "../types.ts";
 import { endsInKey } from "./comments.ts";
 import { type Connection, isBy } from "./connection.ts";
+import { readPages } from "./pages.ts";
 
 /** GitHub's name for a deleted account. */
 export const GHOST = "ghost";
-const MAX_PAGES = 10;
 
 export async function readThread({ octokit, at }: Connection, number: number): Promise<Thread> {
   const { data: issue } = await octokit.rest.issues.get({ ...at, issue_number: number });
@@ -70,17 +70,4 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
       ...(comment.line ? { line: comment.line } : {}),
     })),
   ].sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
-}
-
-export async function readPages<T>(
-  read: (page: { page: number; per_page: number }) => Promise<{ data: T[]; headers: { link?: string } }>,
-): Promise<T[]> {
-  const items: T[] = [];
-  for (let page = 1, left = MAX_PAGES - 1; ; left--) {
-    const { data, headers } = await read({ page, per_page: 100 });
-    items.push(...data);
-    if (left === 0 || !headers.link?.includes('rel="next"')) return items;
-    const last = Number(/[?&]page=(\d+)[^>]*>; rel="last"/.exec(headers.link)?.[1] ?? 0);
-    page = Math.max(page + 1, last - left + 1);
-  }
 }

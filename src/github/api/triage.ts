@@ -2,7 +2,8 @@ import type { Thread } from "../types.ts";
 import { findKeyed, markerOf } from "./comments.ts";
 import { type Connection, isBy } from "./connection.ts";
 import { REPEATABLE } from "./http.ts";
-import { GHOST, readPages } from "./threads.ts";
+import { readPages } from "./pages.ts";
+import { GHOST } from "./threads.ts";
 import { BLANK, DAY_MS, parseStamp, type Stamp, TRIAGE_KEY } from "./triage-stamp.ts";
 
 const MAX_COMMENT_PAGES = 30;

@@ -5,7 +5,7 @@ import type { Person, Request } from "../../session/request.ts";
 import { isBy } from "../api/connection.ts";
 import { isAgentBranch, isOwnCheck } from "../ownership.ts";
 import type { Trigger } from "../types.ts";
-import { account, envelope, id, ignore, isBot, malformed, text, time } from "./payload.ts";
+import { account, type Context, id, ignore, isBot, reader, text, time } from "./payload.ts";
 
 const FEEDBACK =
   "I have requested changes to your pull request. Deal with every point of the review above, and say what you did about each.";
@@ -31,20 +31,7 @@ const checks = z.object({
   pull_requests: z.array(z.object({ number: z.number().int().positive() }).nullable()).nullish(),
 });
 
-type Context = z.infer<typeof envelope> & { readonly slug: string };
 type Reader = (payload: unknown, slug: string) => Trigger | undefined;
-
-function reader<Event>(
-  schema: z.ZodType<Event>,
-  read: (event: Event, context: Context) => Trigger | undefined,
-): Reader {
-  return (payload, slug) => {
-    const event = schema.safeParse(payload);
-    if (!event.success) return malformed(event.error);
-    const context = envelope.safeParse(payload);
-    return context.success ? read(event.data, { ...context.data, slug }) : malformed(context.error);
-  };
-}
 
 function onPull(deed: string, intents: readonly ("triage" | "review")[]): Reader {
   return reader(z.object({ pull_request: thread }), (event, context) =>

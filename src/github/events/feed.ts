@@ -1,7 +1,8 @@
 import { isUnasked, type Request } from "../../session/request.ts";
 import { type Connection, isBy } from "../api/connection.ts";
-import { statusOf, unlessMissing } from "../api/http.ts";
+import { statusOf, unlessMissing } from "../api/errors.ts";
 import { isUnedited } from "../api/originals.ts";
+import { hasNextPage } from "../api/pages.ts";
 import { TRIAGE_KEY } from "../api/triage-stamp.ts";
 import type { Feed, RepositoryRef } from "../types.ts";
 import { parseCommand } from "./command.ts";
@@ -128,7 +129,7 @@ function conditionalReader({ octokit, at }: Connection): (path: string, query?: 
       const conditions = known?.etag ? { "if-none-match": known.etag } : {};
       const route = `GET /repos/{owner}/{repo}/${path}`;
       const { data, headers } = await octokit.request(route, { ...at, ...query, headers: conditions });
-      const page = { data, etag: headers.etag, more: headers.link?.includes('rel="next"') ?? false };
+      const page = { data, etag: headers.etag, more: hasNextPage(headers) };
       pages.set(address, page);
       return page;
     } catch (error) {

@@ -3,8 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Handing, Person, Request } from "../../session/request.ts";
 import type { Connection } from "../api/connection.ts";
-import { unlessMissing } from "../api/http.ts";
-import { readPages } from "../api/threads.ts";
+import { unlessMissing } from "../api/errors.ts";
+import { readPages } from "../api/pages.ts";
 import type { Thread } from "../types.ts";
 
 const TASK = "This thread has been handed to you. Do what its description and its discussion ask for.";

@@ -6,7 +6,7 @@ import type { Trigger } from "../types.ts";
 import { parseAutomatic } from "./automatic.ts";
 import { type Command, isVerdict, parseCommand } from "./command.ts";
 import { handoverRequest } from "./handovers.ts";
-import { account, envelope, id, ignore, isBot, malformed, text, time } from "./payload.ts";
+import { account, type Context, id, ignore, isBot, malformed, reader, text, time } from "./payload.ts";
 
 const writing = z.object({
   id,
@@ -114,12 +114,12 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   if (!kind.success) return malformed(kind.error);
   const event = kind.data.action ? `${name}.${kind.data.action}` : name;
   const closing = CLOSINGS.get(event);
-  if (closing) return parseClosing(closing, payload);
+  if (closing) return reader(closing, readClosing)(payload, slug);
   const handover = HANDOVERS.get(event);
-  if (handover) return parseHandover(handover, payload, slug);
+  if (handover) return reader(handover, readHandover)(payload, slug);
   const schema = POSTS.get(event);
   const automatic = parseAutomatic(event, payload, slug);
-  if (schema) return together(parsePost(schema, payload, slug), automatic);
+  if (schema) return together(reader(schema, readPost)(payload, slug), automatic);
   return automatic ?? ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
 }
 
@@ -137,14 +137,7 @@ function together(typed: Trigger, automatic: Trigger | undefined): Trigger {
   return { ...typed, also, reason };
 }
 
-function parsePost(schema: z.ZodType<Post>, payload: unknown, slug: string): Trigger {
-  const post = schema.safeParse(payload);
-  if (!post.success) return malformed(post.error);
-  const context = envelope.safeParse(payload);
-  if (!context.success) return malformed(context.error);
-  const { thread, writing, origin } = post.data;
-  const { repository, sender, changes } = context.data;
-
+function readPost({ thread, writing, origin }: Post, { repository, sender, changes, slug }: Context): Trigger {
   if (changes?.old_issue) return ignore("The issue was transferred here, so its description is not new.");
   const author = writing.user ?? sender;
   if (!author) return ignore("The payload names no author.");
@@ -167,13 +160,8 @@ function parsePost(schema: z.ZodType<Post>, payload: unknown, slug: string): Tri
 }
 
 /** Whoever closed the thread, a bot included, the work on it stops. */
-function parseClosing(schema: z.ZodType<Closed>, payload: unknown): Trigger {
-  const subject = schema.safeParse(payload);
-  if (!subject.success) return malformed(subject.error);
-  const context = envelope.safeParse(payload);
-  if (!context.success) return malformed(context.error);
-  const { number: thread, html_url: url, closed_at: at, merged } = subject.data;
-  const { repository, sender } = context.data;
+function readClosing(subject: Closed, { repository, sender }: Context): Trigger {
+  const { number: thread, html_url: url, closed_at: at, merged } = subject;
 
   const closure = merged ? "merged" : "closed";
   const author = { login: sender?.login ?? GHOST, id: sender?.id ?? 0 };
@@ -197,14 +185,8 @@ function parseClosing(schema: z.ZodType<Closed>, payload: unknown): Trigger {
 }
 
 /** The request is the sender's, whoever wrote the thread. */
-function parseHandover(schema: z.ZodType<Handed>, payload: unknown, slug: string): Trigger {
-  const subject = schema.safeParse(payload);
-  if (!subject.success) return malformed(subject.error);
-  const context = envelope.safeParse(payload);
-  if (!context.success) return malformed(context.error);
-  const { thread, condition } = subject.data;
+function readHandover({ thread, condition }: Handed, { repository, sender, slug }: Context): Trigger {
   const { number, html_url: url, updated_at: at } = thread;
-  const { repository, sender } = context.data;
   if (!sender) return ignore("The payload names no sender.");
   if (isBot(sender, slug)) return ignore(`${sender.login} is a bot, and bots cannot hand a thread over.`);
 

@@ -10,7 +10,7 @@ export const id = z.number().int().default(0);
 export const account = z.object({ login: z.string(), id, type: text });
 export const time = z.iso.datetime({ offset: true }).nullish();
 
-export const envelope = z
+const envelope = z
   .object({
     sender: account.nullish(),
     installation: z.object({ id: z.number() }).nullish(),
@@ -40,4 +40,19 @@ export function ignore(reason: string): Trigger {
 export function malformed({ issues }: z.ZodError): Trigger {
   const problems = issues.map(({ path, message }) => `${path.join(".") || "payload"}: ${message}`);
   return ignore(`The payload is malformed (${problems.join("; ")}).`);
+}
+
+export type Context = z.infer<typeof envelope> & { readonly slug: string };
+
+/** Checks a payload against an event's schema and the envelope, and only then has it read. */
+export function reader<Event, Result extends Trigger | undefined>(
+  schema: z.ZodType<Event>,
+  read: (event: Event, context: Context) => Result,
+): (payload: unknown, slug: string) => Result | Trigger {
+  return (payload, slug) => {
+    const event = schema.safeParse(payload);
+    if (!event.success) return malformed(event.error);
+    const context = envelope.safeParse(payload);
+    return context.success ? read(event.data, { ...context.data, slug }) : malformed(context.error);
+  };
 }

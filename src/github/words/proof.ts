@@ -8,6 +8,7 @@ import {
   type Verified,
 } from "../../session/proof.ts";
 import { code, fenced } from "../text/markdown.ts";
+import { abridge, count } from "./phrases.ts";
 
 const MAX_ROWS = 25;
 const MAX_COMMAND_CHARS = 160;
@@ -55,7 +56,7 @@ export function checkRunOf(proof: Verified): {
 }
 
 function verdict({ tree, failure, pushedTree, repairs }: Verified): string {
-  const after = repairs > 0 ? `, after ${repairs} attempt${repairs === 1 ? "" : "s"} at repair` : "";
+  const after = repairs > 0 ? `, after ${count(repairs, "attempt")} at repair` : "";
   const where = `on tree ${code(tree)} in a fresh sandbox${after}`;
   const moved = pushedTree && `went on top of newer commits, so its tree is ${code(pushedTree)}`;
   if (failure) {
@@ -87,5 +88,5 @@ function seen(verification: Verification): string {
 }
 
 function command({ command }: Check, cell = false): string {
-  return code(command.length > MAX_COMMAND_CHARS ? `${command.slice(0, MAX_COMMAND_CHARS)}…` : command, { cell });
+  return code(abridge(command, MAX_COMMAND_CHARS), { cell });
 }

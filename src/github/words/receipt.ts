@@ -6,6 +6,7 @@ import type { Run } from "../../session/run.ts";
 import { isOpen, type Todo, todosOf } from "../../session/todos.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
 import type { Repository, Thread } from "../types.ts";
+import { abridge, blocks, count } from "./phrases.ts";
 import { failureWarning, renderProof } from "./proof.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 
@@ -182,7 +183,7 @@ function todoItem(todo: Todo): string {
 }
 
 function todoText({ content }: Todo): string {
-  return plain(content.length > MAX_CELL_CHARS ? `${content.slice(0, MAX_CELL_CHARS)}…` : content);
+  return plain(abridge(content, MAX_CELL_CHARS));
 }
 
 function interruptions(run: Run): string | false {
@@ -263,21 +264,13 @@ function more(items: readonly unknown[]): string | false {
 }
 
 function short(text: string, options = { cell: false }): string {
-  return code(text.length > MAX_CELL_CHARS ? `${text.slice(0, MAX_CELL_CHARS)}…` : text, options);
+  return code(abridge(text, MAX_CELL_CHARS), options);
 }
 
 function cell(text: string): string {
   return short(text, { cell: true });
 }
 
-function count(number: number, noun: string): string {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 function folded(summary: string, body: string): string {
   return `<details><summary>${summary}</summary>\n\n${body}\n\n</details>`;
-}
-
-function blocks(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join("\n\n");
 }

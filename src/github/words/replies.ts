@@ -1,6 +1,7 @@
 import type { AskState } from "../../session/ask.ts";
 import { inUtc } from "../api/rate-limit.ts";
 import { code, fenced } from "../text/markdown.ts";
+import { abridge } from "./phrases.ts";
 
 const HELP = `Begin a line with \`/agent\`. You need write access to this repository.
 
@@ -30,9 +31,7 @@ export function listAsks(asks: readonly AskState[]): string {
 
 export function nameAsk({ ask, comment }: AskState): string {
   const [item, ...others] = ask.items;
-  const subject =
-    item &&
-    code(`${item.permission}: ${item.subject.slice(0, 100)}${item.subject.length > 100 ? "…" : ""}`, { cell: false });
+  const subject = item && code(`${item.permission}: ${abridge(item.subject, 100)}`, { cell: false });
   const about = subject ? `${subject}${others.length > 0 ? ` and ${others.length} more` : ""}` : `a ${ask.kind}`;
   return `${comment ? `[${code(ask.id)}](${comment.url})` : code(ask.id)}, ${about}`;
 }

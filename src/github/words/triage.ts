@@ -1,6 +1,7 @@
 import type { Outcome } from "../../session/events.ts";
 import type { Run } from "../../session/run.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
+import { abridge, count, figure } from "./phrases.ts";
 import { footer, type KeptTranscript } from "./receipt.ts";
 
 const MAX_SUMMARY_CHARS = 1_200;
@@ -71,7 +72,7 @@ export function renderFindings(findings: Findings): string {
   return [
     size ? `**Triage** of ${code(head.slice(0, 7))}` : "**Triage**",
     // As one paragraph it cannot pose as the list of facts.
-    prose(cut(summary.replace(/\s+/g, " "), MAX_SUMMARY_CHARS))
+    prose(abridge(summary.replace(/\s+/g, " "), MAX_SUMMARY_CHARS))
       .split("\n")
       .map((line) => `> ${line}`)
       .join("\n"),
@@ -83,7 +84,7 @@ function ending(outcome: Outcome): string {
   if (outcome.kind === "cancelled") return `⏹️ **Triage was stopped** by ${plain(outcome.by)}.`;
   if (outcome.kind === "out-of-budget") return `⚠️ **Triage ran out of budget**, at ${outcome.limit}.`;
   if (outcome.kind === "finished") return `**Triage was skipped.** ${plain(outcome.summary)}`;
-  return `❌ **Triage failed.**\n\n${fenced(cut(outcome.reason, MAX_SUMMARY_CHARS), "text")}`;
+  return `❌ **Triage failed.**\n\n${fenced(abridge(outcome.reason, MAX_SUMMARY_CHARS), "text")}`;
 }
 
 function describeSize({ files, additions, deletions, renamed, generated }: Size): string {
@@ -109,18 +110,6 @@ function suggest({ owners, authors }: Reviewers): string {
 
 /** As code, in which a login notifies nobody. */
 function names(all: readonly string[]): string {
-  const shown = all.slice(0, MAX_NAMES).map((name) => code(cut(name, MAX_NAME_CHARS), { cell: false }));
+  const shown = all.slice(0, MAX_NAMES).map((name) => code(abridge(name, MAX_NAME_CHARS), { cell: false }));
   return shown.join(", ") + (all.length > MAX_NAMES ? ` and ${all.length - MAX_NAMES} more` : "");
-}
-
-function cut(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most)}…` : text;
-}
-
-function count(number: number, noun: string): string {
-  return `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-function figure(number: number): string {
-  return number.toLocaleString("en");
 }

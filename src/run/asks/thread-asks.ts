@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type Asker, answer, Parked } from "../../agent/ask.ts";
-import { isRefusal, unlessRefused } from "../../github/api/refusal.ts";
+import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
 import { fitsInComment, renderAsk } from "../../github/words/ask.ts";
 import type { AskState } from "../../session/ask.ts";
 import type { Request } from "../../session/request.ts";

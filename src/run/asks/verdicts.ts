@@ -1,5 +1,5 @@
 import { answer } from "../../agent/ask.ts";
-import { canWrite } from "../../github/client.ts";
+import { canWrite } from "../../github/api/roles.ts";
 import { isNamedWork, isVerdict } from "../../github/events/command.ts";
 import { replies } from "../../github/words/replies.ts";
 import type { AskComment, AskState } from "../../session/ask.ts";

@@ -1,6 +1,6 @@
 // A review that requests changes to the agent's own pull request is one task.
 
-import { canWrite } from "../../github/client.ts";
+import { canWrite } from "../../github/api/roles.ts";
 import { feedbackRequest } from "../../github/events/automatic.ts";
 import { parseCommand } from "../../github/events/command.ts";
 import { isOwnPull } from "../../github/ownership.ts";

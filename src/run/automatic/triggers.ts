@@ -4,7 +4,7 @@ import { parseOwner, REPOSITORY_FILES, repositoryLayer } from "../../config/load
 import { ConfigError } from "../../config/problems.ts";
 import { automationOf, triggersOf } from "../../config/resolve.ts";
 import { isBy } from "../../github/api/connection.ts";
-import { canWrite } from "../../github/client.ts";
+import { canWrite } from "../../github/api/roles.ts";
 import { findHandover } from "../../github/events/handovers.ts";
 import { isOwnPull } from "../../github/ownership.ts";
 import type { GitHub, Meters, RepositoryRef } from "../../github/types.ts";

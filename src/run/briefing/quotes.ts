@@ -1,6 +1,6 @@
 // What people wrote on GitHub, as the model reads it.
 import { createHash } from "node:crypto";
-import { canWrite } from "../../github/client.ts";
+import { canWrite } from "../../github/api/roles.ts";
 import { visible } from "../../github/text/markdown.ts";
 import type { GitHub, Remark, Thread } from "../../github/types.ts";
 import { element } from "../../session/element.ts";

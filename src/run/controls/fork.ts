@@ -1,4 +1,4 @@
-import { isRefusal } from "../../github/api/refusal.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import { inert } from "../../github/text/markdown.ts";
 import type { Entry, EventOf, SessionEvent } from "../../session/events.ts";
 import type { Journal } from "../../session/journal.ts";

@@ -5,7 +5,7 @@ import { inheritedRules, REPOSITORY_FILES } from "../../config/load.ts";
 import { ConfigError } from "../../config/problems.ts";
 import { addRules, renderRules } from "../../config/rules/remember.ts";
 import type { Mirror } from "../../git/types.ts";
-import { isRefusal } from "../../github/api/refusal.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import { rememberBody, rememberReplies, rememberTitle } from "../../github/words/remember.ts";
 import type { Grant } from "../../session/ask.ts";
 import type { Request } from "../../session/request.ts";

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { ChangedFile } from "../../git/pull-diff.ts";
 import type { Edit, Stage } from "../../git/types.ts";
-import { isRefusal } from "../../github/api/refusal.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import type { LineComment } from "../../github/api/reviews.ts";
 import { code } from "../../github/text/markdown.ts";
 import type { Job } from "../job.ts";

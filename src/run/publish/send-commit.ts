@@ -1,7 +1,7 @@
 import type { Push, Stage } from "../../git/types.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import type { GitData } from "../../github/api/git-data.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
-import { isRefusal } from "../../github/api/refusal.ts";
 import { isStoreFailure } from "../../session/store-failure.ts";
 import type { Desk } from "../job.ts";
 

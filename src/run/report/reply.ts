@@ -1,4 +1,4 @@
-import { unlessRefused } from "../../github/api/refusal.ts";
+import { unlessRefused } from "../../github/api/errors.ts";
 import type { GitHub, Place } from "../../github/types.ts";
 import { isOperators, type Request } from "../../session/request.ts";
 import type { Desk } from "../job.ts";

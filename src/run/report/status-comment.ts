@@ -1,6 +1,6 @@
 import { renderRules } from "../../config/rules/remember.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
-import { isRefusal } from "../../github/api/refusal.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
 import { grantsOf } from "../../session/ask.ts";
 import type { Entry } from "../../session/events.ts";

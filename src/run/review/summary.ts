@@ -1,5 +1,6 @@
 import type { Omission } from "../../git/render-diff.ts";
 import { code } from "../../github/text/markdown.ts";
+import { count } from "../../github/words/phrases.ts";
 import type { Placed } from "./findings.ts";
 import type { Survey } from "./survey.ts";
 
@@ -55,8 +56,4 @@ function leftOut({ diff, excluded }: Survey): string[] {
     return paths.length > 0 ? [`- ${label}: ${names.join(", ")}${more}`] : [];
   });
   return excluded > 0 ? [...lines, `- Excluded by \`review.paths\`: ${count(excluded, "file")}`] : lines;
-}
-
-function count(number: number, noun: string): string {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }

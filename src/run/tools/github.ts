@@ -1,7 +1,7 @@
 // Read-only views of the repository's threads. They run in the worker, which holds the token.
 import { z } from "zod";
-import { statusOf } from "../../github/api/http.ts";
-import { QueryError } from "../../github/api/lookup.ts";
+import { statusOf } from "../../github/api/errors.ts";
+import { QueryError } from "../../github/api/search.ts";
 import { visible } from "../../github/text/markdown.ts";
 import type { GitHub } from "../../github/types.ts";
 import { element } from "../../session/element.ts";

@@ -1,5 +1,5 @@
 import type { Crew } from "../../agent/agent.ts";
-import { isRefusal, unlessRefused } from "../../github/api/refusal.ts";
+import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
 import { visible } from "../../github/text/markdown.ts";
 import type { Findings } from "../../github/words/triage.ts";
 import type { Duty } from "../duty.ts";

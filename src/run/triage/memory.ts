@@ -1,4 +1,4 @@
-import { unlessMissing } from "../../github/api/http.ts";
+import { unlessMissing } from "../../github/api/errors.ts";
 import { DAY_MS, type Stamp } from "../../github/api/triage-stamp.ts";
 import type { Run } from "../../session/run.ts";
 import type { Job } from "../job.ts";

@@ -1,4 +1,4 @@
-import { isRefusal } from "../../github/api/refusal.ts";
+import { isRefusal } from "../../github/api/errors.ts";
 import { renderStamp, TRIAGE_KEY } from "../../github/api/triage-stamp.ts";
 import type { Delivery } from "../../github/words/receipt.ts";
 import { findingsOf, renderTriage } from "../../github/words/triage.ts";

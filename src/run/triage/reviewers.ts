@@ -1,5 +1,5 @@
 import type { ChangedFile } from "../../git/pull-diff.ts";
-import { unlessRefused } from "../../github/api/refusal.ts";
+import { unlessRefused } from "../../github/api/errors.ts";
 import type { Reviewers } from "../../github/words/triage.ts";
 import type { Job } from "../job.ts";
 import { written } from "./change.ts";

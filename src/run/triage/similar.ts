@@ -1,5 +1,5 @@
 // Finds the threads that could be duplicates, without a model.
-import { unlessRefused } from "../../github/api/refusal.ts";
+import { unlessRefused } from "../../github/api/errors.ts";
 import type { Neighbour } from "../../github/api/triage.ts";
 import type { GitHub, Thread } from "../../github/types.ts";
 

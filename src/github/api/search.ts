@@ -21,15 +21,6 @@ export interface Found {
   readonly updatedAt: string;
 }
 
-export interface FileDiff {
-  readonly path: string;
-  readonly status: string;
-  readonly additions: number;
-  readonly deletions: number;
-  /** GitHub gives none for a binary or a very large change. */
-  readonly patch?: string;
-}
-
 export class QueryError extends Error {
   override readonly name = "QueryError";
 }
@@ -59,20 +50,6 @@ export async function searchThreads({ octokit, at }: Connection, query: string):
       author: item.user?.login ?? GHOST,
       updatedAt: item.updated_at,
     }));
-}
-
-/** The first hundred files, and whether there are more. */
-export async function readFileDiffs(
-  { octokit, at }: Connection,
-  pull: number,
-): Promise<{ files: FileDiff[]; more: boolean }> {
-  const { data, headers } = await octokit.rest.pulls.listFiles({ ...at, pull_number: pull, per_page: 100 });
-  return {
-    files: data.map(({ filename, status, additions, deletions, patch }) => {
-      return { path: filename, status, additions, deletions, patch };
-    }),
-    more: headers.link?.includes('rel="next"') ?? false,
-  };
 }
 
 function safeTerm(term: string): string[] {
