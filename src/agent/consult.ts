@@ -1,14 +1,10 @@
-import { type Model, ModelError, type Prompt } from "../model/model.ts";
+import type { Model, Prompt } from "../model/model.ts";
 import { textOf } from "../session/history.ts";
 import type { Agent } from "./agent.ts";
-import { OutOfTime, withinTime } from "./budget.ts";
-import { pause, planRetry } from "./step.ts";
+import { withinTime } from "./budget.ts";
+import { backOff, type GivenUp } from "./retry.ts";
 
-export type Consulted =
-  | { readonly kind: "written"; readonly summary: string }
-  | { readonly kind: "overflow" }
-  | { readonly kind: "out-of-budget" }
-  | { readonly kind: "failed"; readonly reason: string };
+export type Consulted = { readonly kind: "written"; readonly summary: string } | GivenUp;
 
 const EMPTY_REPLIES = 2;
 
@@ -24,14 +20,8 @@ export async function consult(agent: Agent, model: Model, prompt: Prompt): Promi
       if (summary) return { kind: "written", summary };
       empty += 1;
     } catch (error) {
-      if (error instanceof OutOfTime) return { kind: "out-of-budget" };
-      if (!(error instanceof ModelError)) throw error;
-
-      const { message, retryInMs } = planRetry(error, attempt);
-      await conversation.record({ type: "step.failed", error: message, retryInMs });
-      if (error.kind === "overflow") return { kind: "overflow" };
-      if (retryInMs === undefined) return { kind: "failed", reason: message };
-      if (!(await pause(agent, retryInMs))) return { kind: "out-of-budget" };
+      const givenUp = await backOff(agent, error, attempt);
+      if (givenUp) return givenUp;
     }
   }
   return { kind: "failed", reason: `${model.id} keeps replying with nothing.` };

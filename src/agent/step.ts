@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { ModelError, type Prompt } from "../model/model.ts";
+import type { Prompt } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
 import { textOf } from "../session/history.ts";
 import type { Reply } from "../session/messages.ts";
 import type { Agent } from "./agent.ts";
-import { OutOfTime, withinTime } from "./budget.ts";
+import { withinTime } from "./budget.ts";
+import { backOff } from "./retry.ts";
 
 export type StepResult =
   | { readonly kind: "continue" }
@@ -12,9 +12,6 @@ export type StepResult =
   | { readonly kind: "compact" }
   | { readonly kind: "stop"; readonly outcome: Outcome };
 
-const RETRIES = 5;
-const LONGEST_BACKOFF_MS = 30_000;
-const LONGEST_RETRY_AFTER_MS = 5 * 60_000;
 const SILENT_STEPS = 3;
 const EMPTY = {
   remark: "Your reply was empty. Carry on with the task, or give your final report.",
@@ -41,14 +38,11 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
       );
       return failure ? failed(failure) : { kind: "continue" };
     } catch (error) {
-      if (error instanceof OutOfTime) return { kind: "continue" };
-      if (!(error instanceof ModelError)) throw error;
-
-      const { message, retryInMs } = planRetry(error, attempt);
-      await conversation.record({ type: "step.failed", error: message, retryInMs });
-      if (error.kind === "overflow") return { kind: "compact" };
-      if (retryInMs === undefined) return failed(`The model provider failed: ${message}`);
-      if (!(await pause(agent, retryInMs))) return { kind: "continue" };
+      const givenUp = await backOff(agent, error, attempt);
+      if (givenUp?.kind === "overflow") return { kind: "compact" };
+      if (givenUp?.kind === "failed") return failed(`The model provider failed: ${givenUp.reason}`);
+      // The loop is about to find the budget spent.
+      if (givenUp) return { kind: "continue" };
     }
   }
 }
@@ -75,32 +69,6 @@ function stepsOf({ conversation, run }: Agent): Reply[] {
 
 function isSilent({ parts }: Reply): boolean {
   return textOf(parts) === "" && parts.every((part) => part.type !== "call");
-}
-
-export function planRetry(
-  { kind, message, retryAfterMs }: ModelError,
-  attempt: number,
-): { message: string; retryInMs?: number } {
-  if (kind !== "transient") return { message };
-  // An attempt before the time that the provider named would only be refused again.
-  if (retryAfterMs !== undefined && retryAfterMs > LONGEST_RETRY_AFTER_MS) {
-    return {
-      message: `${message} It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} minutes. Try again after that.`,
-    };
-  }
-  if (attempt >= RETRIES) return { message };
-  const backoff = Math.min(2_000 * 2 ** attempt * (1 + Math.random() / 4), LONGEST_BACKOFF_MS);
-  return { message, retryInMs: Math.ceil(retryAfterMs ?? backoff) };
-}
-
-/** Resolves to false when the run's time ran out first. */
-export async function pause(agent: Agent, ms: number): Promise<boolean> {
-  try {
-    return await withinTime(agent, (signal) => sleep(ms, true, { signal }));
-  } catch (error) {
-    if (error instanceof OutOfTime) return false;
-    throw error;
-  }
 }
 
 function failed(reason: string): StepResult {
