@@ -60,10 +60,12 @@ export interface Agent extends Crew, Asking {
   /** Those, and the ones that are served, or refused by the rules, if the model calls them anyway. */
   tools: readonly Tool[];
   /** A hidden agent, which makes single calls without tools. */
-  specialist(name: "compaction" | "title" | "summary"): Promise<Specialist>;
+  specialist(name: (typeof SPECIALISTS)[number]): Promise<Specialist>;
 }
 
-export interface Specialist {
+export const SPECIALISTS = ["compaction", "title", "summary"] as const;
+
+interface Specialist {
   readonly model: Model;
   /** Set when the configuration replaces the built-in one. */
   readonly prompt?: string;

@@ -26,3 +26,9 @@ export async function conclusion(agent: Agent): Promise<Outcome | undefined> {
   await conversation.remark(reminder);
   return undefined;
 }
+
+/** The failure, if a content filter stopped the agent's last reply. Read from the journal, it outlasts a crash. */
+export function stoppedByFilter({ conversation, run }: Agent): Outcome | undefined {
+  const stopped = conversation.history.steps > 0 && run.lastStep(conversation.child)?.finish === "content-filter";
+  return stopped ? { kind: "failed", reason: "The provider's content filter stopped the model." } : undefined;
+}

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { CallPart } from "../session/messages.ts";
 import { type Delegation, ToolError } from "../tools/tool.ts";
-import type { Agent } from "./agent.ts";
+import { type Agent, SPECIALISTS } from "./agent.ts";
 import { compose, isSubtask } from "./compose.ts";
 import { hire } from "./hire.ts";
 import { work } from "./loop.ts";
@@ -54,7 +54,7 @@ export async function delegate(
 
 function requireSubagent(parent: Agent, name: string): void {
   const profile = parent.config.agents.get(name);
-  const specialist = ["compaction", "title", "summary"].includes(name);
+  const specialist = SPECIALISTS.some((role) => role === name);
   if (profile && profile.mode !== "primary" && !specialist) return;
   const names = subagentsOf(parent).map((agent) => agent.name);
   throw new ToolError(`There is no subagent ${JSON.stringify(name)}. Use one of: ${names.join(", ")}.`);

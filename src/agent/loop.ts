@@ -5,10 +5,10 @@ import { Parked } from "./ask.ts";
 import { withinBudget } from "./budget.ts";
 import { runCalls } from "./calls.ts";
 import { compact, isCrowded } from "./compaction.ts";
-import { conclusion } from "./conclusion.ts";
+import { conclusion, stoppedByFilter } from "./conclusion.ts";
 import { equipment } from "./hire.ts";
 import { askForHosts } from "./network.ts";
-import { filtered, type StepResult, step } from "./step.ts";
+import { type StepResult, step } from "./step.ts";
 
 const LAST_STEP = "This is your last step. Call no tool: report what you have done and what remains.";
 
@@ -20,7 +20,7 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
   const { history } = agent.conversation;
 
   for (;;) {
-    const failure = filtered(agent);
+    const failure = stoppedByFilter(agent);
     if (failure) return failure;
     await runCalls(agent);
     if (isRelieved()) return undefined;

@@ -30,7 +30,7 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
     const began = Date.now();
     try {
       const reply = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta: conversation.stream }));
-      const { remark, failure } = judge(agent, reply);
+      const { remark, failure } = critique(agent, reply);
       // Together, or the next worker could take a reply that was cut off for the final report.
       await conversation.record(
         { type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply },
@@ -48,19 +48,12 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
 }
 
 /** What to tell the model about a reply that cannot be used as it is, or why to give up. */
-function judge(agent: Agent, reply: Reply): { remark?: string; failure?: string } {
+function critique(agent: Agent, reply: Reply): { remark?: string; failure?: string } {
   if (reply.finish === "content-filter" || reply.parts.some((part) => part.type === "call")) return {};
   if (!isSilent(reply)) return reply.finish === "length" ? { remark: CUT_OFF } : {};
   const recent = [...stepsOf(agent), reply].slice(-SILENT_STEPS);
   const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
   return recent.length === SILENT_STEPS && recent.every(isSilent) ? { failure } : { remark };
-}
-
-/** The failure, if a content filter stopped the agent's last reply. Read from the journal, it outlasts a crash. */
-export function filtered({ conversation, run }: Agent): Outcome | undefined {
-  const last = run.entries.findLast((entry) => entry.type === "step" && entry.child === conversation.child);
-  const stopped = conversation.history.steps > 0 && last?.type === "step" && last.finish === "content-filter";
-  return stopped ? { kind: "failed", reason: "The provider's content filter stopped the model." } : undefined;
 }
 
 function stepsOf({ conversation, run }: Agent): Reply[] {

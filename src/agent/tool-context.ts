@@ -35,7 +35,7 @@ function outerTool({ conversation, tools }: Agent, call: CallPart): Tool | undef
 }
 
 function calledAt({ run, conversation }: Agent): number {
-  const step = run.entries.findLast((entry) => entry.type === "step" && entry.child === conversation.child);
+  const step = run.lastStep(conversation.child);
   return step ? Date.parse(step.at) : 0;
 }
 

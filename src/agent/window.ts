@@ -1,5 +1,5 @@
 import type { Model, Prompt } from "../model/model.ts";
-import { tokensIn } from "../session/shorten.ts";
+import { fixedTokens } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
 
 /**
@@ -31,8 +31,4 @@ export function usableWindow({ config, run, model: own }: Agent, model: Model): 
   const chosen = model.id === own.id ? config.compaction.reserved : undefined;
   const reserved = chosen ?? Math.min(model.maxOutput, contextWindow / 2);
   return Math.min(learned, contextWindow - reserved);
-}
-
-function fixedTokens({ system, tools }: Prompt): number {
-  return tokensIn(JSON.stringify([system, tools]));
 }

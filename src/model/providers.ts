@@ -1,4 +1,4 @@
-import { estimateTokens, tokensIn } from "../session/shorten.ts";
+import { estimateTokens, fixedTokens } from "../session/shorten.ts";
 import type { Connect } from "./connection.ts";
 import { explainFailure } from "./failures.ts";
 import { familyOf } from "./family.ts";
@@ -73,17 +73,12 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
         ...tune(like, connection, prompt.tuning),
       };
       const explain = (error: unknown): Error => explainWith(prompt, error);
-      const reply = await collectReply(streamParts(model, call, { signal, silenceMs, explain }), onDelta, () =>
-        sizeOf(prompt),
-      );
+      const parts = streamParts(model, call, { signal, silenceMs, explain });
+      const reply = await collectReply(parts, onDelta, () => fixedTokens(prompt) + estimateTokens(prompt.messages));
       const cost = costOf(listedAs, connection.seller, reply.usage, settings.price);
       return cost === undefined ? reply : { ...reply, cost };
     },
   };
-}
-
-function sizeOf({ system, tools, messages }: Prompt): number {
-  return tokensIn(JSON.stringify([system, tools])) + estimateTokens(messages);
 }
 
 /** A reply gets no more than a quarter of the window. */

@@ -119,6 +119,13 @@ export class Run {
     return this.entries.filter((entry): entry is Entry & EventOf<Type> => entry.type === type);
   }
 
+  /** The newest step of a subagent or, without one, of the primary agent. */
+  lastStep(child: string | undefined): (Entry & EventOf<"step">) | undefined {
+    return this.entries.findLast(
+      (entry): entry is Entry & EventOf<"step"> => entry.type === "step" && entry.child === child,
+    );
+  }
+
   apply(entry: Entry): void {
     this.entries.push(entry);
     const at = Date.parse(entry.at);

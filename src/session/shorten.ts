@@ -21,6 +21,11 @@ export function estimateTokens(messages: readonly Message[]): number {
   return messages.reduce((sum, message) => sum + FRAME_TOKENS + contentTokens(message), 0);
 }
 
+/** What a prompt takes before its first message. */
+export function fixedTokens({ system, tools }: { system: readonly string[]; tools: readonly unknown[] }): number {
+  return tokensIn(JSON.stringify([system, tools]));
+}
+
 function contentTokens(message: Message): number {
   if (message.role === "assistant") {
     return message.parts.reduce((sum, part) => sum + tokensIn(part.type === "call" ? part.input : part.text), 0);
