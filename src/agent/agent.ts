@@ -9,7 +9,7 @@ import type { Conversation } from "../session/session.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Asking } from "./ask.ts";
 import type { Checkpoints } from "./checkpoints.ts";
-import type { Doorman } from "./network.ts";
+import type { Doorman } from "./doorman.ts";
 
 /** What all the agents of one run share. When `signal` aborts, their loops reject with its reason. */
 export interface Crew extends Omit<Asking, "policy"> {

@@ -1,8 +1,8 @@
 import type { Crew } from "../agent/agent.ts";
 import { judge } from "../agent/ask.ts";
 import { Checkpoints } from "../agent/checkpoints.ts";
+import { Doorman } from "../agent/doorman.ts";
 import { policyOf } from "../agent/natures.ts";
-import { Doorman } from "../agent/network.ts";
 import { openExtensions } from "../extensions/open.ts";
 import type { Policy } from "../permission/rule.ts";
 import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";

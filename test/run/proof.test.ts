@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { resultOf } from "../../action/outcome.ts";
-import { Doorman } from "../../src/agent/network.ts";
+import { Doorman } from "../../src/agent/doorman.ts";
 import { renderProof } from "../../src/github/words/proof.ts";
 import { isManifest } from "../../src/run/setup/paths.ts";
 

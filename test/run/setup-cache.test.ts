@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Doorman } from "../../src/agent/network.ts";
+import { Doorman } from "../../src/agent/doorman.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { consultCache } from "../../src/run/setup/cache.ts";
 import { Entries } from "../../src/run/setup/cache-entries.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { judge } from "../../agent/ask.ts";
-import { Doorman } from "../../agent/network.ts";
+import { Doorman } from "../../agent/doorman.ts";
 import type { Stage } from "../../git/types.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
 import { type Check, failureOf, type Verification, verificationOf } from "../../session/proof.ts";

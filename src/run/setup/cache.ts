@@ -1,4 +1,4 @@
-import type { Doorman } from "../../agent/network.ts";
+import type { Doorman } from "../../agent/doorman.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
 import type { Job } from "../job.ts";
 import { BOUNDS, Entries, type Entry, type Manifest } from "./cache-entries.ts";
