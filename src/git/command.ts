@@ -1,3 +1,6 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { execa } from "execa";
 import { launchGit } from "./launch.ts";
 
@@ -59,6 +62,17 @@ export class Repository {
   /** The output of a command that was given `-z`. */
   async fields(args: readonly string[]): Promise<string[]> {
     return (await this.text(args)).split("\0").slice(0, -1);
+  }
+
+  /** Gives `work` the environment in which git has an index of its own, filled from `tree`. */
+  async withIndex<T>(tree: string, work: (env: Env) => Promise<T>): Promise<T> {
+    const env = { GIT_INDEX_FILE: join(this.folder, `index-${randomUUID()}`) };
+    try {
+      await this.run(["read-tree", tree], { env });
+      return await work(env);
+    } finally {
+      await rm(env.GIT_INDEX_FILE, { force: true });
+    }
   }
 
   /** Streams output that may be too large to hold. Lines keep their endings. */

@@ -1,4 +1,5 @@
 import { emptyTree, hash, type Repository } from "./command.ts";
+import { linesWithin } from "./render-diff.ts";
 
 interface Section {
   readonly header: string;
@@ -15,8 +16,7 @@ export async function boundedDiff(
   head: string,
   maxBytes: number,
 ): Promise<string> {
-  const start = (await repository.text(["merge-base", hash(base), hash(head)], { answers: [1] })) || emptyTree;
-  const compare = ["diff-tree", "-r", "--find-renames", start, head];
+  const compare = await sinceMergeBase(repository, base, head);
   const paths = await repository.fields([...compare, "--name-only", "-z"]);
 
   const sections: Section[] = [];
@@ -49,11 +49,11 @@ export async function boundedDiff(
 
 function omissionNote(paths: readonly string[], maxBytes: number): string {
   const lines = [`\nFiles left out for size (${paths.length}):\n`, ...paths.map((path) => `${JSON.stringify(path)}\n`)];
-  let bytes = 0;
-  return lines
-    .filter((line) => {
-      bytes += Buffer.byteLength(line);
-      return bytes <= maxBytes;
-    })
-    .join("");
+  return linesWithin(lines, maxBytes);
+}
+
+/** The command that compares `head` with where it left `base`. It lacks only the format of its output. */
+export async function sinceMergeBase(repository: Repository, base: string, head: string): Promise<string[]> {
+  const start = (await repository.text(["merge-base", hash(base), hash(head)], { answers: [1] })) || emptyTree;
+  return ["diff-tree", "-r", "--find-renames", start, head];
 }

@@ -1,6 +1,3 @@
-import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import { type Env, hash, type Repository } from "./command.ts";
 import type { Edit, Version } from "./types.ts";
 
@@ -83,14 +80,10 @@ export async function editTree(
   base: string,
   edit: (env: Env) => Promise<unknown>,
 ): Promise<string> {
-  const env = { GIT_INDEX_FILE: join(repository.folder, `index-${randomUUID()}`) };
-  try {
-    await repository.run(["read-tree", treeOf(base)], { env });
+  return repository.withIndex(treeOf(base), async (env) => {
     await edit(env);
-    return await repository.text(["write-tree"], { env });
-  } finally {
-    await rm(env.GIT_INDEX_FILE, { force: true });
-  }
+    return repository.text(["write-tree"], { env });
+  });
 }
 
 async function compare(repository: Repository, from: string, to: string): Promise<Row[]> {

@@ -1,8 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import { parsePatch } from "diff";
-import { emptyTree, hash, type Repository } from "./command.ts";
+import type { Repository } from "./command.ts";
+import { sinceMergeBase } from "./diff.ts";
 
 /** A file of a pull request, as it differs from the merge base. */
 export interface ChangedFile {
@@ -39,8 +37,7 @@ const GENERATED =
 
 /** Every file that `head` changed since it left `base`. */
 export async function pullDiff(repository: Repository, base: string, head: string): Promise<ChangedFile[]> {
-  const start = (await repository.text(["merge-base", hash(base), hash(head)], { answers: [1] })) || emptyTree;
-  const compare = ["diff-tree", "-r", "--find-renames", start, head];
+  const compare = await sinceMergeBase(repository, base, head);
   const listed = parseListing(await repository.fields([...compare, "--raw", "--numstat", "-z"]));
   if (listed.length === 0) return [];
   const generated = await generatedAmong(repository, base, listed);
@@ -76,22 +73,15 @@ function parseListing(fields: readonly string[]): Listed[] {
 
 /** The base's attributes decide, so that a change cannot excuse itself from being read. */
 async function generatedAmong(repository: Repository, base: string, files: readonly Listed[]): Promise<boolean[]> {
-  const env = { GIT_INDEX_FILE: join(repository.folder, `index.${randomUUID()}`) };
-  try {
-    await repository.run(["read-tree", base], { env });
-    const input = files.map(({ path }) => `${path}\0`).join("");
-    const output = await repository.text(["check-attr", "--cached", "-z", "--stdin", "linguist-generated"], {
-      env,
-      input,
-    });
-    const fields = output.split("\0");
-    return files.map(({ path }, index) => {
-      const value = fields[index * 3 + 2];
-      return value === "unspecified" ? GENERATED.test(path) : value === "set" || value === "true";
-    });
-  } finally {
-    await rm(env.GIT_INDEX_FILE, { force: true });
-  }
+  const input = files.map(({ path }) => `${path}\0`).join("");
+  const output = await repository.withIndex(base, (env) =>
+    repository.text(["check-attr", "--cached", "-z", "--stdin", "linguist-generated"], { env, input }),
+  );
+  const fields = output.split("\0");
+  return files.map(({ path }, index) => {
+    const value = fields[index * 3 + 2];
+    return value === "unspecified" ? GENERATED.test(path) : value === "set" || value === "true";
+  });
 }
 
 /** Each file's hunks as text, or `undefined` where they pass a limit. */

@@ -26,7 +26,7 @@ export async function push(repository: Repository, remote: Remote, commit: strin
     throw new Error(`${JSON.stringify(branch)} is not a valid branch name.`);
   }
   const args = ["push", "--porcelain", "--", remote.url, `${hash(commit)}:${ref}`];
-  const result = judge(await talk(repository, remote, args));
+  const result = readPush(await talk(repository, remote, args));
   if (typeof result !== "string") return result;
   throw new Error(`The push to ${branch} may or may not have arrived. Fetch the branch to find out. ${result}`);
 }
@@ -36,13 +36,13 @@ export async function swap(repository: Repository, remote: Remote, moves: readon
   const refspecs = moves.map(({ ref, to }) => `${to ? hash(to) : ""}:${ref}`);
   const args = ["push", "--porcelain", "--atomic", ...leases, "--", remote.url, ...refspecs];
   // What the remote has is known from the refs themselves, which saves a round trip.
-  const result = judge(await talk(repository, remote, args, { negotiate: false }));
+  const result = readPush(await talk(repository, remote, args, { negotiate: false }));
   if (typeof result !== "string") return result;
   throw new Error(`The push to ${moves.map(({ ref }) => ref).join(", ")} may or may not have arrived. ${result}`);
 }
 
 /** Gives git's own words when they leave the result uncertain. */
-function judge({ exitCode, output, errors }: Exchange): Push | string {
+function readPush({ exitCode, output, errors }: Exchange): Push | string {
   if (exitCode === 0) return { kind: "pushed" };
 
   const verdicts = [...output.matchAll(/^!\t[^\t]+\t(.*)$/gm)].map(([, words = ""]) => words);

@@ -64,8 +64,13 @@ function numbered(hunk: Hunk): string {
 function note(omitted: readonly Omission[], maxBytes: number): string {
   if (omitted.length === 0) return "";
   const lines = omitted.map(({ path, reason }) => `${JSON.stringify(path)} (${reason})\n`);
+  return linesWithin([`Files left out (${omitted.length}), among them:\n`, ...lines], maxBytes);
+}
+
+/** As many of the first lines as fit. */
+export function linesWithin(lines: readonly string[], maxBytes: number): string {
   let bytes = 0;
-  return [`Files left out (${omitted.length}), among them:\n`, ...lines]
+  return lines
     .filter((line) => {
       bytes += Buffer.byteLength(line);
       return bytes <= maxBytes;
