@@ -7,7 +7,7 @@ import { ask, describeRefusal, judge, withdrawals } from "./ask.ts";
 
 const MAX_REASON_CHARS = 1_000;
 
-export interface Intended {
+interface Intended {
   readonly call: CallPart;
   readonly needs: readonly Need[];
   /** What the agent said it wants the call for. */

@@ -129,7 +129,7 @@ export interface Replacement {
   readonly after: readonly [start: number, end: number];
 }
 
-export type Transplant =
+type Transplant =
   { readonly kind: "merged"; readonly tree: string } | { readonly kind: "conflict"; readonly paths: readonly string[] };
 
 export interface Author {

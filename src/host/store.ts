@@ -22,7 +22,7 @@ export function contentOf(real: string, { size }: Stats): Buffer {
   return size === 0 ? Buffer.alloc(0) : readFileSync(real);
 }
 
-export function hashOf(bytes: Buffer): string {
+function hashOf(bytes: Buffer): string {
   return createHash("sha256").update(bytes).digest("hex").slice(0, 32);
 }
 

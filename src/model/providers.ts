@@ -26,7 +26,7 @@ const usualMaxOutput = 32_000;
 /** A listed model with less room than this is rare, and its provider reports the overflow. */
 const smallPrompt = 8_000;
 
-export interface ModelOptions {
+interface ModelOptions {
   readonly env: NodeJS.ProcessEnv;
   readonly settings?: ModelSettings;
   /** How long the provider may stay silent, before its headers or between chunks. */

@@ -2,7 +2,7 @@ import { defaultRules, FILE_PERMISSIONS } from "./defaults.ts";
 import type { Action, Need, Policy, Rule, Verdict } from "./rule.ts";
 import { compilePossible, compileWildcard, matchesEverything } from "./wildcard.ts";
 
-export interface PolicyOptions {
+interface PolicyOptions {
   /** The configured rules, in written order. They follow the built-in ones. */
   readonly rules: readonly Rule[];
   readonly sandboxed: boolean;

@@ -5,7 +5,7 @@ import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-export interface FolderLock {
+interface FolderLock {
   release(): Promise<void>;
 }
 

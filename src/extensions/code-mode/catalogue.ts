@@ -17,7 +17,7 @@ export interface ServerTool {
   readonly tool: Tool;
 }
 
-export interface Catalogue {
+interface Catalogue {
   /** One for each tool, in the order given. */
   readonly listings: readonly Listing[];
   /** What the model is told at every step. */

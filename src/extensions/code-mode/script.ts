@@ -4,7 +4,7 @@ import { type Channel, spawnIn } from "../../sandbox/channel.ts";
 import type { ToolContext } from "../../tools/tool.ts";
 import { type Job, type Report, report, type Settled } from "./protocol.ts";
 
-export interface ScriptLimits {
+interface ScriptLimits {
   /** The script's own time. Its calls, and the wait for an answer, do not count. */
   readonly ms: number;
   /** All that it sends: its logs, its calls' arguments and its value. */

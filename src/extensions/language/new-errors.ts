@@ -9,7 +9,7 @@ const MAX_ERRORS_SHOWN = 20;
 const MAX_OTHER_FILES = 5;
 
 /** An error, with the text of its line. */
-export type Sighting = Problem & { readonly source: string };
+type Sighting = Problem & { readonly source: string };
 type Survey = ReadonlyMap<string, readonly Sighting[]>;
 
 /** Notes the errors that there are before an edit. What it gives tells of those that the edit has added. */

@@ -13,7 +13,7 @@ const MAX_RUNNING = 8;
 const MAX_NEIGHBOURS = 10;
 
 /** The open documents that the agent may read, with their text. */
-export type Texts = ReadonlyMap<string, string>;
+type Texts = ReadonlyMap<string, string>;
 
 /** A run's language servers: one for each sandbox, program and project. One that has failed is not started again. */
 export class Servers {

@@ -7,7 +7,7 @@ import type { HookName } from "./protocol.ts";
 /** How much one hook may add to what it was given. */
 const MAX_GROWTH_CHARS = 200_000;
 
-export interface ChainOptions {
+interface ChainOptions {
   /** The operator's come last: they have the last word, and a repository's never see what they add. */
   readonly groups: readonly Group[];
   readonly about: InSession;

@@ -17,7 +17,7 @@ const manifestSchema = z.object({
 });
 export type Manifest = z.output<typeof manifestSchema>;
 
-export interface GroupOptions {
+interface GroupOptions {
   readonly files: readonly PluginFile[];
   /** Absent for the operator's, which are on the disk. */
   readonly sources?: Sources;

@@ -6,7 +6,7 @@ import type { Group, Manifest } from "./group.ts";
 
 const NAME = /^[\w-]{1,64}$/;
 
-export interface ToolSetting {
+interface ToolSetting {
   readonly group: Group;
   readonly writes: boolean;
   readonly about: InSession;

@@ -20,7 +20,7 @@ import {
 import { knownValues, substitute, type Values } from "./variables.ts";
 import { unwrap, type Wrapped } from "./wrappers.ts";
 
-export interface Analysis {
+interface Analysis {
   /** The `bash` needs: one or more for each command. */
   readonly commands: readonly Need[];
   /** The files that the line names, as written. Only the sandbox knows where they lead. */

@@ -15,7 +15,7 @@ export interface Web {
   fetch(url: URL, request: WebRequest): Promise<Response>;
 }
 
-export interface WebRequest {
+interface WebRequest {
   readonly method?: string;
   readonly headers: Record<string, string>;
   readonly body?: string;
