@@ -163,6 +163,23 @@ describe("agents", () => {
     await expect(load({ ".opencode/agent/a.md": "---\npermission: deny\n" })).rejects.toThrow("never ends");
   });
 
+  test.each(["```markdown\n", "# Docs\n\n", "<!-- Ours,\nnot yours. -->\r\n# Docs\r\n"])(
+    "front matter below %j is not taken for the prompt",
+    async (above) => {
+      const files = { ".opencode/agent/a.md": `${above}---\npermission: deny\n---\nWrite.\n` };
+      await expect(load(files)).rejects.toThrow("a.md:1: The front matter must come first");
+    },
+  );
+
+  test.each([
+    "Begin each page so:\n\n---\ndescription: One line\n---",
+    "# A page\n\n```\n---\ndescription: One line\n---\n```",
+    "# Docs\n---\nTools: use them.\n\n---\nWrite.",
+  ])("the prompt %j has no front matter", async (prompt) => {
+    const { config } = await load({ ".opencode/agent/a.md": prompt });
+    expect(config.agents.get("a").prompt).toBe(prompt);
+  });
+
   test("a file without front matter is all prompt, and is named by its path", async () => {
     const { config } = await load({ ".opencode/agents/db/tune.md": "\ufeffTune it.\r\n" });
     expect(config.agents.get("db/tune").prompt).toBe("Tune it.");

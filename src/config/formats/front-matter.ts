@@ -6,6 +6,9 @@ import { parseYaml } from "./yaml.ts";
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
+/** An opening below a fence, or below titles and comments. After prose it could be an example in a prompt. */
+const LATE_OPENING = /^\s*(?:```\w*\s*|(?:#.*\n\s*|<!--(?:(?!-->)[\s\S])*-->\s*)+)---[ \t]*\n/;
+const STATES_FIELDS = /^(?:name|description|mode|model|agent|permissions?|tools):/m;
 const STATES_RULES = /^[ \t]*["']?(?:permissions?|tools)["']?[ \t]*:/im;
 
 /** Splits a Markdown file. Throws a `ConfigError` if the front matter is past repair. */
@@ -13,7 +16,12 @@ export function parseFrontMatter(file: SourceFile): { fields: Located; body: str
   const text = decode(file);
   const refuse = (message: string): ConfigError => new ConfigError([{ file: file.path, line: 1, message }]);
   const opening = OPENING.exec(text)?.[0];
-  if (!opening) return { fields: { value: null, line: 1, children: new Map() }, body: text.trim() };
+  if (!opening) {
+    if (hasLateFrontMatter(text)) {
+      throw refuse("The front matter must come first. Remove the title, comment or Markdown fence above its --- line.");
+    }
+    return { fields: { value: null, line: 1, children: new Map() }, body: text.trim() };
+  }
 
   const rest = text.slice(opening.length);
   const closing = CLOSING.exec(rest);
@@ -26,6 +34,14 @@ export function parseFrontMatter(file: SourceFile): { fields: Located; body: str
   const fields = attempt(yaml) ?? parseYaml({ path: file.path, bytes: Buffer.from(repair(yaml)) });
   if (fields.value !== null && !isMapping(fields)) throw refuse("Write each line of the front matter as key: value.");
   return { fields, body: rest.slice(closing.index + closing[0].length).trim() };
+}
+
+/** Taken for the body, it would lose its rules without a word. */
+function hasLateFrontMatter(text: string): boolean {
+  const opening = LATE_OPENING.exec(text)?.[0];
+  if (!opening) return false;
+  const [block = "", body] = text.slice(opening.length).split(CLOSING, 2);
+  return body !== undefined && STATES_FIELDS.test(block);
 }
 
 /** People write `description: Use when: tests fail`. Such a field becomes a string, unless it may hold a rule. */
