@@ -159,6 +159,12 @@ describe("agents", () => {
     await expect(agent(text)).rejects.toThrow(/^\.opencode\/agent\/a\.md:\d/);
   });
 
+  test("a deny that a later catch-all overrides gives a warning", async () => {
+    const text = '---\npermission:\n  bash: { "rm *": deny, "*": allow }\n---\nWrite.';
+    const { warnings } = await load({ ".opencode/agent/a.md": text });
+    expect(warnings).toEqual([expect.stringMatching(/a\.md:3: .* overrides the deny of "rm \*"/)]);
+  });
+
   test("front matter must end", async () => {
     await expect(load({ ".opencode/agent/a.md": "---\npermission: deny\n" })).rejects.toThrow("never ends");
   });

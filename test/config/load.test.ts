@@ -104,6 +104,15 @@ test.each([
   );
 });
 
+test("warns of a deny that a later catch-all overrides", async () => {
+  const warnings = async (rules) => (await load(`permission:\n  bash: { ${rules} }`)).warnings;
+  expect(await warnings('"rm *": deny, "*": ask')).toEqual([
+    `${FILE}:2: The last rule that matches wins, so "*" overrides the deny of "rm *". Put "*" first.`,
+  ]);
+  expect(await warnings('"*": ask, "rm *": deny')).toEqual([]);
+  expect(await warnings('"rm *": deny, "*": deny')).toEqual([]);
+});
+
 test("warns of what has no effect", async () => {
   expect((await load("verify: [npm test]\npermission: {deploy: deny, docs_*: ask}")).warnings).toEqual([
     `${FILE}:2: "deploy" is not a built-in permission, so it covers only a tool of that name.`,

@@ -3,7 +3,7 @@ import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
 import { isMapping, type Located } from "../formats/located.ts";
 import { LIMITS } from "../limits.ts";
 import { quote } from "../problems.ts";
-import { cleanPath, entries, misnamed, PERMISSIONS, unexpanded } from "../rules/read.ts";
+import { cleanPath, entries, misnamed, overriddenDeny, PERMISSIONS, unexpanded } from "../rules/read.ts";
 import type { LayerRule } from "../rules/tool-switches.ts";
 import { flag } from "../schema/fields.ts";
 import { actionSchema } from "../schema/settings.ts";
@@ -35,12 +35,15 @@ export function readLaptopRules(owner: Located, found: Findings): LayerRule[] {
 }
 
 function fromMap(node: Located, found: Findings): LayerRule[] {
-  return patternsOf(node, found).flatMap(([name, patterns]) =>
-    patternsOf(patterns, found)
+  return patternsOf(node, found).flatMap(([name, patterns]) => {
+    const rules = patternsOf(patterns, found)
       .flatMap(([pattern, action]) => toRule(name, pattern, action, found))
       // `write: allow` does nothing on a laptop, and must not undo an `edit: deny` here.
-      .filter(({ action }) => action !== "allow" || ALIASES.get(name.toLowerCase()) !== "edit"),
-  );
+      .filter(({ action }) => action !== "allow" || ALIASES.get(name.toLowerCase()) !== "edit");
+    const warning = overriddenDeny(rules);
+    if (warning) found.warn(patterns.line, warning);
+    return rules;
+  });
 }
 
 function patternsOf(node: Located, found: Findings): (readonly [string, Located])[] {

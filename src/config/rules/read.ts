@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
 import type { Rule } from "../../permission/rule.ts";
+import { matchesEverything } from "../../permission/wildcard.ts";
 import type { Located } from "../formats/located.ts";
 import { type Problem, quote } from "../problems.ts";
 import { actionSchema } from "../schema/settings.ts";
@@ -48,6 +49,7 @@ export function readRules(file: string, written: Located | undefined): RuleReadi
       const message = `${quote(permission)} is not a built-in permission, so it covers only a tool of that name.`;
       reading.warnings.push({ file, line: patterns.line, message });
     }
+    const first = reading.rules.length;
     for (const [pattern, { value, line }] of entries(patterns)) {
       reading.rules.push({ permission, pattern, action: actionSchema.parse(value), source: `${file}:${line}` });
       const path = cleanPath(pattern);
@@ -57,8 +59,21 @@ export function readRules(file: string, written: Located | undefined): RuleReadi
         reading.problems.push({ file, line, message: `${quote(pattern)} matches no file. Write ${quote(path)}.` });
       }
     }
+    const message = overriddenDeny(reading.rules.slice(first));
+    if (message) reading.warnings.push({ file, line: patterns.line, message });
   }
   return reading;
+}
+
+/** People who expect the narrowest pattern to win write the catch-all last. `rules` are those of one map. */
+export function overriddenDeny(rules: readonly Rule[]): string | undefined {
+  const last = rules.findLastIndex(({ pattern }) => matchesEverything(pattern));
+  const catchAll = rules[last];
+  if (!catchAll || catchAll.action === "deny") return undefined;
+  const deny = rules.slice(0, last).find(({ action }) => action === "deny");
+  if (!deny) return undefined;
+  const all = quote(catchAll.pattern);
+  return `The last rule that matches wins, so ${all} overrides the deny of ${quote(deny.pattern)}. Put ${all} first.`;
 }
 
 export function cleanPath(pattern: string): string {
