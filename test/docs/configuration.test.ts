@@ -75,3 +75,18 @@ test("the limits are the real ones", () => {
   }
   expect(section(PAGE, "Instructions")).toContain(`${MAX_INSTRUCTION_BYTES / 1024} KiB`);
 });
+
+test.each([
+  ["docs/mcp.md", "Keys", "mcp"],
+  ["docs/language-servers.md", "Choosing them", "lsp"],
+])("%s lists exactly the fields of an entry", (page, heading, key) => {
+  const fieldsIn = (schema) =>
+    schema.properties
+      ? Object.keys(schema.properties)
+      : (schema.anyOf ?? [schema.additionalProperties ?? []].flat()).flatMap(fieldsIn);
+  const lastTable = section(page, heading)
+    .split("\n\n")
+    .findLast((block) => block.trim().startsWith("|"));
+  const documented = tableRows(lastTable).flatMap(([names]) => codeIn(names));
+  expect(documented.sort()).toEqual(fieldsIn(jsonSchema().properties[key]).sort());
+});

@@ -1,7 +1,9 @@
+import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { QUEUE_NAMES } from "../../queue/backend.ts";
 import { apiRoutes } from "../../src/server/api/routes.ts";
 import { readSettings } from "../../src/server/settings.ts";
-import { codeIn, namesIn, PAGES, section, sourceOf, tableRows } from "./manual.ts";
+import { codeIn, namesIn, nodesOf, PAGES, section, sourceOf, tableRows } from "./manual.ts";
 
 const manual = [...PAGES.values()].map(({ text }) => text).join("\n");
 
@@ -51,4 +53,12 @@ test("the page on the API lists exactly its routes", () => {
     codeIn(section("docs/api.md", "The event stream"))[0],
   ];
   expect(documented.sort()).toEqual(served.sort());
+});
+
+test("the page on the architecture names every queue and every folder of the source", () => {
+  const folders = readdirSync("src", { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  const listed = tableRows(section("docs/architecture.md", "Folders")).flatMap(([names]) => codeIn(names));
+  expect(listed).toEqual(expect.arrayContaining(folders.map(({ name }) => `src/${name}`)));
+  const inline = nodesOf("inlineCode").filter(({ page }) => page === "docs/architecture.md");
+  expect(inline.map(({ value }) => value)).toEqual(expect.arrayContaining([...QUEUE_NAMES]));
 });
