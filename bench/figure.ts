@@ -3,7 +3,8 @@ export interface Figure {
   readonly name: string;
   readonly value: number;
   readonly unit: string;
-  readonly atMost: number;
+  /** Absent where the figure has no target of its own. */
+  readonly atMost?: number;
   /** What the value was made from, and under which conditions. */
   readonly notes?: readonly string[];
 }
@@ -11,7 +12,7 @@ export interface Figure {
 /** Measures, and throws if the work was not really done. `folder` is empty, and is removed afterwards. */
 export type Measure = (folder: string) => Promise<Figure[]>;
 
-export const isMet = ({ value, atMost }: Figure): boolean => value <= atMost;
+export const isMet = ({ value, atMost = value }: Figure): boolean => value <= atMost;
 
 /** Three significant digits, or a whole number. */
 export const rounded = (value: number): number => (value >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
@@ -19,9 +20,9 @@ export const rounded = (value: number): number => (value >= 100 ? Math.round(val
 export function describe(figure: Figure): string {
   const { name, value, unit, atMost, notes = [] } = figure;
   const amount = (number: number) => `${rounded(number)} ${unit}`.trim();
-  if (atMost === Number.POSITIVE_INFINITY) return `        ${name}: ${amount(value)}`;
-  const verdict = `${isMet(figure) ? "met   " : "MISSED"}  ${name}: ${amount(value)} (at most ${amount(atMost)})`;
-  return [verdict, ...notes].join("\n        ");
+  const verdict = atMost === undefined ? "" : isMet(figure) ? "met" : "MISSED";
+  const target = atMost === undefined ? "" : ` (at most ${amount(atMost)})`;
+  return [`${verdict.padEnd(8)}${name}: ${amount(value)}${target}`, ...notes].join("\n          ");
 }
 
 /** By nearest rank: `percentile(values, 50)` is the median. */

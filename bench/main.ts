@@ -7,6 +7,10 @@ import { describe, isMet, type Measure } from "./figure.ts";
 
 const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   runtime: () => import("./runtime.ts"),
+  webhooks: () => import("./webhooks.ts"),
+  "first-request": () => import("./first-request.ts"),
+  crowd: () => import("./crowd.ts"),
+  parked: () => import("./parked.ts"),
 };
 
 const known = Object.keys(BENCHMARKS);

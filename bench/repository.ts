@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { BareRepository, PLAIN_GIT } from "../src/demo/github/bare-repository.ts";
+import { calls, type ReplyStep, runs } from "../src/demo/model/steps.ts";
 
 const FILES_PER_FOLDER = 50;
 const FUNCTIONS_PER_FILE = 14;
@@ -12,6 +13,17 @@ export const pathOf = (file: number): string => `src/part-${Math.floor(file / FI
 /** The same source files on every call, about 2 KB each. File 7 holds `export const limit7 = 100;` once. */
 export function sourceFiles(count: number): Record<string, string> {
   return Object.fromEntries(Array.from({ length: count }, (_, file) => [pathOf(file), sourceOf(file)]));
+}
+
+/** Four steps that raise the limit in one file. */
+export function roundOn(file: number): ReplyStep[] {
+  const filePath = pathOf(file);
+  return [
+    calls("read", { filePath }),
+    calls("grep", { pattern: `const limit${file} =` }),
+    calls("edit", { filePath, oldString: `limit${file} = 100;`, newString: `limit${file} = 200;` }),
+    runs(`echo round $((${file} + 1))`),
+  ];
 }
 
 /** Makes `folder` a checkout of one commit on `main`, packed as a clone is. */

@@ -4,9 +4,8 @@ import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { ModelRequest } from "../src/demo/model/request.ts";
-import { calls, type ReplyStep, runs } from "../src/demo/model/steps.ts";
-import { type Figure, type Measure, median } from "./figure.ts";
-import { createCheckout, pathOf, sourceFiles } from "./repository.ts";
+import { type Measure, median } from "./figure.ts";
+import { createCheckout, pathOf, roundOn, sourceFiles } from "./repository.ts";
 import { type TimedRun, timedRun } from "./timed-run.ts";
 
 const RUNS = 3;
@@ -16,45 +15,17 @@ export const measure: Measure = async (folder) => {
   const large = await runsIn(folder, 20_000, 40);
   const long = await runsIn(folder, 200, 400);
   const slowing = ({ stepsMs }: TimedRun): number => median(stepsMs.slice(300)) / median(stepsMs.slice(0, 100));
-  const figure = (name: string, unit: string, values: number[], atMost = Number.POSITIVE_INFINITY): Figure => ({
-    name,
-    unit,
-    value: median(values),
-    atMost,
-  });
+  const lost = [...small, ...large, ...long].flatMap(breaks);
+  const typical = (runs: TimedRun[], of: (run: TimedRun) => number): number => median(runs.map(of));
   return [
-    figure(
-      "Start to first model request",
-      "ms",
-      small.map((run) => run.startMs),
-    ),
-    figure(
-      "Median step, 200 files",
-      "ms",
-      small.map((run) => median(run.stepsMs)),
-    ),
-    figure(
-      "40 steps, 200 files",
-      "ms",
-      small.map((run) => run.wallMs),
-    ),
-    figure(
-      "40 steps, 20,000 files",
-      "ms",
-      large.map((run) => run.wallMs),
-    ),
-    figure("Steps 301 to 400 against 1 to 100", "times", long.map(slowing), 1.5),
-    figure(
-      "Peak memory",
-      "MiB",
-      small.map((run) => run.peakMiB),
-    ),
-    figure(
-      "First request",
-      "bytes",
-      small.map((run) => run.firstBytes),
-    ),
-    figure("Requests that lose the cached prefix", "", [[...small, ...large, ...long].flatMap(breaks).length], 0),
+    { name: "Start to first model request", unit: "ms", value: typical(small, (run) => run.startMs) },
+    { name: "Median step, 200 files", unit: "ms", value: typical(small, (run) => median(run.stepsMs)) },
+    { name: "40 steps, 200 files", unit: "ms", value: typical(small, (run) => run.wallMs) },
+    { name: "40 steps, 20,000 files", unit: "ms", value: typical(large, (run) => run.wallMs) },
+    { name: "Steps 301 to 400 against 1 to 100", unit: "times", value: typical(long, slowing), atMost: 1.5 },
+    { name: "Peak memory", unit: "MiB", value: typical(small, (run) => run.peakMiB) },
+    { name: "First request", unit: "bytes", value: typical(small, (run) => run.firstBytes) },
+    { name: "Requests that lose the cached prefix", unit: "", value: lost.length, atMost: 0 },
   ];
 };
 
@@ -70,16 +41,6 @@ async function runsIn(folder: string, files: number, steps: number): Promise<Tim
     results.push(run);
   }
   return results;
-}
-
-function roundOn(file: number): ReplyStep[] {
-  const filePath = pathOf(file);
-  return [
-    calls("read", { filePath }),
-    calls("grep", { pattern: `const limit${file} =` }),
-    calls("edit", { filePath, oldString: `limit${file} = 100;`, newString: `limit${file} = 200;` }),
-    runs(`echo round $((${file} + 1))`),
-  ];
 }
 
 /** A tool that fails is often a fast one. */

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -9,6 +9,7 @@ import { execa } from "execa";
 import { chatCompletions } from "../src/demo/model/chat-completions.ts";
 import type { ModelRequest } from "../src/demo/model/request.ts";
 import { type ReplyStep, says } from "../src/demo/model/steps.ts";
+import { memoryOf } from "./machine.ts";
 
 const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
@@ -33,7 +34,7 @@ export async function timedRun(checkout: string, home: string, script: readonly 
     const askedAt = performance.now();
     first ??= parse(body);
     const serial = exchanges.length;
-    if (serial === script.length) peakMiB = peakOf(child.pid);
+    if (serial === script.length) peakMiB = memoryOf(child.pid, "VmHWM");
     const { parts } = script[serial] ?? says("Done.");
     const frames = chatCompletions.frames({
       request: first,
@@ -66,8 +67,4 @@ export async function timedRun(checkout: string, home: string, script: readonly 
     firstBytes: opening.body.length,
     requests: exchanges.map(({ body }) => parse(body)),
   };
-}
-
-function peakOf(pid: number | undefined): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }

@@ -14,6 +14,8 @@ interface Options {
   readonly env?: NodeJS.ProcessEnv;
   /** The operator's file. */
   readonly config?: object;
+  /** Whether PostgreSQL waits for the disk, as in production. */
+  readonly fsync?: boolean;
 }
 
 /**
@@ -21,7 +23,7 @@ interface Options {
  * Redis and a PostgreSQL that nothing else uses. GitHub and the model are the stand-ins, in this process.
  * It needs `dist/`, and nothing of the test runner.
  */
-export async function startDeployment({ workers: count, env: settings, config }: Options) {
+export async function startDeployment({ workers: count, env: settings, config, fsync }: Options) {
   const folder = mkdtempSync(join(tmpdir(), "countersign-deployment-"));
   const closers = [];
   const remove = () => rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
@@ -44,7 +46,8 @@ export async function startDeployment({ workers: count, env: settings, config }:
     closers.push(github.close);
     const model = await startScriptedModel();
     closers.push(model.close);
-    const [redis, postgres] = [await ownRedis(join(folder, "redis")), await ownPostgres(join(folder, "postgres"))];
+    const redis = await ownRedis(join(folder, "redis"));
+    const postgres = await ownPostgres(join(folder, "postgres"), fsync);
     closers.push(redis.stop, postgres.stop);
     await Promise.all([redis.start(), postgres.start()]);
 

@@ -29,6 +29,7 @@ export function startProgram(command: string[], { ready, cwd, env, user, fatal =
     child.on("close", (code, signal) => resolve(signal ?? code)).on("error", resolve),
   );
   const program = {
+    pid: child.pid,
     /** Whether it was told to end. */
     dismissed: false,
     exited,

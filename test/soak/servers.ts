@@ -30,13 +30,14 @@ export async function ownRedis(folder: string) {
 }
 
 /** A PostgreSQL of its own, not yet started. Without `fsync` it still survives the death of its processes. */
-export async function ownPostgres(folder: string) {
+export async function ownPostgres(folder: string, fsync = false) {
   mkdirSync(folder, { mode: 0o700 });
   if (process.getuid() === 0) await execa("chown", ["postgres:", folder]);
   const init = ["--no-sync", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C", folder];
   await execa("setpriv", [...asUser("postgres"), "--", join(POSTGRES, "initdb"), ...init], { cwd: folder });
   const port = await freePort();
-  const command = [join(POSTGRES, "postgres"), "-D", folder, "-h", "127.0.0.1", "-p", `${port}`, "-k", "", "-F"];
+  const command = [join(POSTGRES, "postgres"), "-D", folder, "-h", "127.0.0.1", "-p", `${port}`, "-k", ""];
+  if (!fsync) command.push("-F");
   return {
     ...restartable(command, { cwd: folder, user: "postgres", fatal: "SIGQUIT", ready: /ready to accept connections/ }),
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,

@@ -55,6 +55,7 @@ export function service(role: "web" | "worker", data: string, env: NodeJS.Proces
         }
       }
     },
+    pid: () => program.pid,
     signal: (signal: NodeJS.Signals) => program.signal(signal),
     async kill() {
       const release = () => {
