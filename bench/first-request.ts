@@ -16,7 +16,8 @@ export const measure: Measure = async (folder) => {
   return deployed({ COUNTERSIGN_SANDBOX: "docker", COUNTERSIGN_IMAGE: image, DOCKER_HOST }, async (deployment) => {
     const repository = deployment.github.createRepository({ files: sourceFiles(20_000) });
     const ask = () => untilModelIsAsked(deployment, repository.createIssue(), "/agent look around");
-    const clone = ["clone", "--quiet", repository.cloneUrl];
+    const url = repository.cloneUrl.replace("//", `//x-access-token:${deployment.github.mintToken()}@`);
+    const clone = ["clone", "--quiet", url];
     const start = ["run", "--rm", "--pull=never", "--network=none", image, "true"];
 
     const cold = await ask();
