@@ -94,7 +94,7 @@ export async function withLease(
         .values({ repositoryId: repository.id, number, session: id })
         .onConflictDoUpdate({ target: [threads.repositoryId, threads.number], set: { session: id } }),
     );
-  const journal = sqlJournal(db, { id, repository }, fenced, mask);
+  const journal = sqlJournal(db, { id, repository }, { fenced, ours }, mask);
   const lease = {
     session: id,
     epoch: epoch + 1,

@@ -43,6 +43,11 @@ export function summarise(run: RunSummary | undefined, entry: Entry): RunSummary
   return run && change ? { ...run, ...change, updatedAt: new Date(entry.at) } : run;
 }
 
+/** Whether neither the summary nor the day's spend needs writing for this entry. */
+export function leavesAlone(run: RunSummary | undefined, entry: Entry): boolean {
+  return summarise(run, entry) === run && costOf(entry) === 0;
+}
+
 export function costOf(entry: Entry): number {
   return entry.type === "step" || entry.type === "summariser.replied" ? (entry.cost ?? 0) : 0;
 }

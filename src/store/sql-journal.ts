@@ -1,14 +1,20 @@
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq, type SQL, sql } from "drizzle-orm";
 import type { Entry } from "../session/events.ts";
 import type { Journal } from "../session/journal.ts";
 import { checkBlobName, checkContinues, missingBlob, parseEntry } from "../session/journal-checks.ts";
 import type { Queries } from "./database.ts";
-import type { RunSummary } from "./run-summary.ts";
+import { leavesAlone, type RunSummary } from "./run-summary.ts";
 import { keepSummaries, newestRuns, type SessionRef } from "./runs.ts";
 import { blobs, entries, sessions } from "./schema.ts";
 
 /** Runs `work` in a transaction that has checked the lease and locked the session's row. */
 export type Fenced = (work: (tx: Queries, session: { length: number }) => Promise<unknown>) => Promise<void>;
+
+export interface Fence {
+  readonly fenced: Fenced;
+  /** Selects the session's row for as long as the lease holds. */
+  readonly ours: SQL | undefined;
+}
 
 /** Gives the entries with their secrets masked. */
 export type Mask = (entries: readonly Entry[]) => readonly Entry[];
@@ -28,29 +34,57 @@ export function maskedText(stored: string, shown: Entry | undefined): string | n
   return text === stored ? null : text;
 }
 
-export function sqlJournal(db: Queries, ref: SessionRef, fenced: Fenced, mask: Mask = (same) => same): Journal {
+export function sqlJournal(
+  db: Queries,
+  ref: SessionRef,
+  { fenced, ours }: Fence,
+  mask: Mask = (same) => same,
+): Journal {
   const session = ref.id;
   // Spares each append a query. It holds only for the length that it was made at, which a failed commit never reaches.
   let known: { length: number; run: RunSummary | undefined } | undefined;
+
+  /** Checks the lease and the journal's length, and stores the entries, in one statement. Says whether it did. */
+  async function extend(
+    queries: Queries,
+    length: number,
+    added: readonly Entry[],
+    shown: readonly Entry[],
+  ): Promise<boolean> {
+    const texts = added.map((each) => JSON.stringify(each));
+    const masked = texts.map((text, index) => maskedText(text, shown[index]));
+    const { rows } = (await queries.execute(sql`
+      WITH held AS (
+        UPDATE ${sessions} SET length = ${length + added.length} WHERE ${ours} AND length = ${length} RETURNING id
+      )
+      INSERT INTO ${entries} (session, position, entry, masked)
+      SELECT id, ${length} + place, entry, masked
+      FROM held, unnest(${sql.param(texts)}::text[], ${sql.param(masked)}::text[]) WITH ORDINALITY added (entry, masked, place)
+      RETURNING position`)) as { rows: unknown[] };
+    return rows.length > 0;
+  }
+
   return {
     read: () => readEntries(db, session),
-    append: (added) =>
-      fenced(async (tx, { length }) => {
+    async append(added) {
+      const shown = mask(added);
+      // Most entries leave the run's summary as it is, and so need no transaction.
+      const last = known;
+      if (last && added[0]?.position === last.length + 1 && shown.every((each) => leavesAlone(last.run, each))) {
+        checkContinues(added, last.length);
+        if (await extend(db, last.length, added, shown)) {
+          known = { ...last, length: last.length + added.length };
+          return;
+        }
+      }
+      await fenced(async (tx, { length }) => {
         if (added.length === 0) return;
         checkContinues(added, length);
-        const shown = mask(added);
-        const rows = added.map((each, index) => {
-          const entry = JSON.stringify(each);
-          return { session, position: each.position, entry, masked: maskedText(entry, shown[index]) };
-        });
-        await tx.insert(entries).values(rows);
-        await tx
-          .update(sessions)
-          .set({ length: length + added.length })
-          .where(eq(sessions.id, session));
+        await extend(tx, length, added, shown);
         const [newest] = known?.length === length ? [known.run] : await newestRuns(tx, 1, session);
         known = { length: length + added.length, run: await keepSummaries(tx, ref, newest, shown) };
-      }),
+      });
+    },
     putBlob: (name, bytes) =>
       fenced(async (tx) => {
         checkBlobName(name);

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { eq } from "drizzle-orm";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { localBroadcast } from "../../queue/broadcast.ts";
 import { createClient } from "../../src/client/index.ts";
@@ -36,7 +37,9 @@ beforeAll(async () => {
   database = await openEmbedded(data);
   await database.db.insert(sessions).values({ id, repository });
   const alone = (work) => database.transaction(async (tx) => work(tx, await findListed(tx, id)));
-  const session = await Session.open(sqlJournal(database.db, { id, repository }, alone));
+  const session = await Session.open(
+    sqlJournal(database.db, { id, repository }, { fenced: alone, ours: eq(sessions.id, id) }),
+  );
   await session.startRun({ request: request("first", 1) });
   const files = ["open.txt", "held.txt"].map((path) => ({ path, status: "added", diff: "+the web's secret" }));
   await session.record(

@@ -82,6 +82,20 @@ describeOnBoth("the store", (storage) => {
     expect(await current.inbox.pending()).toHaveLength(1);
   });
 
+  test("shuts out a holder that has already written, and stores its text as it was", async () => {
+    const { database, db, sessions } = await open();
+    await sessions.post(repository, request("a"));
+    const old = await hold(database);
+    const awkward = notice(2, 'NULL, {"a"}\\ \0 \ud800');
+    await old.journal.append([notice(1)]);
+    await old.journal.append([awkward, notice(3)]);
+    await db.update(sessionRows).set({ leasedUntil: sql`now()` });
+    const current = await hold(database);
+
+    await expect(old.journal.append([notice(4)])).rejects.toThrow("no longer holds");
+    expect(await current.journal.read()).toEqual([notice(1), awkward, notice(3)]);
+  });
+
   test("lets a thread go on past a delivery that keeps failing, and forgets only handled ones", async () => {
     const { db } = await open();
     for (const key of ["a", "b"]) await storeDelivery(db, key, { kind: "request", repository, request: request(key) });
