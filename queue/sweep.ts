@@ -5,6 +5,11 @@ import { type DueSession, dueErrands, dueSessions, type Shares } from "../src/st
 import type { Backend, Job } from "./backend.ts";
 
 const SWEEP_MS = 1_000;
+/**
+ * The least time between two sweeps for deliveries, since one for each would slow their answers. With a backlog the
+ * workers have a full queue, and sweep as each job ends.
+ */
+const REST_MS = { usual: 25, backlog: 10_000 };
 const TIDY_MS = 60 * 60 * 1000;
 /** A longer backlog waits in SQL, and moves up as jobs end. */
 const BATCH = 64;
@@ -12,14 +17,22 @@ const BATCH = 64;
 export interface Sweep {
   /** Has the store looked at now rather than within the second. */
   nudge(): void;
+  /** A nudge for a delivery that was stored. Those that follow closely share one. */
+  delivered(): void;
   close(): Promise<void>;
+}
+
+interface Options {
+  readonly shares: Shares;
+  /** Whether it also sweeps unasked. A process without workers leaves that to those that have them. */
+  readonly regular: boolean;
 }
 
 /**
  * The only source of jobs: it enqueues what SQL says is due. New work, retries, wake-up times, dead holders and a
  * queue that lost its jobs thus all take the same path. A job's id names one attempt, so repeats do not pile up.
  */
-export function startSweep(backend: Backend, log: Log, shares?: Shares): Sweep {
+export function startSweep(backend: Backend, log: Log, { shares, regular }: Options): Sweep {
   const { db } = backend.database;
   const events = backend.producer("events");
   const errands = backend.producer("errands");
@@ -28,9 +41,11 @@ export function startSweep(backend: Backend, log: Log, shares?: Shares): Sweep {
     queue.on("error", ({ message }: Error) => log.warn({ reason: message }, "A queue reported an error"));
   }
   let tidyAt = Date.now() + TIDY_MS;
+  let backlog = false;
 
   async function sweep(): Promise<void> {
     const deliveries = await dueDeliveries(db, BATCH);
+    backlog = deliveries.length >= BATCH;
     if (deliveries.length > 0) await events.addBulk(deliveries.map((due) => job("admit", due, due.seq, due.attempts)));
     const urgent = await dueErrands(db, BATCH);
     if (urgent.length > 0) await errands.addBulk(urgent.map(attendance));
@@ -57,10 +72,26 @@ export function startSweep(backend: Backend, log: Log, shares?: Shares): Sweep {
     });
   }
 
-  const timer = setInterval(nudge, SWEEP_MS);
+  let rest: NodeJS.Timeout | undefined;
+  let owed = false;
+  function delivered(): void {
+    owed = rest !== undefined;
+    if (owed) return;
+    nudge();
+    rest = setTimeout(
+      () => {
+        rest = undefined;
+        if (owed) delivered();
+      },
+      backlog ? REST_MS.backlog : REST_MS.usual,
+    ).unref();
+  }
+
+  const timer = regular ? setInterval(nudge, SWEEP_MS) : undefined;
   nudge();
   return {
     nudge,
+    delivered,
     async close() {
       closed = true;
       clearInterval(timer);

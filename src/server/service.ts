@@ -81,7 +81,7 @@ export async function startService(
     (await startUpkeep({ ...settings, ...surroundings, database: backend.database, events: HEARD_EVENTS, log }).catch(
       after(backend.close),
     ));
-  const sweep = startSweep(backend, log, settings.shares);
+  const sweep = startSweep(backend, log, { shares: settings.shares, regular: role !== "web" });
   const closeStorage = (): Promise<void> => Promise.resolve(upkeep?.close()).then(sweep.close).finally(backend.close);
 
   const shutdown = new AbortController();
@@ -103,7 +103,7 @@ export async function startService(
       log.debug({ delivery: id, event: name, kind: trigger.kind, reason: trigger.reason }, "Received a delivery");
       if (trigger.kind === "ignore") return;
       await promptly(storeDelivery(db, id, trigger)).catch(missed);
-      sweep.nudge();
+      sweep.delivered();
     });
     routes.route("/", webhooks);
     routes.route("/", pageRoutes(sessionLinks(settings, db)));

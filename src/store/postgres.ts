@@ -7,6 +7,8 @@ import { type Database, migrateWith } from "./database.ts";
 
 /** A connection that has gone silent, as in a failover, would otherwise keep its place in the pool, and its caller. */
 const QUERY_TIMEOUT_MS = 20_000;
+/** Opening a connection costs several queries' time, just when a burst of deliveries needs it. */
+const IDLE_MS = 5 * 60_000;
 
 /** Connects to PostgreSQL and migrates it. Processes that start together take turns. */
 export async function openPostgres(url: string, log: Log): Promise<Database & { readonly name: string }> {
@@ -18,13 +20,15 @@ export async function openPostgres(url: string, log: Log): Promise<Database & { 
     keepAliveInitialDelayMillis: 10_000,
     // A worker that freezes inside a transaction must not keep its session's row locked against the next.
     idle_in_transaction_session_timeout: 20_000,
+    // With a backlog, the planner takes the sweep for work that is worth compiling, which costs far more than it does.
+    options: "-c jit=off",
   };
   // An error event that nobody hears ends the process. The pool repeats those of its idle connections.
   const heard = <Client extends pg.ClientBase>(client: Client): Client =>
     client.on("error", ({ message }) => log.warn({ reason: message }, "Lost a connection to PostgreSQL"));
   // A migration, and the wait for another process's, may take any time.
   const name = await prepare(heard(new pg.Client(settings)));
-  const pool = new pg.Pool({ ...settings, query_timeout: QUERY_TIMEOUT_MS });
+  const pool = new pg.Pool({ ...settings, query_timeout: QUERY_TIMEOUT_MS, idleTimeoutMillis: IDLE_MS });
   pool.on("error", () => {}).on("connect", heard);
 
   return {

@@ -7,7 +7,16 @@ import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { openEmbedded } from "../../src/store/embedded.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
-import { credentials, deliver, embeddedStorage, repository, request, start } from "../queue/harness.ts";
+import {
+  credentials,
+  deliver,
+  describeWithServers,
+  embeddedStorage,
+  repository,
+  request,
+  start,
+} from "../queue/harness.ts";
+import { serverBackends } from "../support/stores.ts";
 import { hold, notice, openDatabase } from "./leased.ts";
 
 test("after a kill, a restart takes the folder, the session and the delivery that were in hand", async () => {
@@ -82,6 +91,13 @@ test("a database of version 1 is carried on", async () => {
   });
   await service.idle();
   expect(seen).toEqual({ entries: [notice(1)], blob: "PACK", keys: ["pending", "delivered"] });
+});
+
+describeWithServers("PostgreSQL", () => {
+  test("does not compile our queries", async () => {
+    const { db } = await openDatabase(await serverBackends());
+    expect((await db.execute("SHOW jit")).rows).toEqual([{ jit: "off" }]);
+  });
 });
 
 test("a database from a later release is refused", async () => {
