@@ -26,7 +26,10 @@ export class SnapshotStore {
 
   static async open(root: string, scratch: string): Promise<SnapshotStore> {
     const shadow = await createShadow(root, join(scratch, "snapshots.git"));
-    return new SnapshotStore(shadow, new Set(fields(await shadow.git(["ls-files", "-z"]))));
+    // In a sandbox the files have another owner than the index knows. Git would store each of them again.
+    const refreshed = shadow.git(["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]);
+    const [listing] = await Promise.all([shadow.git(["ls-files", "-z"]), refreshed]);
+    return new SnapshotStore(shadow, new Set(fields(listing)));
   }
 
   get inRepository(): boolean {
@@ -36,6 +39,11 @@ export class SnapshotStore {
   /** Given `paths`, it may look at nothing else. */
   take(paths: readonly string[] = []): Promise<string> {
     const narrow = this.#tree && paths.length <= maxPaths && !paths.some((path) => path.endsWith(".gitignore"));
+    const names = paths.map((path) => Buffer.from(path).toString("latin1"));
+    // Nothing need be found out about the project's own files.
+    if (narrow && names.length > 0 && names.every((name) => this.#tracked.has(name))) {
+      return this.#store(names).catch(() => this.take());
+    }
     return this.#mending(() => this.#record(narrow ? paths.map((path) => `:(literal)${path}`) : []));
   }
 
@@ -75,7 +83,6 @@ export class SnapshotStore {
 
   /** An empty `scope` is the whole workspace. */
   async #record(scope: readonly string[] = []): Promise<string> {
-    const { git, prefix } = this.#shadow;
     const [{ changed, removed }, others] = await Promise.all([this.#changes(scope), this.#others(scope)]);
     if (this.#tree && changed.length + removed.length + others.length === 0) return this.#tree;
     this.#tree = undefined;
@@ -84,7 +91,13 @@ export class SnapshotStore {
     const { added, placeholders } = await this.#enterRepositories(
       removed.length > 0 ? await this.#others(scope) : others,
     );
-    const paths = [...changed, ...added, ...placeholders];
+    return this.#store([...changed, ...added, ...placeholders]);
+  }
+
+  /** Enters these files in the index as they are now, and gives its tree. */
+  async #store(paths: readonly string[]): Promise<string> {
+    const { git, prefix } = this.#shadow;
+    this.#tree = undefined;
     await git(["update-index", "--add", "--remove", "--replace", "--force-write-index", "-z", "--stdin"], {
       input: terminated(paths),
     });

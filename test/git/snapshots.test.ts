@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { snapshotHandlers } from "../../src/host/snapshots.ts";
@@ -19,6 +19,7 @@ function host(root) {
       inTree("--name-only", await take())
         .split("\0")
         .slice(0, -1),
+    stored: () => git(context.scratch, "--git-dir=snapshots.git", "count-objects"),
     entries: async () => inTree(await take()),
   };
 }
@@ -167,6 +168,33 @@ test("a snapshot of named files looks at no others, and obeys the ignore rules",
   const rest = await workspace.ask({ patchSince: tree });
   expect(rest.patch.files.map(({ path }) => path)).toEqual(["a", "bb", "stray"]);
   expect(await workspace.ask({ patchSince: rest.tree })).toEqual({ tree: rest.tree });
+});
+
+test("a snapshot of the project's own files agrees with a look at everything", async () => {
+  const workspace = cloneOf(createRepository({ "b*": "1", bb: "1", é: "1", gone: "1", "dir/x": "1" }));
+  const { root } = workspace;
+  await workspace.take();
+  writeFiles(root, { "b*": "2", é: "2" });
+  rmSync(join(root, "gone"));
+  const named = await workspace.ask({ paths: ["b*", "é", "gone"] });
+  expect(named.tree).toBe(await workspace.take());
+
+  rmSync(join(root, "bb"));
+  writeFiles(root, { "bb/inner": "2" });
+  await workspace.ask({ paths: ["bb"] });
+  expect(await workspace.paths()).toEqual(["b*", "bb/inner", "dir/x", "é"]);
+});
+
+test("files that only look changed are not stored again", async () => {
+  const origin = createRepository({ a: "a", b: "b" });
+  const workspace = cloneOf(origin);
+  // New times stand in for a new owner, and missing objects for a read-only mirror: git would store them again.
+  for (const path of ["a", "b"]) utimesSync(join(workspace.root, path), 1, 1);
+  for (const id of git(origin.folder, "rev-parse", "HEAD:a", "HEAD:b").split("\n")) {
+    rmSync(join(origin.folder, ".git/objects", id.slice(0, 2), id.slice(2)));
+  }
+  expect(await workspace.take()).toBe(git(workspace.root, "rev-parse", "HEAD^{tree}"));
+  expect(workspace.stored()).toMatch(/^0 objects/);
 });
 
 test("a patch is bounded, says what it leaves out, and keeps each diff with its file", async () => {
