@@ -24,6 +24,13 @@ const external = [
   "web-tree-sitter",
 ];
 
+/** Zod's translations are half of its size, and Node would parse them at every start. */
+const englishOnly = {
+  name: "english-only",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
+};
+
 await rm("dist", { recursive: true, force: true });
 await Promise.all([
   build({
@@ -69,6 +76,7 @@ await Promise.all([
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
     external,
+    plugins: [englishOnly],
     // Its default build finds its own modules in a way that a bundler cannot follow.
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
     // Bundled CommonJS packages call `require` for Node's own modules.

@@ -9,7 +9,7 @@ import { mayRepair } from "./automatic/repair.ts";
 import { ifWanted, type Reception, readAutomation } from "./automatic/triggers.ts";
 import type { Sessions } from "./ports.ts";
 import { reply } from "./report/reply.ts";
-import { withinRate } from "./settings/limits.ts";
+import { withinRate } from "./settings/user-rate.ts";
 
 /** The quick part of an event's requests: checks who made each, then answers it or hands it to its session. */
 export async function admit(
