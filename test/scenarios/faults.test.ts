@@ -157,6 +157,22 @@ scenario("a 502 after each write duplicates nothing", async ({ github, repo, iss
   expect(repo.branches()).toEqual(["agent/issue-1", "agent/transcripts", "main"]);
 });
 
+scenario(
+  "a receipt that is tried again does not push the transcript again",
+  async ({ github, repo, issue, model, settle }) => {
+    const stop = github.onChange(({ branch }) => {
+      if (branch !== "agent/transcripts") return;
+      stop();
+      github.failNext("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", 502, { times: 4 });
+    });
+    model.script(...fix);
+    issue.comment("/agent fix this");
+    await settle();
+    expect(issue.replies()).toEqual([expect.stringMatching(/opened #2.*\[transcript\]/s)]);
+    expect(repo.commits("agent/transcripts")).toHaveLength(1);
+  },
+);
+
 scenario("a token in the output is masked wherever we publish it", async ({ repo, issue, model, settle }) => {
   const token = `ghs_1_${"a".repeat(200)}.b-c.${"d".repeat(308)}`;
   model.script(runs(`echo ${token}`), fix[0], says(`Add the file\n\nI saw ${token} and ${model.key}.`));

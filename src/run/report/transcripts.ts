@@ -73,7 +73,8 @@ async function publish(job: Job, files: ReadonlyMap<string, Uint8Array | string>
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     const tip = await tipOf(job.mirror, TRANSCRIPT_BRANCH);
     const tree = await stage.withFiles(tip, files);
-    if (tip && (await stage.changes(tip, tree)).length === 0) return;
+    // An earlier attempt has pushed them. The journal has grown since only by whatever cut that one short.
+    if (tip && (await stage.changes(tip, tree)).every(({ status }) => status !== "added")) return;
     const author = { name, email, date: new Date() };
     const commit = await stage.commit({ tree, parents: tip ? [tip] : [], message, author });
     const push = await stage.push(commit, TRANSCRIPT_BRANCH);
