@@ -64,12 +64,15 @@ test("progress stops near the primary limit, and at the limit no worker sends an
 
 test("the limits of search and GraphQL close nothing else", async () => {
   const { one, other } = await installation({ search: 0, graphql: 0 });
-  for (const github of [one, other]) {
+  async function refusedAfter(github) {
     expect(await minutesOf(github.searchThreads("greeting"))).toBe(1);
     expect(await minutesOf(github.reviewThreads(1))).toBe(60);
-    // The first worker searches issues and pull requests side by side. The second sends nothing.
-    expect(hub.limits.refused).toEqual(["GET /search/issues", "GET /search/issues", "POST /graphql"]);
+    return hub.limits.refused.toSorted().join();
   }
+  // Issues and pull requests are searched side by side, so one refusal may come in time to stop the other search.
+  const first = await refusedAfter(one);
+  expect(first).toMatch(/^(GET \/search\/issues,){1,2}POST \/graphql$/);
+  expect(await refusedAfter(other)).toBe(first);
   await other.repository();
 });
 
