@@ -67,21 +67,19 @@ export class ThreadInbox implements Inbox {
 
   /** The requests that have yet to be admitted, oldest first. The trigger stands in for its own comment. */
   async find(threads: readonly number[], trigger: Request): Promise<Request[]> {
-    const closures: Request[] = [];
-    const commands: Request[] = [];
+    const requests: Request[] = [];
     for (const thread of threads) {
       const { postings, closure } = await this.#feed(thread)();
       if (closure) this.closed.add(thread);
       else this.closed.delete(thread);
-      if (closure && closure.key !== trigger.key) closures.push(closure);
+      if (closure && closure.key !== trigger.key) requests.push(closure);
       for (const posting of postings) {
-        if (posting.request.key === trigger.key) commands.push(trigger);
-        else if (await this.#counts(posting)) commands.push(posting.request);
+        if (posting.request.key === trigger.key) requests.push(trigger);
+        else if (await this.#counts(posting)) requests.push(posting.request);
       }
     }
-    if (!commands.includes(trigger)) commands.push(trigger);
-    // Within one second a closure goes first, so that it does not stop what was asked of a closed thread.
-    return [...closures, ...commands].filter(({ key }) => !this.#seen.has(key)).sort((a, b) => timeOf(a) - timeOf(b));
+    if (!requests.includes(trigger)) requests.push(trigger);
+    return requests.filter(({ key }) => !this.#seen.has(key)).sort(byAge);
   }
 
   async #counts({ request: { key }, isUnedited }: Posting): Promise<boolean> {
@@ -90,6 +88,11 @@ export class ThreadInbox implements Inbox {
     this.#passed.add(key);
     return false;
   }
+}
+
+/** Within one second a closure goes first, so that it does not stop what was asked of a closed thread. */
+function byAge(a: Request, b: Request): number {
+  return timeOf(a) - timeOf(b) || Number(!a.closure) - Number(!b.closure);
 }
 
 /** A request without a time is as new as the job. */

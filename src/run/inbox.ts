@@ -25,13 +25,22 @@ export async function waiting({ lease, session }: Desk): Promise<Request[]> {
 }
 
 /** The request that stops the run. Closing its thread does; merging only when it waits, as its work may still land. */
-export async function findStop({ lease, run }: Assignment, inbox: readonly Request[]): Promise<Request | undefined> {
+export async function findStop(
+  { lease, run, request }: Assignment,
+  inbox: readonly Request[],
+): Promise<Request | undefined> {
   for (const stop of inbox.filter(({ intent }) => intent === "stop")) {
     if (!stop.closure) return stop;
-    if (stop.thread === run.thread && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
+    // Webhooks come in any order, and a closed thread may be asked for work.
+    const concernsRun = stop.thread === run.thread && !isEarlier(stop, request);
+    if (concernsRun && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
     await lease.inbox.settle(stop.key);
   }
   return undefined;
+}
+
+function isEarlier({ at }: Request, than: Request): boolean {
+  return at !== undefined && than.at !== undefined && Date.parse(at) < Date.parse(than.at);
 }
 
 /** Follows the inbox while a run works, so that a step need not query it. */

@@ -248,6 +248,16 @@ describe("a session's threads", () => {
     expect(refs()).toEqual([]);
   });
 
+  test("the closing's own job takes the closing before a task of the same second", async () => {
+    const { repo, job, say, event, admitted } = project();
+    const issue = repo.createIssue();
+    await job(say(issue, "/agent one"));
+    const closing = event(() => issue.close());
+    const late = say(issue, "/agent late");
+    await job({ ...closing, at: late.at });
+    expect(admitted.slice(1)).toEqual([closing.key, late.key]);
+  });
+
   test("a closed thread keeps its ref while a run is parked on it", async () => {
     const { repo, job, say, refs } = project();
     const issue = repo.createIssue();

@@ -256,6 +256,24 @@ scenario("closing an issue stops the work on it", async ({ issue, model, settle,
   expect(issue.replies()).toEqual([expect.stringContaining("Stopped")]);
 });
 
+const lateClosing = { ...touchAsks, appOnly: "A job reads the closing from the thread." };
+scenario("a closing that is heard of late does not stop what was asked after it", lateClosing, async (scene) => {
+  const { github, repo, issue, model, settle } = scene;
+  github.webhooks.hold();
+  issue.close();
+  const closing = github.webhooks.deliveries.at(-1);
+  github.webhooks.release(() => []);
+  github.advanceClock(2_000);
+  model.script(runs("touch a.txt"), says("Add a file"));
+  issue.comment("/agent fix this");
+  await settle();
+  github.webhooks.deliver(closing);
+  await settle();
+  issue.comment("/agent approve");
+  await settle();
+  expect(repo.pullRequests()[0].file("a.txt")).toBe("");
+});
+
 scenario("what cannot be shown exactly is never asked", policy({ permission: { bash: "ask" } }), async (scene) => {
   const { issue, model, settle } = scene;
   model.script(runs(`echo ${"x".repeat(70_000)}`), runs(`echo ${model.key}`), says("I could not."));
