@@ -10,6 +10,13 @@ const QUERY_TIMEOUT_MS = 20_000;
 /** Opening a connection costs several queries' time, just when a burst of deliveries needs it. */
 const IDLE_MS = 5 * 60_000;
 
+/**
+ * A worker that freezes inside a transaction must not keep its session's row locked against the next. With a backlog,
+ * the planner takes the sweep for work that is worth compiling, which costs far more than it does.
+ * These are statements because a pooler refuses them as connection parameters.
+ */
+const SESSION_SETTINGS = "SET idle_in_transaction_session_timeout = '20s'; SET jit = off";
+
 /** Connects to PostgreSQL and migrates it. Processes that start together take turns. */
 export async function openPostgres(url: string, log: Log): Promise<Database & { readonly name: string }> {
   const settings: pg.PoolConfig = {
@@ -18,18 +25,19 @@ export async function openPostgres(url: string, log: Log): Promise<Database & { 
     connectionTimeoutMillis: 10_000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
-    // A worker that freezes inside a transaction must not keep its session's row locked against the next.
-    idle_in_transaction_session_timeout: 20_000,
-    // With a backlog, the planner takes the sweep for work that is worth compiling, which costs far more than it does.
-    options: "-c jit=off",
   };
   // An error event that nobody hears ends the process. The pool repeats those of its idle connections.
   const heard = <Client extends pg.ClientBase>(client: Client): Client =>
     client.on("error", ({ message }) => log.warn({ reason: message }, "Lost a connection to PostgreSQL"));
   // A migration, and the wait for another process's, may take any time.
   const name = await prepare(heard(new pg.Client(settings)));
-  const pool = new pg.Pool({ ...settings, query_timeout: QUERY_TIMEOUT_MS, idleTimeoutMillis: IDLE_MS });
-  pool.on("error", () => {}).on("connect", heard);
+  const pool = new pg.Pool({
+    ...settings,
+    query_timeout: QUERY_TIMEOUT_MS,
+    idleTimeoutMillis: IDLE_MS,
+    onConnect: (client) => heard(client).query(SESSION_SETTINGS),
+  });
+  pool.on("error", () => {});
 
   return {
     name,
@@ -68,6 +76,7 @@ async function prepare(client: pg.Client): Promise<string> {
     throw new Error(`Cannot connect to PostgreSQL (${cause.message || cause.code}). Check DATABASE_URL.`, { cause });
   });
   try {
+    await client.query(SESSION_SETTINGS);
     const { rows } = await client.query("SELECT current_database() AS name, pg_advisory_lock(hashtext('countersign'))");
     const db = drizzle(client);
     await migrateWith(db, (config) => migrate(db, config));

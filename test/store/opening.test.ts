@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { build } from "esbuild";
 import { execa } from "execa";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openEmbedded } from "../../src/store/embedded.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
 import {
@@ -94,9 +94,19 @@ test("a database of version 1 is carried on", async () => {
 });
 
 describeWithServers("PostgreSQL", () => {
-  test("does not compile our queries", async () => {
-    const { db } = await openDatabase(await serverBackends());
-    expect((await db.execute("SHOW jit")).rows).toEqual([{ jit: "off" }]);
+  test("takes our settings after connecting, as a pooler requires, and keeps the operator's", async () => {
+    const env = await serverBackends();
+    vi.stubEnv("PGOPTIONS", "-c work_mem=5MB");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { db } = await openDatabase(env);
+    const { rows } = await db.execute(`
+      SELECT name, setting, source FROM pg_settings
+      WHERE name IN ('idle_in_transaction_session_timeout', 'jit', 'work_mem') ORDER BY name`);
+    expect(rows).toEqual([
+      { name: "idle_in_transaction_session_timeout", setting: "20000", source: "session" },
+      { name: "jit", setting: "off", source: "session" },
+      { name: "work_mem", setting: "5120", source: "client" },
+    ]);
   });
 });
 
