@@ -6,10 +6,10 @@ import type { Backend, Job } from "./backend.ts";
 
 const SWEEP_MS = 1_000;
 /**
- * The least time between two sweeps for deliveries, since one for each would slow their answers. With a backlog the
+ * How long deliveries gather for one sweep, since one for each would slow their answers. With a backlog the
  * workers have a full queue, and sweep as each job ends.
  */
-const REST_MS = { usual: 25, backlog: 10_000 };
+const GATHER_MS = { usual: 25, backlog: 10_000 };
 const TIDY_MS = 60 * 60 * 1000;
 /** A longer backlog waits in SQL, and moves up as jobs end. */
 const BATCH = 64;
@@ -17,8 +17,8 @@ const BATCH = 64;
 export interface Sweep {
   /** Has the store looked at now rather than within the second. */
   nudge(): void;
-  /** A nudge for a delivery that was stored. Those that follow closely share one. */
-  delivered(): void;
+  /** A nudge that is shared with those that follow closely. */
+  nudgeSoon(): void;
   close(): Promise<void>;
 }
 
@@ -72,26 +72,20 @@ export function startSweep(backend: Backend, log: Log, { shares, regular }: Opti
     });
   }
 
-  let rest: NodeJS.Timeout | undefined;
-  let owed = false;
-  function delivered(): void {
-    owed = rest !== undefined;
-    if (owed) return;
+  let gathering = false;
+  async function nudgeSoon(): Promise<void> {
+    if (gathering) return;
+    gathering = true;
+    await new Promise((gathered) => setTimeout(gathered, backlog ? GATHER_MS.backlog : GATHER_MS.usual).unref());
+    gathering = false;
     nudge();
-    rest = setTimeout(
-      () => {
-        rest = undefined;
-        if (owed) delivered();
-      },
-      backlog ? REST_MS.backlog : REST_MS.usual,
-    ).unref();
   }
 
   const timer = regular ? setInterval(nudge, SWEEP_MS) : undefined;
   nudge();
   return {
     nudge,
-    delivered,
+    nudgeSoon,
     async close() {
       closed = true;
       clearInterval(timer);

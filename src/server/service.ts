@@ -103,7 +103,7 @@ export async function startService(
       log.debug({ delivery: id, event: name, kind: trigger.kind, reason: trigger.reason }, "Received a delivery");
       if (trigger.kind === "ignore") return;
       await promptly(storeDelivery(db, id, trigger)).catch(missed);
-      sweep.delivered();
+      sweep.nudgeSoon();
     });
     routes.route("/", webhooks);
     routes.route("/", pageRoutes(sessionLinks(settings, db)));
