@@ -51,6 +51,7 @@ export function sqlJournal(
     added: readonly Entry[],
     shown: readonly Entry[],
   ): Promise<boolean> {
+    checkContinues(added, length);
     const texts = added.map((each) => JSON.stringify(each));
     const masked = texts.map((text, index) => maskedText(text, shown[index]));
     const { rows } = (await queries.execute(sql`
@@ -64,22 +65,22 @@ export function sqlJournal(
     return rows.length > 0;
   }
 
+  /** Most entries leave the run's summary as it is, and so need no transaction. Says whether they were stored. */
+  async function appendDirectly(added: readonly Entry[], shown: readonly Entry[]): Promise<boolean> {
+    if (!known || added[0]?.position !== known.length + 1) return false;
+    const { length, run } = known;
+    const stored = shown.every((each) => leavesAlone(run, each)) && (await extend(db, length, added, shown));
+    if (stored) known = { length: length + added.length, run };
+    return stored;
+  }
+
   return {
     read: () => readEntries(db, session),
     async append(added) {
       const shown = mask(added);
-      // Most entries leave the run's summary as it is, and so need no transaction.
-      const last = known;
-      if (last && added[0]?.position === last.length + 1 && shown.every((each) => leavesAlone(last.run, each))) {
-        checkContinues(added, last.length);
-        if (await extend(db, last.length, added, shown)) {
-          known = { ...last, length: last.length + added.length };
-          return;
-        }
-      }
+      if (await appendDirectly(added, shown)) return;
       await fenced(async (tx, { length }) => {
         if (added.length === 0) return;
-        checkContinues(added, length);
         await extend(tx, length, added, shown);
         const [newest] = known?.length === length ? [known.run] : await newestRuns(tx, 1, session);
         known = { length: length + added.length, run: await keepSummaries(tx, ref, newest, shown) };
