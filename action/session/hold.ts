@@ -1,5 +1,6 @@
 import type { Move, Shelf } from "../../src/git/types.ts";
 import type { Log } from "../../src/run/ports.ts";
+import { oneAtATime } from "../../src/session/turns.ts";
 import type { Pace } from "./pace.ts";
 import { retry } from "./retry.ts";
 
@@ -28,7 +29,7 @@ export class Hold {
   #tips: ReadonlyMap<number, string | undefined>;
   /** The pushes since the last known result. Any of them may have arrived, or may yet. */
   readonly #uncertain = new Set<string | undefined>();
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   #queued: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
   #soon = false;
@@ -90,12 +91,6 @@ export class Hold {
     await this.#inTurn(async () => {
       if (!this.lost.aborted) await this.#store(threads, false);
     });
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {});
-    return result;
   }
 
   #saveIn(ms: number): void {

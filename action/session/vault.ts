@@ -4,6 +4,7 @@ import type { Shelf } from "../../src/git/types.ts";
 import type { Entry } from "../../src/session/events.ts";
 import { parseEntry } from "../../src/session/journal-checks.ts";
 import type { Request } from "../../src/session/request.ts";
+import { oneAtATime } from "../../src/session/turns.ts";
 import { deriveSeal, type Seal, unusable } from "./seal.ts";
 
 const STATE_VERSION = 1;
@@ -52,7 +53,7 @@ export class Vault {
   readonly shelf: Shelf;
   readonly #derive: (session: string) => Promise<Seal>;
   readonly #seals = new Map<string, Promise<Seal>>();
-  #putting: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(shelf: Shelf, secret: string, repository: number) {
     this.shelf = shelf;
@@ -137,9 +138,7 @@ export class Vault {
 
   #put(bytes: Uint8Array, pieces: readonly Piece[]): Promise<string> {
     const holds = pieces.map(({ parcel }) => parcel);
-    const put = this.#putting.then(() => this.shelf.put(bytes, holds));
-    this.#putting = put.catch(() => {});
-    return put;
+    return this.#inTurn(() => this.shelf.put(bytes, holds));
   }
 
   #seal(session: string): Promise<Seal> {

@@ -1,4 +1,5 @@
 import type { AskComment } from "../../session/ask.ts";
+import { oneAtATime } from "../../session/turns.ts";
 import type { GitHub, NewAskComment, Thread } from "../types.ts";
 import { type Comment, findKeyed, markerOf } from "./comments.ts";
 import { type Connection, MAX_BODY } from "./connection.ts";
@@ -13,12 +14,8 @@ interface Found {
 
 /** Writes take turns, so that two which overlap do not both create the comment. */
 export function askCommentWriter(connection: Connection): GitHub["ensureAskComment"] {
-  let latest: Promise<unknown> = Promise.resolve();
-  return (thread, comment) => {
-    const written = latest.then(() => ensure(connection, thread, comment));
-    latest = written.catch(() => undefined);
-    return written;
-  };
+  const inTurn = oneAtATime();
+  return (thread, comment) => inTurn(() => ensure(connection, thread, comment));
 }
 
 export async function editComment(

@@ -4,6 +4,7 @@ import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
 import { fitsInComment, renderAsk } from "../../github/words/ask.ts";
 import type { AskState } from "../../session/ask.ts";
 import type { Request } from "../../session/request.ts";
+import { oneAtATime } from "../../session/turns.ts";
 import type { Job } from "../job.ts";
 import { hearAnswer } from "./verdicts.ts";
 
@@ -12,7 +13,7 @@ export class ThreadAsks implements Asker {
   readonly #job: Job;
   /** A verdict that was refused must not be heard again, or it could count for a later ask. */
   readonly #heard = new Set<string>();
-  #turn: Promise<void> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(job: Job) {
     this.#job = job;
@@ -43,7 +44,7 @@ export class ThreadAsks implements Asker {
    * Reviews take turns, so that of two verdicts the first holds.
    */
   review(requests: readonly Request[]): Promise<void> {
-    const review = this.#turn.then(async () => {
+    return this.#inTurn(async () => {
       const job = this.#job;
       for (const state of job.run.pendingAsks) if (!state.comment) await this.#post(state);
       for (const request of requests.filter(({ key }) => !this.#heard.has(key))) {
@@ -55,8 +56,6 @@ export class ThreadAsks implements Asker {
       }
       for (const state of job.run.asks.values()) if (state.answer && !state.closed) await this.#close(state);
     });
-    this.#turn = review.catch(() => {});
-    return review;
   }
 
   /** Whatever fails here is tried again once the run has parked. */
