@@ -6,7 +6,7 @@ import { launchGit } from "./launch.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
-export const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 /** All that git learns of the operator's environment: where it is installed, and how to reach the network. */
 const passedVariables =

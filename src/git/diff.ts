@@ -1,4 +1,4 @@
-import { emptyTree, hash, type Repository } from "./command.ts";
+import { EMPTY_TREE, hash, type Repository } from "./command.ts";
 import { linesWithin } from "./render-diff.ts";
 
 interface Section {
@@ -54,6 +54,6 @@ function omissionNote(paths: readonly string[], maxBytes: number): string {
 
 /** The command that compares `head` with where it left `base`. It lacks only the format of its output. */
 export async function sinceMergeBase(repository: Repository, base: string, head: string): Promise<string[]> {
-  const start = (await repository.text(["merge-base", hash(base), hash(head)], { answers: [1] })) || emptyTree;
+  const start = (await repository.text(["merge-base", hash(base), hash(head)], { answers: [1] })) || EMPTY_TREE;
   return ["diff-tree", "-r", "--find-renames", start, head];
 }

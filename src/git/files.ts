@@ -3,9 +3,9 @@ import { posix } from "node:path";
 import { hash, type Repository } from "./command.ts";
 import type { CommitFiles } from "./types.ts";
 
-const maxFileMiB = 10;
-const linkMode = "120000";
-const submoduleMode = "160000";
+const MAX_FILE_MIB = 10;
+const LINK_MODE = "120000";
+const SUBMODULE_MODE = "160000";
 
 interface Found {
   readonly id: string;
@@ -59,9 +59,9 @@ export function commitFiles(repository: Repository, commit: string): CommitFiles
   async function walk(folder: string, tree: string, linked: boolean): Promise<string[]> {
     const entries = await entriesOf(tree);
     const pathOf = (entry: string): string => posix.join(folder, entry.slice(entry.indexOf("\t") + 1));
-    const links = entries.filter((entry) => entry.startsWith(linkMode)).map(pathOf);
+    const links = entries.filter((entry) => entry.startsWith(LINK_MODE)).map(pathOf);
     const lists = [
-      entries.filter((entry) => !entry.startsWith(linkMode) && !entry.startsWith(submoduleMode)).map(pathOf),
+      entries.filter((entry) => !entry.startsWith(LINK_MODE) && !entry.startsWith(SUBMODULE_MODE)).map(pathOf),
     ];
     const targets = await findAll(links);
     for (const [index, path] of links.entries()) {
@@ -76,9 +76,9 @@ export function commitFiles(repository: Repository, commit: string): CommitFiles
     async read(path) {
       const found = await find(path);
       if (!found?.isFile) return undefined;
-      if (found.bytes > maxFileMiB * 2 ** 20) {
+      if (found.bytes > MAX_FILE_MIB * 2 ** 20) {
         throw new Error(
-          `${JSON.stringify(path)} is larger than ${maxFileMiB} MiB, the most that is read. Make it smaller.`,
+          `${JSON.stringify(path)} is larger than ${MAX_FILE_MIB} MiB, the most that is read. Make it smaller.`,
         );
       }
       return (await repository.run(["cat-file", "blob", found.id])).output;

@@ -15,10 +15,10 @@ export async function fetchInto(repository: Repository, remote: Remote, refspecs
 }
 
 /** Git's words for losing a race, whether the client or the server noticed. */
-const lostRace = /^\[rejected\] \((fetch first|non-fast-forward|stale info)\)|incorrect old value provided/;
-const lostLock = /cannot lock ref \S+ (is at \w+ but expected|reference already exists)/;
+const LOST_RACE = /^\[rejected\] \((fetch first|non-fast-forward|stale info)\)|incorrect old value provided/;
+const LOST_LOCK = /cannot lock ref \S+ (is at \w+ but expected|reference already exists)/;
 /** The server turned the request away before it looked at the commit. */
-const turnedAway = /returned error: 40[134]|could not read Username|Authentication failed|repository \S+ not found/;
+const TURNED_AWAY = /returned error: 40[134]|could not read Username|Authentication failed|repository \S+ not found/;
 
 export async function push(repository: Repository, remote: Remote, commit: string, branch: string): Promise<Push> {
   const ref = `refs/heads/${branch}`;
@@ -47,12 +47,12 @@ function readPush({ exitCode, output, errors }: Exchange): Push | string {
 
   const verdicts = [...output.matchAll(/^!\t[^\t]+\t(.*)$/gm)].map(([, words = ""]) => words);
   const [verdict = ""] = verdicts;
-  if (verdicts.some((words) => lostRace.test(words)) || lostLock.test(`${verdict}\n${errors}`))
+  if (verdicts.some((words) => LOST_RACE.test(words)) || LOST_LOCK.test(`${verdict}\n${errors}`))
     return { kind: "moved" };
   const said = [...errors.matchAll(/^remote: (.*)$/gm)].map(([, line = ""]) => line.trim()).filter(Boolean);
   const rejection = /^\[(?:remote )?rejected\] \((.*)\)$/.exec(verdict)?.[1];
   if (rejection) return { kind: "refused", reason: [...said, rejection].join("\n") };
-  if (!verdict && turnedAway.test(errors)) {
+  if (!verdict && TURNED_AWAY.test(errors)) {
     return { kind: "refused", reason: [...new Set(said)].join("\n") || errors };
   }
   return errors;

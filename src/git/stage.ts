@@ -1,4 +1,4 @@
-import { emptyTree, hash, type Repository } from "./command.ts";
+import { EMPTY_TREE, hash, type Repository } from "./command.ts";
 import { checkListing, editTree, listEdits, partOfChange, readVersions, treeOf } from "./edits.ts";
 import { newObjects, packTrees } from "./objects.ts";
 import { push, type Remote } from "./remote.ts";
@@ -78,7 +78,7 @@ export function createStage(repository: Repository, remote: Remote): Stage {
     },
 
     withFiles: (base, files) =>
-      editTree(repository, base ?? emptyTree, async (env) => {
+      editTree(repository, base ?? EMPTY_TREE, async (env) => {
         const entries: string[] = [];
         for (const [path, input] of files) {
           const blob = await repository.text(["hash-object", "-w", "--stdin"], { input });

@@ -25,7 +25,7 @@ export interface Shadow {
 }
 
 /** The settings of a person's checkout that decide what its files mean. None of them starts a program. */
-const inheritedSettings = "^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$";
+const INHERITED_SETTINGS = "^core\\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$";
 
 export async function createShadow(root: string, folder: string): Promise<Shadow> {
   const base = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("GIT_")));
@@ -62,7 +62,7 @@ async function findRepository(git: Git, root: string): Promise<Repository | unde
   const paths = ["objects", "index", "info/exclude"].flatMap((path) => ["--git-path", path]);
   const [[top, prefix, objects, index, exclude], settings] = await Promise.all([
     lines("rev-parse", "--show-toplevel", "--show-prefix", ...paths),
-    lines("config", "--get-regexp", inheritedSettings),
+    lines("config", "--get-regexp", INHERITED_SETTINGS),
   ]);
   if (!top || prefix === undefined || !objects || !index || !exclude) return undefined;
   // A folder that the repository around it ignores is a project of its own.

@@ -2,7 +2,7 @@ import { PATCH_LIMITS } from "../sandbox/protocol/constants.ts";
 import type { SnapshotPatch } from "../sandbox/protocol/snapshots.ts";
 import { type Git, OutputTooLarge, readable } from "./snapshot-git.ts";
 
-const maxBytes = 8 * 2 ** 20;
+const MAX_BYTES = 8 * 2 ** 20;
 /** Git calls a larger file binary, and spends no time on comparing it. */
 const env = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.bigFileThreshold", GIT_CONFIG_VALUE_0: "1m" };
 
@@ -10,7 +10,7 @@ const env = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "core.bigFileThreshold", 
 export async function describePatch(git: Git, from: string, to: string): Promise<SnapshotPatch> {
   // Run from a subfolder, git would look for that folder in the trees.
   const compare = ["-C", "/", "diff-tree", "-r", "-z", "--no-renames", "--raw", from, to];
-  const output = await git([...compare, "--patch"], { env, maxBytes }).catch((error) => {
+  const output = await git([...compare, "--patch"], { env, maxBytes: MAX_BYTES }).catch((error) => {
     if (error instanceof OutputTooLarge) return git(compare);
     throw error;
   });

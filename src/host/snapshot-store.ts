@@ -4,12 +4,12 @@ import type { SnapshotPatch } from "../sandbox/protocol/snapshots.ts";
 import { createShadow, OutputTooLarge, readable, type Shadow } from "./snapshot-git.ts";
 import { describePatch } from "./snapshot-patch.ts";
 
-const maxPackMiB = 64;
+const MAX_PACK_MIB = 64;
 /** More than this would not be quicker than looking at everything, and might not fit on a command line. */
-const maxPaths = 100;
-const gitlink = "160000";
-const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const emptyBlob = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+const MAX_PATHS = 100;
+const GITLINK = "160000";
+const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
 /** The snapshots of one workspace. Calls must not overlap. */
 export class SnapshotStore {
@@ -38,7 +38,7 @@ export class SnapshotStore {
 
   /** Given `paths`, it may look at nothing else. */
   take(paths: readonly string[] = []): Promise<string> {
-    const narrow = this.#tree && paths.length <= maxPaths && !paths.some((path) => path.endsWith(".gitignore"));
+    const narrow = this.#tree && paths.length <= MAX_PATHS && !paths.some((path) => path.endsWith(".gitignore"));
     const names = paths.map((path) => Buffer.from(path).toString("latin1"));
     // Nothing need be found out about the project's own files.
     if (narrow && names.length > 0 && names.every((name) => this.#tracked.has(name))) {
@@ -59,14 +59,14 @@ export class SnapshotStore {
     // If `since` went with the workspace's history, everything is packed.
     const known = await git(["cat-file", "--batch-check=^%(objectname)"], { input: `${since}^{tree}\n`, env });
     const input = `${tree}\n${known.startsWith("^") ? known : ""}`;
-    const options = { input, env, maxBytes: maxPackMiB * 2 ** 20 };
+    const options = { input, env, maxBytes: MAX_PACK_MIB * 2 ** 20 };
     try {
       const pack = await this.#mending(() => git(["pack-objects", "--revs", "--stdout", "--quiet"], options));
       return Buffer.from(pack, "latin1").toString("base64");
     } catch (error) {
       if (!(error instanceof OutputTooLarge)) throw error;
       throw new Error(
-        `The workspace's changes come to more than ${maxPackMiB} MiB, so they cannot be saved. Delete large files ` +
+        `The workspace's changes come to more than ${MAX_PACK_MIB} MiB, so they cannot be saved. Delete large files ` +
           `that do not belong, or list them in .gitignore. The largest are ${await this.#largestFiles(tree)}.`,
       );
     }
@@ -107,7 +107,7 @@ export class SnapshotStore {
 
     const top = (await git(["write-tree"])).trim();
     const found = prefix ? await git(["ls-tree", "-z", "--full-tree", top, `:(literal)${prefix.slice(0, -1)}`]) : top;
-    this.#tree = /[0-9a-f]{40}/.exec(found)?.[0] ?? emptyTree;
+    this.#tree = /[0-9a-f]{40}/.exec(found)?.[0] ?? EMPTY_TREE;
     return this.#tree;
   }
 
@@ -118,7 +118,7 @@ export class SnapshotStore {
     const changed: string[] = [];
     const removed: string[] = [];
     for (const [, before, after, path = ""] of output.matchAll(/:(\d+) (\d+) [^\0]+\0([^\0]+)\0/g)) {
-      if (before !== gitlink) (after === "000000" || after === gitlink ? removed : changed).push(path);
+      if (before !== GITLINK) (after === "000000" || after === GITLINK ? removed : changed).push(path);
     }
     return { changed, removed };
   }
@@ -144,7 +144,7 @@ export class SnapshotStore {
     const nested = others.filter((path) => path.endsWith("/")).map((path) => `${path}.countersign-placeholder`);
     if (nested.length === 0) return { added: others, placeholders: [] };
     const prefix = Buffer.from(this.#shadow.prefix).toString("latin1");
-    const input = terminated(nested.map((path) => `100644 ${emptyBlob}\t${prefix}${path}`));
+    const input = terminated(nested.map((path) => `100644 ${EMPTY_BLOB}\t${prefix}${path}`));
     await this.#shadow.git(["update-index", "--replace", "-z", "--index-info"], { input });
     const listed = await this.#others();
     const stuck = listed.find((path) => nested.includes(`${path}.countersign-placeholder`));

@@ -16,13 +16,13 @@ interface Failure {
 }
 
 /** Errors raised before anything is sent. The same call would raise them again. */
-const unsendable = [InvalidArgumentError, InvalidPromptError, UnsupportedFunctionalityError];
-const transientStatuses = new Set([408, 409, 424, 429]);
-const transientCodes = new Set<unknown>(["rate_limit_error", "rate_limit_exceeded", "overloaded_error"]);
-const overflowCodes = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
+const UNSENDABLE = [InvalidArgumentError, InvalidPromptError, UnsupportedFunctionalityError];
+const TRANSIENT_STATUSES = new Set([408, 409, 424, 429]);
+const TRANSIENT_CODES = new Set<unknown>(["rate_limit_error", "rate_limit_exceeded", "overloaded_error"]);
+const OVERFLOW_CODES = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
 const overflowWords =
   /(input|prompt) is too long|maximum (context|prompt) length|exceeds? (the )?(available |model's )?context|input token count.{0,40} exceeds/i;
-const longestMessage = 1000;
+const LONGEST_MESSAGE = 1000;
 
 /**
  * Words whatever a provider threw. The result carries no `cause`: the original holds the whole request and the
@@ -34,11 +34,11 @@ export function explainFailure(
 ): ModelError {
   if (error instanceof ModelError) return new ModelError(error.kind, `${model} failed: ${error.message}`);
   const failure = readFailure(error);
-  const kind = unsendable.some((type) => type.isInstance(error)) ? "fatal" : classify(failure);
+  const kind = UNSENDABLE.some((type) => type.isInstance(error)) ? "fatal" : classify(failure);
   const { status } = failure;
   const said = secrets.reduce((text, secret) => text.replaceAll(secret, "[redacted]"), failure.message);
   const advice = advise(failure, access);
-  const message = `${model} failed${status ? ` with status ${status}` : ""}: ${said.slice(0, longestMessage)}${advice}`;
+  const message = `${model} failed${status ? ` with status ${status}` : ""}: ${said.slice(0, LONGEST_MESSAGE)}${advice}`;
   return new ModelError(kind, message, { retryAfterMs: retryAfter(failure.headers) });
 }
 
@@ -52,9 +52,9 @@ function advise({ status, message }: Failure, access: string): string {
 /** Status and code come before wording: Bedrock's throttling says "Too many tokens", and is no overflow. */
 function classify({ status, codes, message }: Failure): FailureKind {
   if (codes.includes("insufficient_quota")) return "fatal";
-  if (status !== undefined && (status >= 500 || transientStatuses.has(status))) return "transient";
-  if (codes.some((code) => transientCodes.has(code))) return "transient";
-  if (status === 413 || codes.some((code) => overflowCodes.has(code))) return "overflow";
+  if (status !== undefined && (status >= 500 || TRANSIENT_STATUSES.has(status))) return "transient";
+  if (codes.some((code) => TRANSIENT_CODES.has(code))) return "transient";
+  if (status === 413 || codes.some((code) => OVERFLOW_CODES.has(code))) return "overflow";
   if (status !== undefined && status !== 400 && status !== 422) return "fatal";
   if (overflowWords.test(message)) return "overflow";
   return status === undefined && !codes.includes("invalid_request_error") ? "transient" : "fatal";

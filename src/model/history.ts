@@ -35,7 +35,7 @@ interface Rules {
   readonly media: ReadonlySet<string>;
 }
 
-const images = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 function rulesFor(model: string, like: string): Rules {
   const family = familyOf(like);
@@ -44,7 +44,7 @@ function rulesFor(model: string, like: string): Rules {
     callId: family === "claude" ? /^[\w-]{1,64}$/ : /./,
     newCallId: (digest) => `call_${digest.slice(0, 24)}`,
     alternates: /gemma/i.test(like),
-    media: new Set(family === "other" ? images : [...images, "application/pdf"]),
+    media: new Set(family === "other" ? IMAGES : [...IMAGES, "application/pdf"]),
   };
   if (!isMistral(like)) return usual;
   const newCallId = (digest: string): string => BigInt(`0x${digest}`).toString(36).slice(-9);

@@ -5,8 +5,8 @@ import {
   type LanguageModelV3Message,
 } from "@ai-sdk/provider";
 
-const refusalStatuses = new Set<unknown>([400, 404, 415, 422, 500]);
-const mediaWords = /\b(images?|image_url|pdf|documents?|multi-?modal|vision)\b/i;
+const REFUSAL_STATUSES = new Set<unknown>([400, 404, 415, 422, 500]);
+const MEDIA_WORDS = /\b(images?|image_url|pdf|documents?|multi-?modal|vision)\b/i;
 
 /**
  * No list says which models can see, or which files a provider will find corrupt. An attachment stays in the history,
@@ -45,6 +45,8 @@ function filesOf(message: LanguageModelV3Message): LanguageModelV3FilePart[] {
 
 function isAboutMedia(error: unknown): boolean {
   return (
-    APICallError.isInstance(error) && refusalStatuses.has(error.statusCode) && mediaWords.test(error.responseBody ?? "")
+    APICallError.isInstance(error) &&
+    REFUSAL_STATUSES.has(error.statusCode) &&
+    MEDIA_WORDS.test(error.responseBody ?? "")
   );
 }

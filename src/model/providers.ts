@@ -7,13 +7,13 @@ import { survivingRefusedMedia } from "./media.ts";
 import type { Model, ModelSettings, Prompt } from "./model.ts";
 import { contextWindowOf, costOf } from "./prices.ts";
 import { collectReply } from "./reply.ts";
-import { ModelSetupError, modelSecrets, shortestSecret } from "./settings.ts";
+import { ModelSetupError, modelSecrets, SHORTEST_SECRET } from "./settings.ts";
 import { streamParts } from "./stream.ts";
 import { tune } from "./tuning.ts";
 
 export { ModelSetupError, modelSecrets };
 
-const providers = new Map<string, () => Promise<{ connect: Connect }>>([
+const PROVIDERS = new Map<string, () => Promise<{ connect: Connect }>>([
   ["openai", () => import("./providers/openai.ts")],
   ["openai-compatible", () => import("./providers/openai-compatible.ts")],
   ["anthropic", () => import("./providers/anthropic.ts")],
@@ -22,9 +22,9 @@ const providers = new Map<string, () => Promise<{ connect: Connect }>>([
 ]);
 
 const oneToken = { input: 1, output: 0, reasoning: 0, cacheRead: 0, cacheWrite: 0 };
-const usualMaxOutput = 32_000;
+const USUAL_MAX_OUTPUT = 32_000;
 /** A listed model with less room than this is rare, and its provider reports the overflow. */
-const smallPrompt = 8_000;
+const SMALL_PROMPT = 8_000;
 
 interface ModelOptions {
   readonly env: NodeJS.ProcessEnv;
@@ -48,7 +48,7 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
   function explainWith({ headers = {} }: Prompt, error: unknown): Error {
     const sent = Object.values(headers)
       .map((value) => value.replace(/^Bearer /, ""))
-      .filter((value) => value.length >= shortestSecret);
+      .filter((value) => value.length >= SHORTEST_SECRET);
     const secrets = [...sent, ...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
     return explainFailure(error, { model: id, access: connection.access, secrets });
   }
@@ -56,13 +56,13 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
   return {
     id,
     family: familyOf(like),
-    surelyFits: (tokens) => settings.contextWindow === undefined && tokens < smallPrompt,
+    surelyFits: (tokens) => settings.contextWindow === undefined && tokens < SMALL_PROMPT,
     hasPrice: () => costOf(listedAs, connection.seller, oneToken, settings.price) !== undefined,
     get contextWindow(): number | undefined {
       return contextWindow();
     },
     get maxOutput(): number {
-      return limit ?? shareOf(contextWindow(), usualMaxOutput);
+      return limit ?? shareOf(contextWindow(), USUAL_MAX_OUTPUT);
     },
     async reply(prompt, { signal, onDelta }) {
       const call = {
@@ -92,9 +92,9 @@ function parseId(id: string): { load: () => Promise<{ connect: Connect }>; name:
   if (!provider || !name) {
     throw new ModelSetupError(`The model ${JSON.stringify(id)} is not provider/model, like openai/gpt-5. ${where}`);
   }
-  const load = providers.get(provider.toLowerCase());
+  const load = PROVIDERS.get(provider.toLowerCase());
   if (!load) {
-    const known = [...providers.keys()].join(", ");
+    const known = [...PROVIDERS.keys()].join(", ");
     throw new ModelSetupError(`The provider ${JSON.stringify(provider)} is not one of ${known}. ${where}`);
   }
   return { load, name };

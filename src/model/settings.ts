@@ -18,7 +18,7 @@ export function addressSetting(env: NodeJS.ProcessEnv, name: string): string | u
   return value;
 }
 
-const secretNames = [
+const SECRET_NAMES = [
   "OPENAI_API_KEY",
   "ANTHROPIC_API_KEY",
   "AWS_BEARER_TOKEN_BEDROCK",
@@ -29,9 +29,9 @@ const secretNames = [
 ];
 
 /** Local servers take placeholders such as `none`. Redacting those would only damage ordinary words. */
-export const shortestSecret = 8;
+export const SHORTEST_SECRET = 8;
 
 /** The values to redact wherever text is shown or stored. */
 export function modelSecrets(env: NodeJS.ProcessEnv): string[] {
-  return secretNames.map((name) => setting(env, name) ?? "").filter((value) => value.length >= shortestSecret);
+  return SECRET_NAMES.map((name) => setting(env, name) ?? "").filter((value) => value.length >= SHORTEST_SECRET);
 }

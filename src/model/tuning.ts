@@ -6,7 +6,7 @@ import type { Tuning } from "./model.ts";
 type Tuned = Pick<LanguageModelV3CallOptions, "temperature" | "topP" | "providerOptions">;
 
 /** What these models' makers advise. The first match wins, and any other model keeps its provider's default. */
-const temperatures: readonly (readonly [RegExp, number])[] = [
+const TEMPERATURES: readonly (readonly [RegExp, number])[] = [
   [/gemini-(2\.5|3)|glm-4\.[67]|minimax-m2|kimi-k2([.p-]\d(?!\d)|.*thinking)/i, 1],
   [/kimi-k2/i, 0.6],
 ];
@@ -15,7 +15,7 @@ const temperatures: readonly (readonly [RegExp, number])[] = [
  * A repository can write an agent's options. It may not use them to pick a model that the operator did not allow, to
  * keep or read conversations at the provider, or to have the provider reach servers on its behalf.
  */
-const withheld = new Set([
+const WITHHELD = new Set([
   "model",
   "models",
   "fallbacks",
@@ -30,7 +30,7 @@ const withheld = new Set([
 
 /** Words an agent's choices for one model. The variant wins over the options. */
 export function tune(like: string, connection: Connection, tuning: Tuning = {}): Tuned {
-  const allowed = Object.entries(tuning.options ?? {}).filter(([name]) => !withheld.has(name));
+  const allowed = Object.entries(tuning.options ?? {}).filter(([name]) => !WITHHELD.has(name));
   const effort = tuning.variant === undefined ? undefined : connection.effort?.(tuning.variant);
   const options = { ...(Object.fromEntries(allowed) as JSONObject), ...effort };
   return { ...sampling(like, tuning), providerOptions: { [connection.optionsKey]: options } };
@@ -41,5 +41,5 @@ function sampling(like: string, { temperature, topP }: Tuning): Tuned {
   if (claude >= 4.7 || isReasoningGpt(like)) return {};
   // Claude takes one or the other.
   if (claude > 0 && temperature !== undefined) return { temperature };
-  return { temperature: temperature ?? temperatures.find(([name]) => name.test(like))?.[1], topP };
+  return { temperature: temperature ?? TEMPERATURES.find(([name]) => name.test(like))?.[1], topP };
 }

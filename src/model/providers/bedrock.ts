@@ -10,7 +10,7 @@ import { budgetWithinLimit, cacheMarks, replyLimit, thinkingFor } from "./claude
 import { toolHistoryAsText } from "./tool-history.ts";
 
 /** Elsewhere the prefix differs from model to model, so the operator must write it. */
-const geographies = [
+const GEOGRAPHIES = [
   [/^us-(east-[12]|west-2)$/, "us"],
   [/^eu-(central-1|north-1|west-[13])$/, "eu"],
 ] as const;
@@ -55,7 +55,7 @@ export async function connect(name: string, env: NodeJS.ProcessEnv, like: string
 
 /** Claude from 3.7 on is served only through a profile. The one chosen never leaves the region's own geography. */
 function withProfile(name: string, region: string): string {
-  const geography = geographies.find(([regions]) => regions.test(region))?.[1];
+  const geography = GEOGRAPHIES.find(([regions]) => regions.test(region))?.[1];
   return geography && name.startsWith("anthropic.") && claudeVersion(name) >= 3.7 ? `${geography}.${name}` : name;
 }
 

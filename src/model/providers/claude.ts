@@ -1,13 +1,13 @@
 import type { JSONObject, LanguageModelV3Middleware, SharedV3ProviderOptions } from "@ai-sdk/provider";
 
-const budgets = new Map([
+const BUDGETS = new Map([
   ["low", 4_000],
   ["medium", 8_000],
   ["high", 16_000],
   ["max", 31_999],
 ]);
-const efforts = new Set(["low", "medium", "high", "xhigh", "max"]);
-const smallestBudget = 1024;
+const EFFORTS = new Set(["low", "medium", "high", "xhigh", "max"]);
+const SMALLEST_BUDGET = 1024;
 
 /** A limit above the model's own is refused. */
 export function replyLimit(version: number): number {
@@ -17,8 +17,8 @@ export function replyLimit(version: number): number {
 
 /** From 4.6 on, Claude takes an effort and decides how long to think. From 3.7 until then, it takes a budget. */
 export function thinkingFor(version: number, variant: string): { thinking: JSONObject; effort?: string } | undefined {
-  if (version >= 4.6) return efforts.has(variant) ? { thinking: { type: "adaptive" }, effort: variant } : undefined;
-  const budgetTokens = budgets.get(variant);
+  if (version >= 4.6) return EFFORTS.has(variant) ? { thinking: { type: "adaptive" }, effort: variant } : undefined;
+  const budgetTokens = BUDGETS.get(variant);
   return version >= 3.7 && budgetTokens ? { thinking: { type: "enabled", budgetTokens } } : undefined;
 }
 
@@ -32,7 +32,7 @@ export function budgetWithinLimit(provider: string, option: string): LanguageMod
       const limit = params.maxOutputTokens;
       if (type !== "enabled" || typeof wanted !== "number" || limit === undefined) return params;
       const budgetTokens = Math.min(wanted, limit - 1);
-      if (budgetTokens < smallestBudget) return { ...params, providerOptions: { [provider]: others } };
+      if (budgetTokens < SMALLEST_BUDGET) return { ...params, providerOptions: { [provider]: others } };
       const options = { ...others, [option]: { ...Object(thinking), budgetTokens } };
       return { ...params, maxOutputTokens: limit - budgetTokens, providerOptions: { [provider]: options } };
     },
