@@ -1,8 +1,14 @@
 #!/usr/bin/env node
+import module from "node:module";
+import { fileURLToPath } from "node:url";
 import { Command, CommanderError, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { asUsageError, EXIT, exitCodeOfError } from "./exit.ts";
 import { printable } from "./terminal.ts";
+
+// Node 20 has no compile cache. It lies beside the code, since whoever can write to it decides what runs.
+const node: object & { enableCompileCache?(folder: string): unknown } = module;
+node.enableCompileCache?.(fileURLToPath(new URL("compile-cache", import.meta.url)));
 
 // Each command loads its own code, so that none pays for another's imports.
 const program = new Command("countersign")
