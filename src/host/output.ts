@@ -48,8 +48,10 @@ export class Output {
     clearInterval(this.#ticker);
     this.#report();
     const all = Buffer.concat(this.#recent);
-    const shown = lastLines(all, this.#limits);
-    if (shown.length === all.length && this.#savedBytes === 0) return { output: all.toString() };
+    // Measured once decoded, since a byte that is not UTF-8 becomes three.
+    const text = Buffer.from(all.toString("utf8", this.#savedBytes > 0 ? startOfCharacter(all) : 0));
+    const shown = lastLines(text, this.#limits);
+    if (shown.length === text.length && this.#savedBytes === 0) return { output: text.toString() };
     this.#save(all);
     const output = shown.subarray(startOfCharacter(shown)).toString();
     return this.#saveFailed ? { output } : { output, savedTo: this.#path };

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { compilePolicy } from "../../src/permission/policy.ts";
 import { SandboxError } from "../../src/sandbox/sandbox.ts";
@@ -32,6 +33,13 @@ test("long output keeps its end, and the rest can be read without leaving the wo
   expect(await output("read", { filePath, limit: 1 })).toMatch(/^1: 1\n/);
   expect(await needs("read", { filePath })).toEqual([expect.stringMatching(/^read /)]);
   expect((await needs("write", { filePath, content: "" }))[0]).toMatch(/^external_directory /);
+});
+
+test.each([20_000, 200_000])("%i bytes of output that are not UTF-8 keep their end and the exit code", async (size) => {
+  const command = `head -c ${size} /dev/zero | tr '\\0' '\\351'; echo; echo failed; exit 3`;
+  const shown = await workspace().output("bash", { command });
+  expect(shown.slice(-23)).toBe("\uFFFD\uFFFD\nfailed\n[Exit code 3]");
+  expect(statSync(/grep on (\S+)/.exec(shown)[1]).size).toBe(size + "\nfailed\n".length);
 });
 
 test("progress is streamed, and an abort or a lost sandbox is not the model's error", async () => {
