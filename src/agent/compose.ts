@@ -9,7 +9,9 @@ import { subagentsOf } from "./toolbox.ts";
 
 /** Most `@words` are people, so only so many are looked for among the files. */
 const MAX_REFERENCES = 30;
-const REFERENCE = /(?<![\w`@/.])@([\w./-]{1,300})/g;
+/** A name may be in any script, and may have the marks of a web route, as in `app/(shop)/@cart/[id]/+page.ts`. */
+const REFERENCE =
+  /(?<![\w`@/.])@(?=((?:[\p{L}\p{M}\p{N}_./+$%=-]|(?<=\/)@|\[\[?[^\s[\]]{1,60}\]\]?|\([^\s()]{1,60}\)){1,300}))/gu;
 
 export interface Invocation {
   readonly command: CommandConfig;
@@ -82,19 +84,37 @@ function invoke({ config, parent }: Agent, { command, args }: Invocation): Piece
 
 /** `@name` attaches a file or folder of the workspace or, where there is none, points to a subagent. */
 async function references(agent: Agent, text: string): Promise<Piece[]> {
-  const written = [...text.matchAll(REFERENCE)].map(([, name = ""]) => name.replace(/\.+$/, ""));
-  const pieces: Piece[] = [];
-  for (const name of [...new Set(written)].filter(Boolean).slice(0, MAX_REFERENCES)) {
-    if (await exists(agent, name)) {
-      pieces.push(...reading(name));
-    } else if (
-      agent.offered.some((tool) => tool.name === "task") &&
-      subagentsOf(agent).some((it) => it.name === name)
-    ) {
-      pieces.push(`\n\n@${name} is a subagent. Give it that part of the work, with the task tool.`);
+  const words = new Set<string>();
+  for (const [, word = ""] of text.matchAll(REFERENCE)) {
+    if (words.add(withoutFullStop(word)).size === MAX_REFERENCES) break;
+  }
+  const found = new Map<string, Piece[]>();
+  for (const word of words) {
+    for (const name of namesIn(word)) {
+      const pieces = await referTo(agent, name);
+      if (!pieces) continue;
+      found.set(name, pieces);
+      break;
     }
   }
-  return pieces;
+  return [...found.values()].flat();
+}
+
+/** The word may run on into the sentence, so it is also tried up to its extension, and then as far as it is plain. */
+function namesIn(word: string): string[] {
+  const shorter = [/^.*\.\w+/, /^[\w./-]+/].map((start) => withoutFullStop(start.exec(word)?.[0] ?? ""));
+  return [...new Set([word, ...shorter])].filter(Boolean);
+}
+
+function withoutFullStop(word: string): string {
+  return word.replace(/\.+$/, "");
+}
+
+async function referTo(agent: Agent, name: string): Promise<Piece[] | undefined> {
+  if (await exists(agent, name)) return reading(name);
+  if (!agent.offered.some((tool) => tool.name === "task")) return undefined;
+  if (!subagentsOf(agent).some((it) => it.name === name)) return undefined;
+  return [`\n\n@${name} is a subagent. Give it that part of the work, with the task tool.`];
 }
 
 function reading(filePath: string): Piece[] {

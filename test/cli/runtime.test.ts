@@ -44,6 +44,24 @@ test("a checkout with only opencode.json and .opencode/ works unchanged", async 
   expect(stderr).not.toContain("own words");
 });
 
+test("@ attaches a file whatever its name, and not the text around it", async () => {
+  const mentions = {
+    "docs/übersicht.md": "@docs/übersicht.md.",
+    "文档/说明.md": "看@文档/说明.md的内容",
+    "app/[[...id]]/page.tsx": "(@app/[[...id]]/page.tsx)",
+    "app/(auth)/@modal/page.tsx": "@app/(auth)/@modal/page.tsx:12",
+    "routes/$id/+page.svelte": "@routes/$id/+page.svelte,",
+    "one.ts": "@one.ts和@two.ts(12)",
+    "two.ts": "",
+    Makefile: "@Makefile里",
+  };
+  const paths = Object.keys(mentions);
+  const { model, run } = await localSetting(Object.fromEntries(paths.map((path) => [path, "Text.\n"])));
+  model.script(says("Seen."));
+  await run(`See ${Object.values(mentions).join(" ")}`);
+  expect(model.requests[0].lastMessage.split("\n\n").slice(1)).toEqual(paths.map((path) => `@${path}:\n1: Text.`));
+});
+
 test.each([
   ["text", says("word ".repeat(500_000))],
   ["calls", together(...Array.from({ length: 501 }, (_, index) => writes(`${index}.txt`, "")))],
