@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import type { Config, Files, Instruction } from "./config.ts";
 import { LIMITS } from "./limits.ts";
@@ -13,7 +14,8 @@ export const MAX_INSTRUCTION_BYTES = 64 * 1024;
 const MAX_WILDCARDS = 4;
 
 interface Reading extends Instruction {
-  readonly cut: boolean;
+  /** Why the model does not get it as it was written. */
+  readonly warning?: string;
 }
 
 /** The root's instruction file, then those that `patterns` name, each text once. */
@@ -40,9 +42,7 @@ export async function loadInstructions(
     }
     if (isNew) read.push(found);
   }
-  for (const { path } of read.filter(({ cut }) => cut)) {
-    warnings.push(`${path}: Only the first ${MAX_INSTRUCTION_BYTES / 1024} KiB reach the model. Shorten the file.`);
-  }
+  for (const { path, warning } of read) if (warning) warnings.push(`${path}: ${warning}`);
   return { instructions: read.map(({ path, text }) => ({ path, text })), warnings };
 }
 
@@ -96,10 +96,19 @@ async function firstIn(files: Files, folder: string): Promise<Reading | undefine
 async function readInstruction(files: Files, path: string): Promise<Reading | undefined> {
   const bytes = await files.read(path);
   if (!bytes) return undefined;
+  if (bytes.includes(0)) {
+    const text = `[Left out: ${path} is binary, or text in an encoding such as UTF-16.]`;
+    return { path, text, warning: "The file is not UTF-8 text, so the model does not get it. Save it as UTF-8." };
+  }
   const cut = bytes.length > MAX_INSTRUCTION_BYTES;
   // As a stream, the decoder holds back a character that the cut has split.
   const decoded = new TextDecoder().decode(bytes.subarray(0, MAX_INSTRUCTION_BYTES), { stream: cut });
   const text = decoded.replace(/\r\n?/g, "\n");
   if (!text.trim()) return undefined;
-  return { path, cut, text: cut ? `${text}\n\n[Cut here. The rest is in ${path}.]` : text };
+  if (cut) {
+    const warning = `Only the first ${MAX_INSTRUCTION_BYTES / 1024} KiB reach the model. Shorten the file.`;
+    return { path, text: `${text}\n\n[Cut here. The rest is in ${path}.]`, warning };
+  }
+  if (isUtf8(bytes)) return { path, text };
+  return { path, text, warning: "The file is not UTF-8, so some of its letters are lost. Save it as UTF-8." };
 }

@@ -189,6 +189,23 @@ describe("instructions", () => {
     expect(config.instructions).toEqual([{ path: "CLAUDE.md", text: "Use tabs.\n" }]);
   });
 
+  test("that are not UTF-8 bring a warning, and no NUL reaches the model", async () => {
+    const contents = {
+      "AGENTS.md": Buffer.from("\ufeffUse tabs.\r\n", "utf16le"),
+      "style.md": Buffer.from("Be na\xefve.", "latin1"),
+      [FILE]: "instructions: style.md",
+    };
+    const { config, warnings } = await loadConfig({ files: files(contents) });
+    expect(config.instructions.map(({ text }) => text)).toEqual([
+      "[Left out: AGENTS.md is binary, or text in an encoding such as UTF-16.]",
+      "Be na\ufffdve.",
+    ]);
+    expect(warnings).toEqual([
+      expect.stringMatching(/^AGENTS.md: .* Save it as UTF-8/),
+      expect.stringMatching(/^style.md: .* Save it as UTF-8/),
+    ]);
+  });
+
   test("are cut between characters, with a warning", async () => {
     const { config, warnings } = await loadConfig({ files: files({ "AGENTS.md": "€".repeat(30_000) }) });
     expect(config.instructions[0].text).toBe(`${"€".repeat(21_845)}\n\n[Cut here. The rest is in AGENTS.md.]`);
