@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, statSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -131,6 +131,14 @@ test("write and edit create files with their folders", async () => {
   await call("edit", { filePath: "d/e", oldString: "", newString: "y\r\n" });
   expect([text("a/b/c"), text("d/e")]).toEqual(["x\n", "y\r\n"]);
   await expect(call("write", { filePath: "a", content: "" })).rejects.toThrow("a is a folder");
+});
+
+test("a folder's path does not become a file", async () => {
+  const { call, root } = workspace();
+  const patchText = "*** Begin Patch\n*** Add File: new/\n*** End Patch";
+  await expect(call("write", { filePath: "new/", content: "" })).rejects.toThrow("new/ names a folder");
+  await expect(call("apply_patch", { patchText })).rejects.toThrow("new/ names a folder");
+  expect(existsSync(join(root, "new"))).toBe(false);
 });
 
 test("write keeps the BOM and the usual line ending", async () => {

@@ -133,6 +133,9 @@ export function requireStorable(path: string, bytes: number): void {
 }
 
 async function loadOriginal(named: Named, context: ToolContext): Promise<Original> {
+  if (named.filePath.endsWith("/")) {
+    throw new ToolError(`${named.filePath} names a folder. Name a file in it, and any missing folders are created.`);
+  }
   const file = await callHost(context, "file.load", { ...targetOf(named, named.filePath), maxBytes: MAX_FILE_BYTES });
   const { path, version } = file;
   const loaded = { path, version, readable: context.allows({ permission: "read", subject: path }) };
