@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { renderJsonLines } from "../../src/transcript/json-lines.ts";
+import { prose } from "../../src/transcript/markdown/markup.ts";
 import { renderMarkdown } from "../../src/transcript/markdown/render.ts";
 
 const journal = (...events) =>
@@ -130,6 +131,17 @@ test.each([
   [[{ type: "pull.opened", number: 8, url: "javascript:a" }], "Opened pull request #8."],
 ])("case %#: says what happened", (events, expected) => {
   expect(renderMarkdown(journal(...events))).toContain(expected);
+});
+
+test.each([
+  ["```c#\nif (a)\n  b();\n```\nAfter", "```c#\nif (a)\n  b();\n```\nAfter"],
+  ["``` js\n  a\n````\nAfter", "```js\n  a\n```\nAfter"],
+  ['```py title="a.py"\n  a\n```\nAfter', 'py title="a.py"  \n```\n  a\n```\nAfter'],
+  ["```merMATHmaid\na\n```", "```\na\n```"],
+  ["- a\n  - b\n- c", "- a  \n\u00a0\u00a0\\- b  \n- c"],
+  ["\n  if a:\n\tb", "\u00a0\u00a0if a:  \n\u00a0\u00a0\u00a0\u00a0b"],
+])("prose keeps its code and its indentation: %j", (text, expected) => {
+  expect(prose(text)).toBe(expected);
 });
 
 test("JSON Lines hold everything but the bytes of attachments", () => {

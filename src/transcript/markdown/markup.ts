@@ -11,6 +11,9 @@ const TERMINAL_CODES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 /** Control characters, and the marks that make text read in another order than it runs. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
+/** GitHub draws these languages instead of showing them. */
+const DRAWN = /mermaid|math|geojson|topojson|stl/i;
+
 /** Text within a line. */
 export function inline(text: string): string {
   return escapeLine(oneLine(text));
@@ -31,19 +34,21 @@ export function fenced(text: string, language: "text" | "json" | "diff" = "text"
 export function prose(text: string): string {
   const lines: string[] = [];
   let block: { ticks: string; language: string; lines: string[] } | undefined;
-  for (const line of clip(printable(text)).trim().split("\n")) {
-    const trimmed = line.trim();
-    const [, ticks, language = ""] = /^(`{3,})([\w+-]*)$/.exec(trimmed) ?? [];
-    if (block && trimmed === block.ticks) {
+  for (const line of clip(printable(text)).trimEnd().split("\n")) {
+    const [, ticks = "", label = ""] = /^(`{3,})([^`]*)$/.exec(line.trim()) ?? [];
+    if (block && !label && ticks.length >= block.ticks.length) {
       lines.push(fence(block.lines.join("\n"), block.language));
       block = undefined;
     } else if (block) block.lines.push(line);
-    // GitHub draws these languages instead of showing them.
-    else if (ticks) block = { ticks, language: language.replace(/mermaid|math|geojson|topojson|stl/i, ""), lines: [] };
-    else lines.push(proseLine(trimmed));
+    else if (ticks) {
+      const language = /^\s*([\w+#-]*)$/.exec(label)?.[1];
+      // More than a language would be hidden by the fence.
+      if (language === undefined) lines.push(proseLine(label.trim()));
+      block = { ticks, language: !language || DRAWN.test(language) ? "" : language, lines: [] };
+    } else lines.push(proseLine(line));
   }
   if (block) lines.push(fence(block.lines.join("\n"), block.language));
-  return lines.join("\n").trimEnd();
+  return lines.join("\n").replace(/^\n+/, "").trimEnd();
 }
 
 /** Each item is one line of Markdown. */
@@ -71,8 +76,12 @@ export function link(label: string, url: string): string {
   return /^https?:\/\/[\w.:/#?=%~-]+$/.test(url) ? `[${label}](${url})` : label;
 }
 
-function proseLine(line: string): string {
+function proseLine(written: string): string {
+  const line = written.trim();
   if (!line) return "";
+  // Markdown would drop plain spaces, or take them for the start of code.
+  const indent = (/^[ \t]*/.exec(written)?.[0] ?? "").replaceAll("\t", "    ").replaceAll(" ", "\u00a0");
+  if (indent) return `${indent}${escapeLine(line)}  `;
   const marker = /^(?:[-*]|\d{1,3}\.) +/.exec(line)?.[0] ?? "";
   return `${marker}${escapeLine(line.slice(marker.length))}  `;
 }
