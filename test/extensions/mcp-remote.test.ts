@@ -56,6 +56,9 @@ test.each(["mcp", "sse"])("the reference server works at /%s, and the key that i
   expect(output).toBe("Echo: [redacted] [redacted] issues");
   expect(new Set(requests.map(({ headers }) => headers.authorization))).toEqual(new Set(["Bearer dummy-key"]));
   await expect(call("r_get-sum", { a: "one" })).rejects.toThrow(/Invalid arguments/);
+  await expect(call("get_mcp_prompt", { server: "r", prompt: "args-prompt", arguments: '"" NY' })).rejects.toThrow(
+    "lacks an argument",
+  );
   await expect(call("get_mcp_prompt", { server: "r", prompt: "args-prompt" })).rejects.toThrow(
     "It is used so: r:args-prompt <city> [state]",
   );

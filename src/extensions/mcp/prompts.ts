@@ -55,8 +55,13 @@ function keyOf(name: string): string {
 function argumentsOf(server: string, prompt: Prompt, typed: string): Record<string, string> {
   const wanted = prompt.arguments ?? [];
   const pieces = expandTemplate(wanted.map((_, index) => `$${index + 1} `).join(""), typed);
-  const values = pieces.flatMap((piece) => (piece.kind === "text" && !piece.trusted ? piece.text : []));
-  if (wanted.slice(values.length).some(({ required }) => required))
+  // An empty argument has no piece, so only the template's own spaces tell whose turn it is.
+  const values = [""];
+  for (const piece of pieces.filter((each) => each.kind === "text")) {
+    if (piece.trusted) values.push("");
+    else values[values.length - 1] = piece.text;
+  }
+  if (wanted.some(({ required }, index) => required && !values[index]))
     throw new ToolError(`The prompt lacks an argument. It is used so: ${usageOf(server, prompt)}`);
-  return Object.fromEntries(wanted.slice(0, values.length).map(({ name }, index) => [name, values[index] as string]));
+  return Object.fromEntries(wanted.flatMap(({ name }, index) => (values[index] ? [[name, values[index]]] : [])));
 }
