@@ -7,11 +7,12 @@ import { ToolError } from "../tool.ts";
 
 const MAX_MS = 15_000;
 const MAX_HEAP_MB = 512;
-const STYLE: Options = { headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" };
+const STYLE: Options = { headingStyle: "atx", bulletListMarker: "-" };
 
 /** Of two rules for an element, the later holds. */
 const PROGRAM = String.raw`
   const { parentPort, workerData: { library, style, html, format } } = require("node:worker_threads");
+  const UNSEEN = ["script", "style", "noscript", "template", "iframe", "svg"];
   const service = new (require(library))(style);
   const rule = (filter, replacement) => service.addRule("", { filter, replacement });
   service.escape = (text) => text;
@@ -20,7 +21,26 @@ const PROGRAM = String.raw`
   rule(["th", "td"], (text) => " " + text.trim() + " |");
   rule("tr", (text) => "\n|" + text + "\n");
   rule((node) => node.nodeName === "IMG" && /^data:/i.test(node.getAttribute("src")), () => "");
-  rule(["script", "style", "noscript", "template", "iframe", "svg"], () => "");
+  rule(UNSEEN, () => "");
+  rule("sup", (text) => text && "^" + text);
+  // The library's own rule needs a lone code element with plain line breaks, which highlighters seldom leave.
+  rule("pre", (_, node) => {
+    const code = codeIn(node, []).join("").trimEnd();
+    if (format === "text") return "\n\n" + code + "\n\n";
+    const longest = (code.match(/\x60+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+    const fence = "\x60".repeat(longest + 1);
+    const [, language = ""] = /language-(\S+)/.exec(node.querySelector("code")?.className ?? "") ?? [];
+    return "\n\n" + fence + language + "\n" + code + "\n" + fence + "\n\n";
+  });
+  function codeIn(parent, pieces) {
+    for (let node = parent.firstChild; node; node = node.nextSibling) {
+      if (node.nodeName === "#text") pieces.push(node.data);
+      else if (node.nodeName === "BR") pieces.push("\n");
+      else if (![...UNSEEN, "button"].includes(node.nodeName.toLowerCase())) codeIn(node, pieces);
+      if (node.isBlock && pieces.at(-1)?.endsWith("\n") === false) pieces.push("\n");
+    }
+    return pieces;
+  }
   parentPort.postMessage(service.turndown(html));
 `;
 
