@@ -15,12 +15,16 @@ const PLAIN = /^[\w./:@=+,-]*$/;
  */
 export function expandTemplate(template: string, args: string): Piece[] {
   const raw = args.trim();
-  const words = [...raw.matchAll(WORD)].map(([word, double, single, curly]) => double ?? single ?? curly ?? word);
+  const typed = [...raw.matchAll(WORD)];
+  const words = typed.map(([word, double, single, curly]) => double ?? single ?? curly ?? word);
   const placeholders = template.match(PLACEHOLDER) ?? [];
   const last = placeholders.reduce((highest, name) => Math.max(highest, Number(name.slice(1)) || 0), 0);
   function argument(name: string): string {
     if (name === "$ARGUMENTS") return raw;
     const position = Number(name.slice(1));
+    // Several lines are prose or code, whose spacing and quotes matter.
+    const rest = position === last && position < words.length ? raw.slice(typed[position - 1]?.index) : "";
+    if (rest.includes("\n")) return rest;
     return words.slice(position - 1, position === last ? undefined : position).join(" ");
   }
 
@@ -29,7 +33,10 @@ export function expandTemplate(template: string, args: string): Piece[] {
     if (part.startsWith("$")) return { kind: "text", text: argument(part), trusted: false };
     return fillSnippet(part.slice(2, -1), argument);
   });
-  if (placeholders.length === 0 && raw) {
+  // A price, or awk's `$2`, reads as a placeholder too, and must not cost the request its words.
+  const used = new Set(placeholders);
+  const isTaken = (position: number): boolean => used.has(`$${Math.min(position, last)}`);
+  if (!used.has("$ARGUMENTS") && !words.every((_, index) => isTaken(index + 1))) {
     pieces.push({ kind: "text", text: "\n\n", trusted: true }, { kind: "text", text: raw, trusted: false });
   }
   return pieces.filter((piece) => piece.kind === "shell" || piece.text !== "");

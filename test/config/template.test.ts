@@ -9,6 +9,8 @@ test.each([
   ["$1 and $2", '"a b" c d', "<a b> and <c d>"],
   ["$2 $1 $3", "it's Bob's", "<Bob's> <it's> "],
   ["Do $ARGUMENTS.", ' "a"  b ', 'Do <"a"  b>.'],
+  ["Fix $1: $2", '12 see\nif a:\n  b = "c"', 'Fix <12>: <see\nif a:\n  b = "c">'],
+  ["Spend $20.", "on tests", "Spend .\n\n<on tests>"],
   ["Do it.", "now", "Do it.\n\n<now>"],
   ["Do it.", "", "Do it."],
   ["$1: $ARGUMENTS", "$2 !`id` $&", "<$2 !`id` $&>: <$2 !`id` $&>"],
