@@ -1,10 +1,18 @@
 import { z } from "zod";
 import description from "./batch.md?raw";
-import { beginning, fits, roomIn } from "./limits.ts";
+import { callHost } from "./host.ts";
+import { beginning, ending, fits, roomIn } from "./limits.ts";
 import { defineTool, runtimeOf, type ToolContext } from "./tool.ts";
 
 const MAX_CALLS = 25;
-const CUT = "[Cut to fit the batch. Make this call alone to see all of it.]";
+const CUT = "[Cut to fit the batch.]";
+
+interface Section {
+  readonly heading: string;
+  readonly output: string;
+  /** A command says at its end how it went. */
+  readonly isCommand: boolean;
+}
 
 export const batch = defineTool({
   name: "batch",
@@ -24,24 +32,30 @@ export const batch = defineTool({
 
   async run({ tool_calls }, context) {
     const results = await runtimeOf(context).runBatch(tool_calls);
-    const sections = results.map(({ status, output }, index) => {
+    const sections = results.map(({ status, output, metadata }, index): Section => {
       const heading = `## ${index + 1}. ${tool_calls[index]?.tool}${status === "error" ? " failed" : ""}`;
-      return `${heading}\n${output}`;
+      return { heading, output, isCommand: metadata?.exitCode !== undefined };
     });
     return {
-      output: share(sections, context).join("\n\n"),
+      output: await share(sections, context),
       attachments: results.flatMap(({ attachments }) => attachments ?? []),
     };
   },
 });
 
 /** Where they do not all fit in one result, each gets an equal part, so that a long one cannot crowd out the rest. */
-function share(sections: readonly string[], { limits }: ToolContext): readonly string[] {
-  if (fits(sections.join("\n\n"), limits)) return sections;
-  const { maxLines, maxBytes } = roomIn(limits);
-  const part = {
-    maxLines: Math.max(Math.floor(maxLines / sections.length) - 2, 1),
-    maxBytes: Math.max(Math.floor(maxBytes / sections.length) - CUT.length - 3, 1),
-  };
-  return sections.map((section) => (fits(section, part) ? section : `${beginning(section, part)}\n${CUT}`));
+async function share(sections: readonly Section[], context: ToolContext): Promise<string> {
+  const whole = sections.map(({ heading, output }) => `${heading}\n${output}`).join("\n\n");
+  if (fits(whole, context.limits)) return whole;
+  const { maxLines, maxBytes } = roomIn(context.limits);
+  const shown = sections.map(({ heading, output, isCommand }) => {
+    const part = {
+      maxLines: Math.max(Math.floor(maxLines / sections.length) - 3, 1),
+      maxBytes: Math.max(Math.floor(maxBytes / sections.length) - Buffer.byteLength(heading + CUT) - 4, 1),
+    };
+    if (fits(output, part)) return `${heading}\n${output}`;
+    return [heading, ...(isCommand ? [CUT, ending(output, part)] : [beginning(output, part), CUT])].join("\n");
+  });
+  const { path } = await callHost(context, "file.save", { text: whole });
+  return [...shown, `[Use read or grep on ${path} for what was cut.]`].join("\n\n");
 }

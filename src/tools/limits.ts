@@ -23,3 +23,13 @@ export function beginning(text: string, { maxLines, maxBytes }: Limits): string 
   if (read < text.length && lines.length > 1) lines.pop();
   return lines.slice(0, maxLines).join("\n");
 }
+
+/** The end of `text`, cut between characters. */
+export function ending(text: string, { maxLines, maxBytes }: Limits): string {
+  const end = Buffer.from(text).subarray(-maxBytes).toString();
+  return end
+    .replace(/^\uFFFD{1,3}/, "")
+    .split("\n")
+    .slice(-maxLines)
+    .join("\n");
+}
