@@ -17,6 +17,9 @@ test.each([
   ["/src/ @one", "SRC/a.js", []],
   ["docs/* @one", "docs/a.md", ["one"]],
   ["docs/* @one", "docs/deep/a.md", []],
+  ["src/**/* @one", "src/deep/er/a.js", ["one"]],
+  ["**/* @one", "src/a.js", ["one"]],
+  ["/a/**/b/*.js @one", "a/b/c.js", ["one"]],
   ["**/logs @one", "a/logs/b/c", ["one"]],
   ["* @all\n/free/", "free/a", []],
   ["* @all\n!a.js @one", "a.js", ["all"]],
@@ -25,6 +28,14 @@ test.each([
   ["# * @one\n* @all", "...", ["all"]],
 ])("CODEOWNERS %j gives %s to %j", async (text, path, owners) => {
   expect(await ownersOf(filesOf({ CODEOWNERS: text }), [path])).toEqual(owners);
+});
+
+test("a long CODEOWNERS does not hold the worker up", async () => {
+  const lines = Array.from({ length: 20_000 }, (_, index) => `/packages/p${index}/ @team${index}`);
+  const paths = Array.from({ length: 200 }, (_, index) => `plugins/p${index}/src/parts/a.ts`);
+  const began = performance.now();
+  expect(await ownersOf(filesOf({ CODEOWNERS: lines.join("\n") }), [...paths, "packages/p7/a"])).toEqual(["team7"]);
+  expect(performance.now() - began).toBeLessThan(4_000);
 });
 
 test("only the first CODEOWNERS counts", async () => {

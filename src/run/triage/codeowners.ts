@@ -1,4 +1,4 @@
-import ignore from "ignore";
+import ignore, { type Ignore } from "ignore";
 import type { CommitFiles } from "../../git/types.ts";
 
 /** In the order in which GitHub looks. Only the first that exists counts. */
@@ -34,9 +34,13 @@ async function readLines(files: Pick<CommitFiles, "read">): Promise<string[]> {
 
 /** Unlike in `.gitignore`, brackets are only themselves, and `docs/*` stops short of the folders in `docs`. */
 function matcher(pattern: string): (path: string) => boolean {
-  const rule = ignore({ ignorecase: false, allowRelativePaths: true }).add(pattern.replace(/\\?([[\]])/g, "\\$1"));
-  const shallow = pattern.endsWith("/*");
+  const shallow = /(?<!\*\*)\/\*$/.test(pattern);
+  // A large repository has thousands of lines, and few of them are worth compiling.
+  const literals = pattern.split(/[*?\\/]/);
+  let rule: Ignore | undefined;
   return (path) => {
+    if (!literals.every((literal) => path.includes(literal))) return false;
+    rule ??= ignore({ ignorecase: false, allowRelativePaths: true }).add(pattern.replace(/\\?([[\]])/g, "\\$1"));
     const folder = path.slice(0, Math.max(0, path.lastIndexOf("/")));
     return rule.ignores(path) && !(shallow && folder && rule.ignores(folder));
   };
