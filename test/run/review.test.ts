@@ -26,6 +26,13 @@ test.each([
   expect(body).not.toContain("dummy-password");
 });
 
+test("a suggestion that changes nothing is left out in a file with CRLF too", () => {
+  const crlf = [{ path: "a.ts", hunks: [{ newStart: 1, newLines: 2, lines: ["+one\r", "+two\r"] }] }];
+  for (const suggestion of ["one\ntwo", "one\r\ntwo\r\n"]) {
+    expect(place({ startLine: 1, suggestion }, { files: crlf }).comments[0].body).not.toContain("suggestion");
+  }
+});
+
 test.each([
   ["unchanged lines, in other words", { body: "Other words." }, 1],
   ["unchanged lines, once resolved", { resolved: true }, 1],

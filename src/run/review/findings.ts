@@ -75,7 +75,8 @@ function tidy(finding: Finding): Finding {
 
 /** Code is posted exactly or not at all: with a secret masked, it would be wrong once committed. */
 function suggest({ suggestion }: Finding, old: string, redactor: Redactor): string | undefined {
-  if (!suggestion || suggestion.replace(/\n$/, "") === old) return undefined;
+  const bare = (text: string): string => text.replace(/\r$/gm, "");
+  if (!suggestion || bare(suggestion).replace(/\n$/, "") === bare(old)) return undefined;
   if (redactor.find(suggestion).length > 0) return "_A suggestion was left out, as it held a secret._";
   return fenced(suggestion, "suggestion");
 }
