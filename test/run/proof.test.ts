@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { resultOf } from "../../action/outcome.ts";
 import { Doorman } from "../../src/agent/doorman.ts";
 import { renderProof } from "../../src/github/words/proof.ts";
-import { isManifest } from "../../src/run/setup/paths.ts";
+import { isManifest, pathMatcher } from "../../src/run/setup/paths.ts";
 
 const check = (more = {}) => ({ phase: "verify", command: "npm test", exitCode: 0, output: "", ms: 1, ...more });
 const on = (more = {}) => ({ tree: "a".repeat(40), checks: [check(more)] });
@@ -41,6 +41,15 @@ test.each([
   ["src/lock.ts", false],
   ["package.json/notes.md", false],
 ])("%s is a manifest: %s", (path, expected) => expect(isManifest(path)).toBe(expected));
+
+test.each([
+  [["tests/"], ["tests/a.py", "tests/data/b.py"]],
+  [["/tests/**"], ["tests/a.py", "tests/data/b.py"]],
+  [["./tests/**", "!tests/data/"], ["tests/a.py"]],
+  [[], []],
+])("the globs %j mark %j", async (globs, marked) => {
+  expect(["tests/a.py", "tests/data/b.py", "c.py"].filter(await pathMatcher(globs))).toEqual(marked);
+});
 
 test("setup on a change reaches the hosts of before and the allowed ones, and never a denied one", async () => {
   const actions = { "allowed.example.com": "allow", "denied.example.com": "deny" };

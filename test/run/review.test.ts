@@ -78,3 +78,12 @@ test.each([
   const changed = ["src/a.ts", "src/.b.md", "c.md"].map((path) => ({ path }));
   expect((await withinPaths(changed, globs)).map(({ path }) => path)).toEqual(paths);
 });
+
+test.each([
+  ["app/(shop)/**", ["app/(shop)/a.ts"]],
+  ["app/\\(shop\\)/**", ["app/(shop)/a.ts"]],
+  ["app/(shop|blog)/*.@(ts|js)", ["app/shop/a.ts"]],
+])("review.paths %s, where a folder's name is in parentheses", async (glob, paths) => {
+  const changed = ["app/(shop)/a.ts", "app/shop/a.ts"].map((path) => ({ path }));
+  expect((await withinPaths(changed, [glob])).map(({ path }) => path)).toEqual(paths);
+});

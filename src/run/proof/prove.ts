@@ -5,7 +5,7 @@ import { EVERYTHING } from "../../session/events.ts";
 import { type Check, describeEnding, failureOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
 import { releasedPart, stageChange } from "../publish/staged-change.ts";
-import { testMatcher } from "../setup/paths.ts";
+import { pathMatcher } from "../setup/paths.ts";
 import repair from "./repair.md?raw";
 import { verifyTree } from "./verify.ts";
 
@@ -62,7 +62,7 @@ async function contrast(job: Job, stage: Stage, tree: string, signal: AbortSigna
   const { run, session, config, start } = job;
   // A merge brings other people's tests and code.
   if (run.merge || run.all("tree.contrasted").some((event) => event.tree === tree)) return;
-  const isTest = await testMatcher(config.proof.tests);
+  const isTest = await pathMatcher(config.proof.tests);
   const edits = await stage.edits(start.commit, tree);
   if (!edits.some(({ path, after }) => after && isTest(path)) || edits.every(({ path }) => isTest(path))) return;
 

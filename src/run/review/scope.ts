@@ -1,20 +1,13 @@
 // Which part of a pull request a review is about.
 import type { ChangedFile, Hunk } from "../../git/pull-diff.ts";
 import { linesOf } from "../../git/render-diff.ts";
+import { pathMatcher } from "../setup/paths.ts";
 
 /** The files that match a glob, if any is given, and no glob that starts with `!`. */
 export async function withinPaths(files: readonly ChangedFile[], globs: readonly string[]): Promise<ChangedFile[]> {
   if (globs.length === 0) return [...files];
-  const { default: picomatch } = await import("picomatch");
-  const matcher = (patterns: readonly string[]): ((path: string) => boolean) =>
-    picomatch(
-      patterns.map((glob) => glob.replace(/^!?(?:\.?\/)?/, "").replace(/\/$/, "/**") || "**"),
-      { dot: true, nonegate: true },
-    );
-  const wanted = globs.filter((glob) => !glob.startsWith("!"));
-  const isWanted = matcher(wanted.length > 0 ? wanted : ["**"]);
-  const isExcluded = matcher(globs.filter((glob) => glob.startsWith("!")));
-  return files.filter(({ path }) => isWanted(path) && !isExcluded(path));
+  const matches = await pathMatcher(globs);
+  return files.filter(({ path }) => matches(path));
 }
 
 /**

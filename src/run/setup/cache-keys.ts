@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { compileWildcard } from "../../permission/wildcard.ts";
 import type { Inputs } from "../../sandbox/protocol/setup.ts";
-import { isManifest, testMatcher } from "./paths.ts";
+import { isManifest, pathMatcher } from "./paths.ts";
 
 /** Part of every key, so entries of another format are never opened, and age out. */
 const FORMAT = 1;
@@ -14,7 +14,7 @@ type Versions = ReadonlyMap<string, string>;
 /** Covers what is known before `setup` runs. `system` is the engine's name for what the sandbox runs on. */
 export async function keyOf(config: Config, system: string, versions: Versions): Promise<string> {
   const { files } = config.setupCache;
-  const isNamed = files.length > 0 ? await testMatcher(files) : () => false;
+  const isNamed = files.length > 0 ? await pathMatcher(files) : () => false;
   const isKeyFile = (path: string): boolean => isManifest(path) || isNamed(Buffer.from(path, "latin1").toString());
   // A command may get by without a host that it is refused, and leave something else behind.
   const network = [config.permission, config.limits.permission].map((rules) =>

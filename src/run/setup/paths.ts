@@ -17,8 +17,20 @@ export function isManifest(path: string): boolean {
   return MANIFESTS.some((matches) => matches(name)) || /(?:^|\/)requirements\/[^/]+\.txt$/.test(path);
 }
 
-export async function testMatcher(globs: readonly string[]): Promise<(path: string) => boolean> {
+/** Whether a path matches one of the configuration's globs, and none of those that start with `!`. */
+export async function pathMatcher(globs: readonly string[]): Promise<(path: string) => boolean> {
   const { default: picomatch } = await import("picomatch");
-  const matches = picomatch([...globs], { dot: true, nonegate: true, noextglob: true });
-  return (path) => matches(path);
+  const matcher = (patterns: readonly string[]): ((path: string) => boolean) =>
+    picomatch(patterns.map(fromRoot), { dot: true, nonegate: true });
+  const wanted = globs.filter((glob) => !glob.startsWith("!"));
+  const excluded = globs.filter((glob) => glob.startsWith("!"));
+  const isWanted = matcher(wanted.length === 0 && excluded.length > 0 ? ["**"] : wanted);
+  const isExcluded = matcher(excluded);
+  return (path) => isWanted(path) && !isExcluded(path);
+}
+
+/** `tests/` is all that is in that folder, and `app/(shop)/**` names a folder, not a group with one choice. */
+function fromRoot(glob: string): string {
+  const pattern = glob.replace(/^!?(?:\.?\/)?/, "").replace(/\/$/, "/**");
+  return pattern.replace(/(?<=^|\/)\(([^/|()\\]+)\)(?=\/)/g, "\\($1\\)") || "**";
 }
