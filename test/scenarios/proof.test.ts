@@ -187,3 +187,16 @@ scenario("without verify, a change is called not verified", { files: { "a.txt": 
   expect(pull.body).toContain("not verified");
   expect(scene.repo.checkRuns()).toEqual([]);
 });
+
+const COLOURED = String.raw`printf '\033[31mFAIL\033[0m one\r\n50%%\r100%%\0\n'; exit 1`;
+
+for (const key of ["setup", "verify"]) {
+  scenario(
+    `what ${key} wrote for a terminal is plain text in the receipt`,
+    project({ [key]: [COLOURED] }),
+    async (scene) => {
+      if (key === "verify") scene.model.script(fixes, boasts);
+      expect(await request(scene)).toContain("\nFAIL one\n50%\n100%\n```");
+    },
+  );
+}

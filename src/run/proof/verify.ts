@@ -8,7 +8,7 @@ import { primaryPolicy } from "../assemble.ts";
 import { removeFolder } from "../folder.ts";
 import type { Job } from "../job.ts";
 import { consultCache, HalfRestored, withoutCache } from "../setup/cache.ts";
-import { cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup/commands.ts";
+import { asText, cachedSteps, checkOutFork, OUTPUT, trustedCommit } from "../setup/commands.ts";
 import { isManifest } from "../setup/paths.ts";
 
 /** For starting the sandbox and laying the tree out, beside the commands' own time. */
@@ -105,5 +105,12 @@ async function runCheck(bench: Bench, phase: Check["phase"], command: string): P
     });
   const refused = doorman.takeRefused();
   const note = refused.length > 0 ? `\n[Connections to ${refused.join(", ")} were refused.]` : "";
-  return { phase, command, exitCode, ...(timedOut && { timedOut }), output: output + note, ms: Date.now() - began };
+  return {
+    phase,
+    command,
+    exitCode,
+    ...(timedOut && { timedOut }),
+    output: asText(output) + note,
+    ms: Date.now() - began,
+  };
 }

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Crew } from "../../agent/agent.ts";
 import { remainingMs } from "../../agent/budget.ts";
 import type { Result } from "../../sandbox/protocol/methods.ts";
@@ -43,7 +44,8 @@ async function runCommands(crew: Crew): Promise<string[]> {
   const reached = new Set<string>();
   for (const command of config.setup) {
     const began = Date.now();
-    const { exitCode, output, timedOut, hosts } = await doorman.duringSetup(() => shell(command));
+    const { exitCode, output: written, timedOut, hosts } = await doorman.duringSetup(() => shell(command));
+    const output = asText(written);
     await session.record({ type: "setup.finished", command, exitCode, output, hosts, ms: Date.now() - began });
     if (timedOut) throw new Error(`Setup ran out of the run's ${config.budget.minutes} minutes: ${command}`);
     if (exitCode !== 0) throw new Error(`Setup failed with exit code ${exitCode}: ${command}`);
@@ -51,6 +53,13 @@ async function runCommands(crew: Crew): Promise<string[]> {
   }
   sandbox.disconnect();
   return [...reached];
+}
+
+/** Many tools colour and redraw their output even without a terminal, and a comment would show that as litter. */
+export function asText(output: string): string {
+  return stripVTControlCharacters(output)
+    .replace(/\r+\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
 /** The commit that a workspace begins at, and that `setup` first runs on. */
