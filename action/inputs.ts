@@ -2,6 +2,7 @@ import { UsageError } from "../src/cli/exit.ts";
 import { setting } from "../src/model/settings.ts";
 import { ENGINE_NAMES, type EngineName } from "../src/sandbox/sandbox.ts";
 import type { WorkflowStep } from "../src/session/request.ts";
+import { explicit, isSchema } from "./schema.ts";
 
 /** An input that is blank is absent. */
 export interface Inputs {
@@ -67,8 +68,9 @@ export function missingStateSecret(): never {
 export async function parseSchema(text: string): Promise<WorkflowStep["schema"]> {
   const { structuredOutput } = await import("../src/tools/structured-output.ts");
   try {
-    const schema = JSON.parse(text);
-    if (typeof schema !== "object" || schema === null || Array.isArray(schema)) throw new Error("It is not an object");
+    const written: unknown = JSON.parse(text);
+    if (!isSchema(written)) throw new Error("It is not an object");
+    const schema = explicit(written) as NonNullable<WorkflowStep["schema"]>;
     structuredOutput(schema);
     return schema;
   } catch (cause) {
