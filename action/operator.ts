@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { UsageError } from "../src/cli/exit.ts";
 import type { SourceFile } from "../src/config/formats/source.ts";
@@ -50,11 +50,14 @@ async function operatorFile(source: OperatorSource): Promise<SourceFile | undefi
   const tip = inside && (await tipOf(mirror, defaultBranch));
   const committed = inside && tip ? await mirror.files(tip).read(inside) : undefined;
   const distrusted = inside !== undefined && concernsChange;
-  const bytes = committed ?? (distrusted ? undefined : readIfThere(resolve(env.GITHUB_WORKSPACE ?? "", path)));
+  const onRunner = resolve(env.GITHUB_WORKSPACE ?? "", path);
+  const bytes = committed ?? (distrusted ? undefined : readIfThere(onRunner));
   if (bytes) return { path, bytes };
   const problem = distrusted
     ? `is not on ${defaultBranch}. The checkout is not read here, since a pull request's author may have written it`
-    : "does not exist";
+    : isFolder(onRunner)
+      ? "is a folder"
+      : "does not exist";
   throw new UsageError(
     `The input \`config\` names ${path}, which ${problem}. Commit the file, or give the YAML itself.`,
   );
@@ -68,5 +71,9 @@ function inWorkspace(path: string, env: NodeJS.ProcessEnv): string | undefined {
 }
 
 function readIfThere(path: string): Uint8Array | undefined {
-  return existsSync(path) ? readFileSync(path) : undefined;
+  return existsSync(path) && !isFolder(path) ? readFileSync(path) : undefined;
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
 }

@@ -89,6 +89,7 @@ describe("a failure before the model is called", () => {
     [{ schema: '{"type": "colour"}' }, "`schema` cannot be used"],
     [{ config: "modle: a/b" }, "The input config:1"],
     [{ config: "ci/missing.yml" }, "does not exist"],
+    [{ config: "." }, "`config` names ., which is a folder"],
     [{ config: 'model: "{file:model.txt}"' }, "outside the checkout"],
     [{ "github-token": "" }, "`github-token` is empty"],
     [{ "github-token": "a-revoked-token" }, "does not accept"],
