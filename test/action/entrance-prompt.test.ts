@@ -65,4 +65,6 @@ test("a prompt whose answer never comes in the schema's form fails", async () =>
   model.always(() => says("All is well."));
   const result = await job({ event: "schedule", inputs: { prompt: "Is all well?", schema } });
   expect(result).toMatchObject({ exitCode: 1, outputs: { outcome: "failed", json: "" } });
+  expect(result.summary).toContain("Run the workflow again");
+  expect(result.summary).not.toContain("/agent retry");
 });

@@ -121,7 +121,8 @@ function headline(run: Run, outcome: Outcome, repository: Repository | undefined
 }
 
 /** `retry` passes over an automatic review, and would repeat whatever a person asked for before it. */
-function howToGoOn({ task, patch }: Run): string {
+function howToGoOn({ task, patch, thread }: Run): string {
+  if (thread === NO_THREAD) return "Run the workflow again to start over.";
   if (task?.intent === "compact") return "The operator can ask for it again.";
   const command = task?.condition?.kind === "review" ? "review" : "retry";
   return `Reply \`/agent ${command}\` to ${patch ? "carry on from there" : "try again"}.`;
