@@ -49,7 +49,10 @@ export async function readEvent(env: NodeJS.ProcessEnv): Promise<WorkflowEvent> 
   const head = known.pull_request?.head;
   const fromFork = head && head.repo?.full_name !== fullName && name !== "pull_request_target";
   const withheld = "so GitHub gave this job no secrets and a read-only token.";
-  const advice = "Write the command in the pull request's conversation, where it starts a job that has them.";
+  const advice =
+    fromFork && known.action === "closed"
+      ? "To have a fork's stored state removed, run the workflow on `pull_request_target` with the type `closed`."
+      : "Write the command in the pull request's conversation, where it starts a job that has them.";
   const cause = fromFork
     ? "The pull request is from a fork"
     : env.GITHUB_ACTOR === "dependabot[bot]" && "Dependabot started this workflow";

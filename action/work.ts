@@ -150,7 +150,7 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
       engine ??= await findEngine();
       return attend(
         {
-          github: withoutThread(github, (issue) => lease.follow(issue), trigger),
+          github: withoutThread(askingForksInConversation(github), (issue) => lease.follow(issue), trigger),
           engine,
           operator,
           overrides: { model: inputs.model, agent: inputs.agent },
@@ -166,6 +166,15 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
       );
     },
   });
+}
+
+/** A reply in the review thread of a fork's pull request starts a job with no secrets, which cannot resume the run. */
+function askingForksInConversation(github: GitHub): GitHub {
+  return {
+    ...github,
+    ensureAskComment: (thread, comment) =>
+      github.ensureAskComment(thread, thread.pull?.fork ? { ...comment, asConversation: true } : comment),
+  };
 }
 
 /** Transcripts that are on no branch outlast the job's folder, so that a later step can upload them. */

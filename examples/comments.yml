@@ -6,7 +6,11 @@ on:
   issues:
     types: [opened, labeled, assigned, closed]
   pull_request:
-    types: [opened, labeled, assigned, closed]
+    types: [opened, labeled, assigned]
+  # Closing removes a thread's stored state. Only this event can do that for a fork's pull request.
+  # It has the repository's secrets, so add no step that checks out or runs a pull request's code.
+  pull_request_target:
+    types: [closed]
   pull_request_review:
     types: [submitted]
   pull_request_review_comment:

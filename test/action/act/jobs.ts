@@ -170,7 +170,7 @@ describe("which events start a job", () => {
     ["comments", "issues", { action: "labeled", label: { name: "bug" }, issue: { body: "/agent" } }, false],
     ["comments", "issues", { action: "assigned", assignee: { login: "agent-account" } }, true],
     ["comments", "issues", { action: "assigned", assignee: { login: "reader" } }, false],
-    ["comments", "pull_request", { action: "closed", ...bot }, true],
+    ["comments", "pull_request_target", { action: "closed", ...bot }, true],
     ["repair-ci", "workflow_run", ran("failure", "acme/app"), true],
     ["repair-ci", "workflow_run", ran("success", "acme/app"), false],
     ["repair-ci", "workflow_run", ran("failure", "contributor/app"), false],
