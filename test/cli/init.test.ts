@@ -45,6 +45,9 @@ test.each([
     "-r requirements-dev.txt",
     "pytest",
   ],
+  [{ "requirements.txt": Buffer.from("\uFEFFpytest==8.3\r\n", "utf16le") }, "python:3", "requirements.txt", "pytest"],
+  [{ "requirements.txt": "", ".python-version": "3.11.9\n3.10.4\n" }, "python:3.11.9", "requirements.txt", undefined],
+  [{ ...tested, ".nvmrc": "# As in CI.\n\n20 # LTS\n" }, "node:20", "npm install", "npm test"],
   [{ "Cargo.lock": "" }, "rust:1", "cargo fetch --locked", "cargo test"],
   [{ "go.mod": "" }, "golang:1", "go mod download", "go test ./..."],
   [{ "Gemfile.lock": "rspec-core", ".ruby-version": "ruby-3.3.6" }, "ruby:3.3.6", "bundle install", "exec rspec"],
@@ -88,6 +91,13 @@ test("what exists is kept, under either extension", async () => {
   expect(text(WORKFLOW)).toBe("mine");
   expect(existsSync(join(dir, CONFIG))).toBe(false);
   expect(said).toContain(`Kept ${WORKFLOW}, which exists.\nKept .github/agent.yaml, which exists.`);
+});
+
+test("below a repository's root, it says that GitHub will not look there", async () => {
+  const root = tempFolder();
+  writeFiles(root, { ".git/HEAD": "", "web/app/a.txt": "" });
+  expect(await init({ dir: join(root, "web/app"), model: "openai/gpt-5" })).toMatch(/\n1\. GitHub reads .* root/);
+  expect(await init({ dir: root, model: "openai/gpt-5" })).not.toContain("GitHub reads");
 });
 
 test.each([

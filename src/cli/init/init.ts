@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
@@ -21,7 +22,7 @@ export async function init(options: { dir: string; model: string; action?: strin
   }
   const folder = await checkoutFolder(options.dir);
   const files = folderFiles(folder);
-  const read: Read = (path) => files.read(path).then((bytes) => bytes && new TextDecoder().decode(bytes));
+  const read: Read = (path) => files.read(path).then((bytes) => bytes && decode(bytes));
   const stacks = await findStacks(read);
 
   async function create(path: string, text: string): Promise<{ created: boolean; report: string }> {
@@ -32,7 +33,11 @@ export async function init(options: { dir: string; model: string; action?: strin
   const workflow = await create(WORKFLOW, renderWorkflow(action, model, access));
   const config = await create(CONFIG, renderConfig(stacks));
 
+  const root = repositoryRoot(folder);
   const steps = [
+    root &&
+      root !== folder &&
+      `GitHub reads .github only at a repository's root, which is ${root}. Move both files there, or run init there.`,
     workflow.created &&
       action === PLACEHOLDER_ACTION &&
       `In the workflow, replace the placeholder ${action} with the repository and ref of your copy of Countersign.`,
@@ -45,6 +50,16 @@ export async function init(options: { dir: string; model: string; action?: strin
   ].filter(Boolean);
   const numbered = steps.map((step, index) => `${index + 1}. ${step}`);
   return [workflow.report, config.report, "", "Next:", ...numbered].join("\n");
+}
+
+/** Windows PowerShell writes UTF-16, as in `pip freeze > requirements.txt`, and pip reads it. */
+function decode(bytes: Uint8Array): string {
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+}
+
+function repositoryRoot(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder));
 }
 
 function accessFor(model: string): Access {

@@ -144,7 +144,8 @@ async function java(read: Read): Promise<Stack | undefined> {
 
 /** The official image for the version that the repository names. An alias such as `lts/*` names none. */
 async function pinned(read: Read, image: string, files: readonly string[]): Promise<string | undefined> {
-  const version = /^(?:v|ruby-)?(\d+(?:\.\d+){0,2})$/.exec((await first(read, files))?.text.trim() ?? "")?.[1];
+  const text = (await first(read, files))?.text.replace(/#.*/g, "").trim() ?? "";
+  const version = /^(?:v|ruby-)?(\d+(?:\.\d+){0,2})(?:\s|$)/.exec(text)?.[1];
   return version && `${image}:${version}`;
 }
 
