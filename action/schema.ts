@@ -22,12 +22,17 @@ const NESTED = [
   "anyOf",
   "oneOf",
 ];
+const COMBINING = ["allOf", "anyOf", "oneOf", "patternProperties"];
 const NAMED = ["properties", "patternProperties", "$defs"];
 
 /** A schema that says what this one implies. Whatever fits it fits the original. */
 export function explicit({ $schema: _, definitions, ...schema }: Schema): Schema {
   // Each draft looks for definitions under one name only, and the newest is assumed.
-  return spellOut(isSchema(definitions) ? { ...schema, $defs: { ...definitions, ...(schema.$defs ?? {}) } } : schema);
+  const root = spellOut(
+    isSchema(definitions) ? { ...schema, $defs: { ...definitions, ...(schema.$defs ?? {}) } } : schema,
+  );
+  // A provider refuses these at the top of a tool's input. With its type as a list, the result is wrapped in an object.
+  return root.type === "object" && COMBINING.some((key) => key in root) ? { ...root, type: ["object"] } : root;
 }
 
 function spellOut(original: Schema): Schema {
