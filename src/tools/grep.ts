@@ -19,7 +19,7 @@ export const grep = defineTool({
   needs: (input, context) => searchNeeds("grep", input, context),
 
   async run(input, context) {
-    const query = { ...targetOf(input, input.path ?? "."), pattern: input.pattern, glob: input.include };
+    const query = { ...targetOf(input, input.path ?? "."), pattern: input.pattern, glob: asOneGlob(input.include) };
     const { shown, notes } = await findVisible(
       ({ namesOnly, ...scope }) =>
         callHost(context, "file.grep", { ...query, ...scope, ...(namesOnly ? NAMES : LINES) }),
@@ -33,3 +33,9 @@ export const grep = defineTool({
     return { output: [...lines, ...notes].join("\n") };
   },
 });
+
+/** Models write `*.ts,*.tsx`, which as it stands would match no file. */
+function asOneGlob(include: string | undefined): string | undefined {
+  const globs = include?.split(",").map((glob) => glob.trim()) ?? [];
+  return globs.length > 1 && globs.every((glob) => /^[^{}]*\*[^{}]*$/.test(glob)) ? `{${globs.join(",")}}` : include;
+}

@@ -41,6 +41,8 @@ test("grep groups lines by file", async () => {
   for (const [args, found] of [
     [{ pattern: "^needle" }, ["~/.github/ci.yml:", "  1: needle", ...b, ...a]],
     [{ pattern: "needle", include: "*.ts" }, b],
+    [{ pattern: "^needle", include: "*.ts, *.js" }, [...b, ...a]],
+    [{ pattern: "^needle", include: "**/*.{ts,js}" }, [...b, ...a]],
     [{ pattern: "needle", path: "src/b.ts" }, b],
     [{ pattern: "1$", path: "src" }, b],
     [{ pattern: "--flag" }, ["~/src/lib/a.js:", "  2: --flag"]],
