@@ -11,6 +11,8 @@ import { LIMITS } from "./limits.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { insideRepository } from "./references.ts";
 
+/** On some disks macOS keeps a file's attributes beside it, in `._name`. */
+const DEFINITION = /\/(?!\._)[^/]*\.md$/i;
 const COMPANIONS = 10;
 const READS_AT_ONCE = 8;
 
@@ -21,7 +23,7 @@ export async function markdownLayer(files: Files, home: string): Promise<Layer> 
   const read = await readAll(
     files,
     home,
-    listed.flat().filter((path) => /\.md$/i.test(path)),
+    listed.flat().filter((path) => DEFINITION.test(path)),
   );
   return joinLayers(
     read.map((file) => {

@@ -7,7 +7,8 @@ import type { Listed } from "./schema/plugins.ts";
 const HOMES = [".opencode", ".github/agent"];
 const FOLDERS = { tool: "tool", tools: "tool", plugin: "plugin", plugins: "plugin" } as const;
 const SCRIPT = /\.m?[jt]s$/;
-const NOT_TO_LOAD = /\.(?:d|test|spec)\.m?[jt]s$/;
+/** Types, tests, and the attributes that macOS keeps in `._name`. */
+const NOT_TO_LOAD = /\.(?:d|test|spec)\.m?[jt]s$|\/\._[^/]*$/;
 const MAX_FILES = 100;
 
 export interface PluginFile {

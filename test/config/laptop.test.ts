@@ -150,7 +150,25 @@ describe("agents", () => {
     });
   });
 
+  test.each([1, 2])("%i examples in a description are not fields, however little they are indented", async (count) => {
+    const example = '\n<example>\nContext: A test fails.\nuser: "Why?"\nmaxSteps: 1\n</example>';
+    const { config } = await agent(`description: Use it so:\n${example.repeat(count)}\nmaxSteps: 9`);
+    const { description, steps, options } = config.agents.get("a");
+    expect(description.match(/Context: A test fails\.\s+user: "Why\?"/g)).toHaveLength(count);
+    expect([steps, options ?? {}]).toEqual([9, {}]);
+  });
+
+  test("what macOS leaves beside a file is no agent or command", async () => {
+    const litter = Buffer.from("00051607000200004d6163204f532058ff", "hex");
+    const { config, warnings } = await agent("description: a", {
+      ".opencode/agent/._a.md": litter,
+      ".opencode/command/._b.md": litter,
+    });
+    expect([config.agents.has("a"), config.agents.has("._a"), warnings]).toEqual([true, false, []]);
+  });
+
   test.each([
+    "description: <example>\npermission: deny\n</example>",
     "permission:\n  bash:\n    *: deny",
     "description: a\n  permission:\n    bash: deny",
     "description: a\npermission:deny",

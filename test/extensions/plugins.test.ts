@@ -40,6 +40,7 @@ test("configuration finds files, and says which entries it cannot use", async ()
     ".opencode/opencode.json": { plugin: ["@s/p@latest", ["./own/a.ts", { n: 1 }], "/opt/c.ts", "../../d.ts"] },
     ".opencode/tools/t.ts": "",
     ".opencode/tools/t.test.ts": "",
+    ".opencode/tools/._t.ts": "",
     ".opencode/tools/lib/u.ts": "",
   });
   const { config, warnings } = await loadConfig({ operator, files });

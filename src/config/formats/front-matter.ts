@@ -8,6 +8,8 @@ const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*$/m;
 /** An opening below a fence, or below titles and comments. After prose it could be an example in a prompt. */
 const LATE_OPENING = /^\s*(?:```\w*\s*|(?:#.*\n\s*|<!--(?:(?!-->)[\s\S])*-->\s*)+)---[ \t]*\n/;
+/** Generated descriptions hold these, with lines such as `user: …` that are not indented. */
+const EXAMPLE = /<example>(?:(?!<example>)[\s\S])*?<\/example>/g;
 const STATES_FIELDS = /^(?:name|description|mode|model|agent|permissions?|tools):/m;
 const STATES_RULES = /^[ \t]*["']?(?:permissions?|tools)["']?[ \t]*:/im;
 
@@ -46,7 +48,8 @@ function hasLateFrontMatter(text: string): boolean {
 
 /** People write `description: Use when: tests fail`. Such a field becomes a string, unless it may hold a rule. */
 function repair(yaml: string): string {
-  const fields = yaml.split(/^(?=[\w-]+:(?:\s|$))/m).map((field) => {
+  const indented = yaml.replace(EXAMPLE, (example) => example.replaceAll("\n", "\n "));
+  const fields = indented.split(/^(?=[\w-]+:(?:\s|$))/m).map((field) => {
     const key = /^[\w-]+:/.exec(field)?.[0];
     if (!key || STATES_RULES.test(field) || attempt(field)) return field;
     return `${key} ${JSON.stringify(field.slice(key.length).trim())}${field.replace(/[^\n]/g, "")}`;
