@@ -45,7 +45,6 @@ test.each([
     "-r requirements-dev.txt",
     "pytest",
   ],
-  [{ "requirements.txt": Buffer.from("\uFEFFpytest==8.3\r\n", "utf16le") }, "python:3", "requirements.txt", "pytest"],
   [{ "requirements.txt": "", ".python-version": "3.11.9\n3.10.4\n" }, "python:3.11.9", "requirements.txt", undefined],
   [{ ...tested, ".nvmrc": "# As in CI.\n\n20 # LTS\n" }, "node:20", "npm install", "npm test"],
   [{ "Cargo.lock": "" }, "rust:1", "cargo fetch --locked", "cargo test"],

@@ -22,7 +22,7 @@ export async function init(options: { dir: string; model: string; action?: strin
   }
   const folder = await checkoutFolder(options.dir);
   const files = folderFiles(folder);
-  const read: Read = (path) => files.read(path).then((bytes) => bytes && decode(bytes));
+  const read: Read = (path) => files.read(path).then((bytes) => bytes && new TextDecoder().decode(bytes));
   const stacks = await findStacks(read);
 
   async function create(path: string, text: string): Promise<{ created: boolean; report: string }> {
@@ -50,11 +50,6 @@ export async function init(options: { dir: string; model: string; action?: strin
   ].filter(Boolean);
   const numbered = steps.map((step, index) => `${index + 1}. ${step}`);
   return [workflow.report, config.report, "", "Next:", ...numbered].join("\n");
-}
-
-/** Windows PowerShell writes UTF-16, as in `pip freeze > requirements.txt`, and pip reads it. */
-function decode(bytes: Uint8Array): string {
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
 }
 
 function repositoryRoot(folder: string): string | undefined {
