@@ -4,6 +4,16 @@ import { parseCommand } from "../../src/github/events/command.ts";
 const read = (body, reply = false) => parseCommand(body, { slug: "countersign", reply });
 const GMAIL = "On Mon, 5 Jan 2026 at 09:00, countersign[bot] <\nnotifications@example.com> wrote:";
 const OUTLOOK = "From: countersign[bot] <notifications@example.com>\nSent: Monday\nTo: maintainer";
+const NOTIFICATION = "> May I?\n>\n> /agent deny\n> —\n> Reply to this email directly, or unsubscribe.";
+const HEADERS = [
+  "De\u00A0: a ***@***.***>\nEnvoyé\u00A0: lundi",
+  "De: a\nEnviado el: lunes",
+  "Von: a\nDatum: Montag",
+  "*Van:* a\n*Verzonden:* maandag",
+  "Da: a\nInviato: lunedì",
+  "发件人：a\n发送时间：2026年1月5日",
+  "From: a\nTo: b,\n c\nSubject: Re: it",
+];
 
 const commands = [
   ["/agent fix it", "task", "fix it"],
@@ -26,6 +36,18 @@ const commands = [
   [`/agent fix it\n\n${GMAIL}\n\n> /agent stop`, "task", "fix it"],
   [`/agent fix it\n\n${OUTLOOK}\n\nold`, "task", "fix it"],
   [`/agent parse\n\`\`\`\n${OUTLOOK}\n\`\`\``, "task", `parse\n\`\`\`\n${OUTLOOK}\n\`\`\``],
+  [`/agent fix it\n\n${"_".repeat(32)}\n${OUTLOOK}\n\nold`, "task", "fix it"],
+  [`/agent fix it\n\n> On 5 Jan 2026, at 09:00, a ***@***.***> wrote:\n>\n${NOTIFICATION}`, "task", "fix it"],
+  [`пн, 5 янв. 2026 г. в 09:00, a ***@***.***>:\n\n${NOTIFICATION}\n\n/agent approve`, "approve", ""],
+  [`/agent write to a@example.com:\n\n${NOTIFICATION}`, "task", "write to a@example.com:"],
+  ["/agent fix\n\n> On 5 Jan 2026, Bo wrote:\n> It fails", "task", "fix\n\n> On 5 Jan 2026, Bo wrote:\n> It fails"],
+  ["/agent rename it\nFrom: a\nTo: b\nand test", "task", "rename it\nFrom: a\nTo: b\nand test"],
+  ["**From:** old@example.com\n**To:** new@example.com\n\n/agent fix it", "task", "fix it"],
+  ["On 2026-01-05 the nightly job wrote:\n```\nError\n```\n/agent fix it", "task", "fix it"],
+  ["The <textarea> and the <script> tag are broken.\n\n/agent fix it", "task", "fix it"],
+  ["/agent stop\u202F!", "stop", ""],
+  ["/agent approve。", "approve", ""],
+  ["/agent deny：不要", "deny", "不要"],
   ["On line 3 I wrote:\n/agent fix it", "task", "fix it"],
   ["/agent stop using lodash", "task", "stop using lodash"],
   ["/agent always use tabs", "task", "always use tabs"],
@@ -82,6 +104,10 @@ const silences = [
   "<blockquote>\n<blockquote>a</blockquote>\n\n/agent fix it\n\n</blockquote>",
   `Thanks\n\n${GMAIL}\n\n/agent fix it`,
   `Thanks\n\n${OUTLOOK}\n\n/agent fix it`,
+  ...HEADERS.map((header) => `Thanks\n\n${header}\n\n/agent fix it`),
+  "On 5 Jan 2026, a ***@***.***> wrote:\n\n`a` fails\n/agent fix it",
+  "See <script>\n/agent fix it\n</script>",
+  "The <style> and <pre> tags\n\n/agent fix it",
   "Thanks\n-----Original Message-----\n/agent fix it",
   "Danke\n\nAm 05.01.2026 um 09:00 schrieb maintainer <m@example.com>:\n\n/agent fix it",
   "You could answer:\n/agent approve",

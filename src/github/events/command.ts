@@ -17,7 +17,9 @@ const NAMED_WORK: readonly WorkIntent[] = ["plan", "review", "triage"];
 /** Any other word after `/agent` begins a task. */
 export const COMMAND_WORDS: readonly Intent[] = [...NAMED_WORK, ...VERDICTS, ...CONTROLS];
 
-const VERDICT = /^(approve|always|deny)(?:\s+`?([0-9a-f]{8})`?)?(?:[.!]|\s*:(.*))?$/is;
+/** French keyboards put a space before the mark, and Chinese and Japanese ones have marks of their own. */
+const CLOSING_MARK = /\s?[.!。！]$/;
+const VERDICT = /^(approve|always|deny)(?:\s+`?([0-9a-f]{8})`?)?(?:\s?[.!。！]|\s*[:：](.*))?$/is;
 
 /** Stands for a character that a reader does not see, so that offsets hold until invisible ones are dropped. */
 const UNSEEN = "\u200B";
@@ -117,7 +119,7 @@ function readVerdict(words: string): Command | undefined {
 }
 
 function readWork(words: string, below: string): Command {
-  const control = CONTROLS.find((word) => word === words.replace(/[.!]$/, "").toLowerCase());
+  const control = CONTROLS.find((word) => word === words.replace(CLOSING_MARK, "").toLowerCase());
   if (control) return { intent: control, text: "" };
 
   const [head = "", word] = /^([a-z]+)[.,:!]?(?:\s+|$)/i.exec(words) ?? [];
