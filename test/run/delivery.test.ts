@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { BareRepository } from "../../src/demo/github/bare-repository.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { connectGitHub } from "../../src/github/client.ts";
-import { commitMessage } from "../../src/run/publish/commit-message.ts";
+import { commitMessage, describeChange } from "../../src/run/publish/commit-message.ts";
 import { sendCommit } from "../../src/run/publish/send-commit.ts";
 import { suggestionsFor } from "../../src/run/publish/suggestions.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
@@ -23,6 +23,23 @@ test.each([
   ["{body}", "", "Do {number} $&\n\n"],
 ])("the template %j is expanded once and keeps the trailers", (template, body, start) => {
   expect(commitMessage({ subject: "Do {number} $&", body }, credits, { template })).toBe(`${start}${coAuthor}\n`);
+});
+
+test.each([
+  ["## Fix the greeting:", "Fix the greeting"],
+  ["**Fix the greeting.**", "Fix the greeting"],
+  ["**Fix** the **greeting**", "Fix the greeting"],
+  ["*Fix the greeting*.", "Fix the greeting"],
+  ["Ignore build/*", "Ignore build/*"],
+  ["Match **/*.ts and docs/**", "Match **/*.ts and docs/**"],
+  ["*.log files are ignored in tmp/*", "*.log files are ignored in tmp/*"],
+  ["Pass `**a` and `b**` on", "Pass `**a` and `b**` on"],
+  ["#include the header", "#include the header"],
+  ["挨拶の誤字を修正する。", "挨拶の誤字を修正する"],
+  ["完了しました。", "The title"],
+  ["**Done.**", "The title"],
+])("the report's line %j gives the subject %j", (line, subject) => {
+  expect(describeChange(`${line}\r\n\r\nWhy.`, "The title").subject).toBe(subject);
 });
 
 test("only people are credited, and the sign-off is our own", () => {

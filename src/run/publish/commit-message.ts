@@ -4,6 +4,10 @@ import { isOperators, isUnasked, type Request } from "../../session/request.ts";
 
 const MAX_SUBJECT = 72;
 const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
+/** Some scripts put no spaces between words. Their ways of saying "done" are shorter than this. */
+const SEVERAL_WORDS = / |[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Thai}]{7}/u;
+/** A wildcard, as in `*.log` or `docs/**`, is no emphasis. */
+const EMPHASIS = /(?<!\S)(\*{1,3})(?![\s*./])([^*]+)(?<![\s/])\1(?=[\s.,:。]|$)/g;
 
 export interface Description {
   readonly subject: string;
@@ -13,13 +17,21 @@ export interface Description {
 /** Takes the report's first line as the subject. Where that is no subject ("Done."), the thread's title is. */
 export function describeChange(report: string, threadTitle: string): Description {
   const [first = "", ...rest] = report.trim().split(/\r?\n/);
-  const subject = first.length > 2 * MAX_SUBJECT ? "" : first.replace(/^[#*\s]+/, "").replace(/[*.:\s]+$/, "");
-  if (subject.length <= MAX_SUBJECT && subject.includes(" ") && !subject.startsWith("```")) {
+  const subject = first.length > 2 * MAX_SUBJECT ? "" : plain(first);
+  if (subject.length <= MAX_SUBJECT && SEVERAL_WORDS.test(subject) && !subject.startsWith("```")) {
     return { subject, body: rest.join("\n").trim() };
   }
   const title = [...threadTitle.trim()];
   const fitted = title.length > MAX_SUBJECT ? [...title.slice(0, MAX_SUBJECT - 1), "…"] : title;
   return { subject: fitted.join("") || "Make the requested change", body: report.trim() };
+}
+
+/** Without the marks of a heading or of emphasis, which a commit would show, and without a closing stop. */
+function plain(line: string): string {
+  return line
+    .replace(/^#+\s+/, "")
+    .replace(EMPHASIS, "$2")
+    .replace(/[.:。\s]+$/, "");
 }
 
 interface Credits {
