@@ -1,3 +1,4 @@
+import { domainToASCII } from "node:url";
 import { defaultRules, FILE_PERMISSIONS } from "./defaults.ts";
 import type { Action, Need, Policy, Rule, Verdict } from "./rule.ts";
 import { compilePossible, compileWildcard, matchesEverything } from "./wildcard.ts";
@@ -91,7 +92,7 @@ function deniesAll(rules: readonly CompiledRule[], permission: string): boolean 
 
 function compileRule(rule: Rule, home: string | undefined, gated = false): CompiledRule {
   const atHome = (text: string): string => text.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home ?? "~");
-  const pattern = atHome(rule.pattern);
+  const pattern = rule.permission === "network" ? asHost(rule.pattern) : atHome(rule.pattern);
   const covers = compileWildcard(rule.permission);
   const fits = compileWildcard(pattern);
   const couldFit = compilePossible(pattern);
@@ -109,6 +110,15 @@ function compileRule(rule: Rule, home: string | undefined, gated = false): Compi
       !(leftToGate && permission === "edit" && unknown) &&
       [template, ...readings].some((form) => form !== undefined && couldFit(atHome(form))),
   };
+}
+
+/** Hosts are judged in lower case and Punycode, without a closing dot. No other spelling would ever match. */
+function asHost(pattern: string): string {
+  const labels = pattern
+    .toLowerCase()
+    .replace(/(?<=[^*])\.$/, "")
+    .split(".");
+  return labels.map((label) => (/^[ -~]*$|[*?]/.test(label) ? label : domainToASCII(label) || label)).join(".");
 }
 
 function lastMatch(rules: readonly CompiledRule[], need: Need): Rule | undefined {

@@ -12,6 +12,16 @@ function policy(lines, options = {}) {
   return compilePolicy({ rules, sandboxed: true, ...options });
 }
 
+test.each([
+  ["Tracker.Example.com", "tracker.example.com"],
+  ["*.EXAMPLE.com.", "a.example.com"],
+  ["*.bücher.example", "shop.xn--bcher-kva.example"],
+])("the host pattern %j is read as hosts are spelt", (pattern, subject) => {
+  const { judge } = policy(["network * allow", `network ${pattern} deny`]);
+  expect(judge({ permission: "network", subject })).toMatchObject({ action: "deny", rule: { pattern } });
+  expect(judge({ permission: "network", subject: "example.org" }).action).toBe("allow");
+});
+
 describe("wildcards", () => {
   test.each([
     ["*", "", true],
