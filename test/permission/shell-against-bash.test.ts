@@ -77,6 +77,7 @@ function script(depth) {
       (line) => `bash <<< ${single(line)}`,
       (line) => `{ bash <<'${end}'\n${line}\n${end}\n}`,
       (line) => `{ gamma <<${end}\n\`${line.replace(/[\\`$]/g, "\\$&")}\`\n${end}\n}`,
+      (line) => `{ bash <<'${end}' 2>&1 | gamma; beta <<B${end}\n${line}\n${end}\nalpha\nB${end}\n}`,
       (line) => `find . -maxdepth 0 -exec bash -c ${single(line)} \\;`,
     ),
   );

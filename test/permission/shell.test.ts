@@ -45,6 +45,8 @@ const HIDDEN = [
     "hash -p /bin/npm n; n publish",
   ],
   ...["bash <<E\necho $X\nE", "coproc ls"],
+  ...["a[1<<E]=1\nnpm publish", "time a[1 <<E ]=1\nnpm publish\nE", 'a["]" <<E ]=1\nnpm publish\nE'],
+  ...["cat <<E; if ls\nx\nE", "cat <<E; (\nE\nls)\nls\nE", "a=$(cat <<E; ls\nE)\nls\nE\n)"],
   ...["$D/cargo test", '"$D/$P" test', '"$@/cargo"', '"$\x7b!x}/cargo"', `declare -n r='a[@]'; "$r/cargo"`],
 ];
 
@@ -87,6 +89,7 @@ describe("with npm publish denied", () => {
       "bash -eo pipefail -c -- 'npm publish'",
       "eval npm publish",
     ],
+    ...["cat <<E; npm publish\nx\nE", "cat <<A; sh <<B\nx\nA\nnpm publish\nB", "cat <<E; ls\n$(npm publish)\nE"],
     ...["trap 'npm publish' EXIT", "bash <<'E'\nnpm publish\nE", "sh <<< 'npm publish'", "sudo sh <<E\nnpm publish\nE"],
     ...[
       "env -i -u A B=1 npm publish",
@@ -124,6 +127,9 @@ describe("with npm publish denied", () => {
       "bash build.sh",
       "bash --version",
     ],
+    ...["node - <<'E' 2>&1 | tail -5\nx\nE", "cat <<E > a.js; node a.js\n$HOME\nE\nfor a in b; do ls; done"],
+    ...["cat > a <<'A' && cat > b <<-B\nnpm publish\nA\n\tit's\n\tB"],
+    'a[0]=x; a[$i]=x; a[$((i + 1))]=x; m["a b"]=x; m[$\x7bk}]=x',
     ...["[ -f x ] && ls", "[[ $a =~ ^(b|c)$ ]]", "for ((i = 0; i < 3; i++)); do echo $((i << 1)); done", "((n++))"],
     ...[
       'case "$1" in\n a) ls ;;\n *) pwd ;;\nesac',
@@ -265,3 +271,7 @@ test.each(["npm exec --", "pnpm exec", "yarn dlx -p a", "uv run --with a", "poet
     expect(await under({ "*": "ask", [`${runner} *`]: "allow" })(`${runner} twine upload`)).toBe("allow");
   },
 );
+
+test("a long table in a here-document is not taken for a pipeline", async () => {
+  expect(await under({ "npm publish *": "deny" })(`cat > a.md <<'E'\n${"| a | b |\n".repeat(1000)}E`)).toBe("allow");
+});

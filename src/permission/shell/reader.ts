@@ -5,6 +5,8 @@ const BLANKS = /(?:[ \t]|\\\n)*(?:#[^\n]*)?/y;
 const OPERATOR = /;;&?|;&?|&&|\|[|&]?|&(?!>)|\n/y;
 const REDIRECTION = /(\d+|\{\w+\})?(<<<|<<-?|<[&>]|>[>&|]|&>>?|[<>](?!\())/y;
 const ASSIGNMENT = /^[A-Za-z_]\w*(?:\[[^\]]*\])?\+?=/;
+/** Where a command begins, bash reads from `name[` to its `]` as one word, in which `<<` and `#` mean nothing. */
+const OPEN_SUBSCRIPT = /^[A-Za-z_]\w*\[(?!(?:[\w$@*+,./:-]|\{\w+\}|\(\([\w$ *+/-]*\)\)|"[\w$ {}./:-]*"|'[^']*')*\])/;
 const RESERVED = /^(?:if|then|elif|else|fi|while|until|do|done|esac|[{}!])$/;
 /** Reserved words that open what is not a command. The grammar should have marked it. */
 const NEEDS_GRAMMAR = /^(?:for|select|case|function|coproc|\[\[)$/;
@@ -13,19 +15,45 @@ interface HereDocument {
   readonly redirection: Redirection;
   readonly delimiter: string;
   readonly quoted: boolean;
+  /** Where its operator and delimiter stand. Absent in a subshell, where bash may end the body sooner. */
+  readonly opening?: Span;
 }
+
+type Span = readonly [start: number, end: number];
 
 /** Flattens a script into steps. Whatever it cannot follow becomes a doubt among them. */
 export function readScript(script: string, outline: (script: string) => Outline, depth: number): Step[] {
-  return new Reader(script, outline, depth).read();
+  const whole = outline(script);
+  const first = new Reader(script, whole, outline, depth);
+  const steps = first.read();
+  if (whole.wellFormed || first.plainDocuments.length === 0) return steps;
+
+  // The grammar rejects much that may follow a here-document's delimiter, such as `2>&1 | tail`, `;` or another one.
+  const second = new Reader(script, outline(withoutDocuments(script, first.plainDocuments)), outline, depth);
+  const again = second.read();
+  return String(second.plainDocuments) === String(first.plainDocuments) ? again : steps;
+}
+
+/** Each becomes a redirection from a file, and everything else keeps its place. */
+function withoutDocuments(script: string, documents: Reader["plainDocuments"]): string {
+  const characters = script.split("");
+  for (const [opening, body] of documents) {
+    characters.fill("x", opening[0] + 1, opening[1]);
+    characters.fill(" ", ...body);
+  }
+  return characters.join("");
 }
 
 class Reader extends Scanner {
+  /** The here-documents that begin and end beyond doubt, and hold nothing for the grammar to check. */
+  readonly plainDocuments: (readonly [opening: Span, body: Span])[] = [];
   private awaited: HereDocument[] = [];
+  private readonly outermost: number;
   private readonly outlineOf: (script: string) => Outline;
 
-  constructor(script: string, outlineOf: (script: string) => Outline, depth: number) {
-    super(script, outlineOf(script), depth);
+  constructor(script: string, outline: Outline, outlineOf: (script: string) => Outline, depth: number) {
+    super(script, outline, depth);
+    this.outermost = depth;
     this.outlineOf = outlineOf;
   }
 
@@ -66,7 +94,8 @@ class Reader extends Scanner {
   }
 
   private joint(text: string): void {
-    if (text === "\n") for (const document of this.awaited.splice(0)) this.hereDocument(document);
+    const lineEnd = this.at - 1;
+    if (text === "\n") for (const document of this.awaited.splice(0)) this.hereDocument(document, lineEnd);
     const last = this.steps.at(-1);
     // After `&&` or `|` a line break ends nothing.
     if (text !== "\n" || last?.kind !== "joint") this.steps.push({ kind: "joint", text: text === "\n" ? ";" : text });
@@ -109,6 +138,8 @@ class Reader extends Scanner {
       if (!word) break;
       const typed = words.length > 0 ? "" : this.source.slice(start, this.at).replaceAll("\\\n", "");
       if (start === first && this.reserved(typed)) return;
+      const leads = words.length === 0 || words[0]?.text === "time";
+      if (leads && OPEN_SUBSCRIPT.test(this.source.slice(start, this.at).replaceAll("\\\n", ""))) this.doubt();
       (ASSIGNMENT.test(typed) ? assignments : words).push(word);
     }
     if (this.source[this.at] === "(") this.doubt();
@@ -129,19 +160,23 @@ class Reader extends Scanner {
   private redirection(): Redirection | undefined {
     const [, descriptor = "", operator] = this.take(REDIRECTION) ?? [];
     if (!operator) return undefined;
+    const operatorStart = this.at - operator.length;
     this.take(BLANKS);
     const start = this.at;
     const target = this.word();
     if (!target) this.doubt();
     const redirection = { operator, descriptor, target: target ?? literal("") };
     if (operator === "<<" || operator === "<<-") {
-      const quoted = /['"]|\\[^\n]/.test(this.source.slice(start, this.at));
-      this.awaited.push({ redirection, delimiter: redirection.target.text, quoted });
+      const typed = this.source.slice(start, this.at);
+      const quoted = /['"]|\\[^\n]/.test(typed);
+      const plain = this.depth === this.outermost && /^(['"]?)\w+\1$/.test(typed);
+      const opening = plain ? ([operatorStart, this.at] as const) : undefined;
+      this.awaited.push({ redirection, delimiter: redirection.target.text, quoted, opening });
     }
     return redirection;
   }
 
-  private hereDocument({ redirection, delimiter, quoted }: HereDocument): void {
+  private hereDocument({ redirection, delimiter, quoted, opening }: HereDocument, lineEnd: number): void {
     const start = this.at;
     const indent = redirection.operator === "<<-" ? /^\t+/gm : /^(?!)/g;
     let end = start;
@@ -150,6 +185,10 @@ class Reader extends Scanner {
       if (line.replace(indent, "").replaceAll("\\\n", "") === delimiter) break;
     }
     const after = this.at;
+    const inert = quoted || !/`|\$[({[]|\\\n/.test(this.source.slice(start, after));
+    if (opening && inert && end < after && this.source.indexOf("\n", opening[0]) === lineEnd) {
+      this.plainDocuments.push([opening, [start, after]]);
+    }
     this.at = start;
     const { text, template } = quoted ? literal(this.source.slice(start, end)) : this.interpolated(end);
     redirection.target = { text: text.replace(indent, ""), template };
