@@ -1,3 +1,4 @@
+import { access, constants, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Probot } from "probot";
 import { asUsageError } from "../cli/exit.ts";
@@ -33,7 +34,7 @@ interface WorkerParts {
 /** The App: reads the environment, builds the parts, and connects the queues to `src/run`. */
 export async function startServer(env: NodeJS.ProcessEnv, role: ServerRole = "all"): Promise<Service> {
   const settings = readSettings(env, role);
-  const worker = settings.app && role !== "web" ? await checkWorker(env) : undefined;
+  const worker = settings.app && role !== "web" ? await checkWorker(env, settings.data) : undefined;
   return startService(
     settings,
     (probot, database) => handlers(probot, database, settings, worker, env),
@@ -46,7 +47,8 @@ function secretsOf(env: NodeJS.ProcessEnv, worker: WorkerParts | undefined): str
 }
 
 /** Whatever would fail every run stops the start instead. */
-async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
+async function checkWorker(env: NodeJS.ProcessEnv, data: string): Promise<WorkerParts> {
+  await checkDataFolder(data);
   const operator = await readOperator(env);
   const { model, image } = operatorDefaults(operator);
   if (!model)
@@ -59,6 +61,17 @@ async function checkWorker(env: NodeJS.ProcessEnv): Promise<WorkerParts> {
   const engine = await selectEngine(choice, { image, env }).catch(asUsageError);
   if (choice !== "auto") await probeEngine(engine, image, env.COUNTERSIGN_DATA).catch(asUsageError);
   return { operator, engine };
+}
+
+async function checkDataFolder(data: string): Promise<void> {
+  try {
+    await mkdir(data, { recursive: true });
+    await access(data, constants.W_OK);
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    const advice = "Set COUNTERSIGN_DATA to a folder that this user can write in.";
+    throw new SettingsError(`Cannot write in ${data} (${code}). ${advice}`, { cause });
+  }
 }
 
 async function handlers(

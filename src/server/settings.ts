@@ -211,8 +211,15 @@ function readInteger(read: Read, name: string, least: number, most: number): num
 function readUrl(read: Read, name: string, schemes: readonly string[]): string | undefined {
   const text = read(name);
   if (text === undefined) return undefined;
-  if (URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1))) return text;
-  throw new SettingsError(`Set ${name} to an address that begins with ${schemes[0]}://.`);
+  const url = URL.parse(text);
+  if (url && schemes.includes(url.protocol.slice(0, -1))) return text;
+  if (schemes.some((scheme) => text.toLowerCase().startsWith(`${scheme}://`))) {
+    throw new SettingsError(
+      `Set ${name} to an address with a host name, and percent-encode any #, / or ? in its password, as %23, %2F or %3F.`,
+    );
+  }
+  const unquoted = /^["'“‘]/.test(text) ? ", without quotation marks" : "";
+  throw new SettingsError(`Set ${name} to an address that begins with ${schemes[0]}://${unquoted}.`);
 }
 
 function readChoice<Choice extends string>(read: Read, name: string, choices: readonly Choice[]): Choice | undefined {

@@ -3,6 +3,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { startServer } from "../../src/server/server.ts";
 import { readSettings, SettingsError } from "../../src/server/settings.ts";
 import { credentials } from "../queue/harness.ts";
 
@@ -75,4 +76,17 @@ test.each([
   const read = () => readSettings({ ...credentials, ...env }, role);
   expect(read).toThrow(SettingsError);
   expect(read).toThrow(message);
+});
+
+test.each([
+  ["postgres://agent:a#b/c@db.example.com/agent", "percent-encode"],
+  ["postgres://agent:ab@/agent?host=/run/postgresql", "host name"],
+  ['"postgres://db.example.com/agent"', "quotation marks"],
+])("the address %s is refused with its real fault", (DATABASE_URL, advice) => {
+  expect(() => readSettings({ ...servers, DATABASE_URL }, "all")).toThrow(advice);
+});
+
+test("a data folder that cannot be written stops the start with the setting's name", async () => {
+  const env = { ...credentials, COUNTERSIGN_DATA: resolve("package.json/data") };
+  await expect(startServer(env)).rejects.toThrow(/ENOTDIR.*Set COUNTERSIGN_DATA/);
 });
