@@ -92,7 +92,8 @@ function deniesAll(rules: readonly CompiledRule[], permission: string): boolean 
 
 function compileRule(rule: Rule, home: string | undefined, gated = false): CompiledRule {
   const atHome = (text: string): string => text.replace(/^(?:~|\$HOME)(?=\/|$)/, () => home ?? "~");
-  const pattern = rule.permission === "network" ? asHost(rule.pattern) : atHome(rule.pattern);
+  const spelt = rule.permission === "network" ? asHost : atHome;
+  const pattern = spelt(rule.pattern);
   const covers = compileWildcard(rule.permission);
   const fits = compileWildcard(pattern);
   const couldFit = compilePossible(pattern);
@@ -104,7 +105,7 @@ function compileRule(rule: Rule, home: string | undefined, gated = false): Compi
   return {
     rule,
     covers,
-    matches: (need) => covers(need.permission) && (fits(atHome(need.template ?? need.subject)) || fitsAsTyped(need)),
+    matches: (need) => covers(need.permission) && (fits(spelt(need.template ?? need.subject)) || fitsAsTyped(need)),
     couldMatch: ({ permission, template, unknown, readings = [] }) =>
       covers(permission) &&
       !(leftToGate && permission === "edit" && unknown) &&

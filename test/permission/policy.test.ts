@@ -14,6 +14,7 @@ function policy(lines, options = {}) {
 
 test.each([
   ["Tracker.Example.com", "tracker.example.com"],
+  ["tracker.example.com", "Tracker.Example.com"],
   ["*.EXAMPLE.com.", "a.example.com"],
   ["*.bücher.example", "shop.xn--bcher-kva.example"],
 ])("the host pattern %j is read as hosts are spelt", (pattern, subject) => {
