@@ -34,6 +34,7 @@ test.each([
   ["Match **/*.ts and docs/**", "Match **/*.ts and docs/**"],
   ["*.log files are ignored in tmp/*", "*.log files are ignored in tmp/*"],
   ["Pass `**a` and `b**` on", "Pass `**a` and `b**` on"],
+  ["Fix\tthe\0 greeting\rIt was wrong", "Fix the greeting"],
   ["#include the header", "#include the header"],
   ["挨拶の誤字を修正する。", "挨拶の誤字を修正する"],
   ["完了しました。", "The title"],

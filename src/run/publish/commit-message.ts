@@ -16,7 +16,7 @@ export interface Description {
 
 /** Takes the report's first line as the subject. Where that is no subject ("Done."), the thread's title is. */
 export function describeChange(report: string, threadTitle: string): Description {
-  const [first = "", ...rest] = report.trim().split(/\r?\n/);
+  const [first = "", ...rest] = report.trim().split(/\r\n?|\n/);
   const subject = first.length > 2 * MAX_SUBJECT ? "" : plain(first);
   if (subject.length <= MAX_SUBJECT && SEVERAL_WORDS.test(subject) && !subject.startsWith("```")) {
     return { subject, body: rest.join("\n").trim() };
@@ -29,6 +29,7 @@ export function describeChange(report: string, threadTitle: string): Description
 /** Without the marks of a heading or of emphasis, which a commit would show, and without a closing stop. */
 function plain(line: string): string {
   return line
+    .replace(/ ?\p{Cc}[\p{Cc} ]*/gu, " ")
     .replace(/^#+\s+/, "")
     .replace(EMPHASIS, "$2")
     .replace(/[.:。\s]+$/, "");
