@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { unescape as percentDecode } from "node:querystring";
 import type { Layer } from "../config/layer.ts";
 import { type Check, type Finding, ok, perform, skip, warn } from "../doctor/check.ts";
@@ -9,9 +8,10 @@ import { gitCheck, modelCheck, sandboxChecks } from "../doctor/worker.ts";
 import { modelSecrets } from "../model/settings.ts";
 import { type ServerRole, serverSecrets } from "../server/settings.ts";
 import { createRedactor } from "../transcript/redact.ts";
+import { loadEnvFile } from "./env-file.ts";
 import { EXIT, UsageError } from "./exit.ts";
 import { readOperator } from "./operator.ts";
-import { printable } from "./terminal.ts";
+import { endWithReader, printable } from "./terminal.ts";
 
 const MAX_SECONDS = 3600;
 const NAME_WIDTH = 14;
@@ -22,7 +22,10 @@ export async function doctor({ role, timeout }: { role: ServerRole; timeout?: st
   if (seconds !== undefined && !(seconds > 0 && seconds <= MAX_SECONDS)) {
     throw new UsageError(`Set --timeout to a number of seconds above 0, up to ${MAX_SECONDS}.`);
   }
-  if (existsSync(".env")) process.loadEnvFile();
+  loadEnvFile(process.env);
+  // Checks that were cut short have not passed.
+  process.exitCode = EXIT.failed;
+  endWithReader();
   const { env } = process;
   let operator: Layer | undefined;
   let failures = 0;

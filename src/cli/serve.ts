@@ -1,14 +1,14 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { startServer } from "../server/server.ts";
 import type { ServerRole } from "../server/settings.ts";
 import { WIND_UP_SECONDS } from "../store/leases.ts";
+import { loadEnvFile } from "./env-file.ts";
 import { EXIT } from "./exit.ts";
 import { interruption } from "./signals.ts";
 
 /** `countersign serve`. Registration saves the App's credentials in `.env`; the real environment wins over it. */
 export async function serve(role: ServerRole): Promise<number> {
-  if (existsSync(".env")) process.loadEnvFile();
+  loadEnvFile(process.env);
   const stop = interruption();
   const server = await startServer(process.env, role);
   console.error(`Countersign is listening on ${server.url}`);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -195,4 +195,25 @@ describeWith("docker", ENGINES[0].present, "doctor's sandbox checks", () => {
     expect(await check(TEST_IMAGE)).toEqual(like({ engine: /^ok docker/, image: /^ok A sandbox started/ }));
     expect(await check("no such image")).toEqual(like({ engine: /^ok/, image: /^fail .*\nSet COUNTERSIGN_IMAGE/ }));
   });
+});
+
+test(".env may have a byte-order mark or be a folder, and the environment wins over it", async () => {
+  const cwd = tempFolder();
+  const file = join(cwd, ".env");
+  const doctor = () => countersign(["doctor", "--role", "web"], { cwd, env: { HOST: "127.0.0.1" } });
+  await writeFile(file, "\uFEFFPORT=4567\r\nHOST=localhost\r\n");
+  expect((await doctor()).stdout).toContain("127.0.0.1, port 4567");
+
+  await writeFile(file, "\uFEFFPORT=4567\r\n", "utf16le");
+  expect(await doctor()).toMatchObject({ exitCode: 2, stderr: ".env:1: The file is not UTF-8. Save it as UTF-8." });
+
+  await rm(file);
+  await mkdir(file);
+  expect((await doctor()).stdout).toContain("port 3000");
+});
+
+test("doctor fails quietly when nobody reads on", async () => {
+  const doctor = countersign(["doctor", "--role", "web"], { cwd: tempFolder() });
+  doctor.stdout.destroy();
+  expect(await doctor).toMatchObject({ exitCode: 1, stderr: "" });
 });
