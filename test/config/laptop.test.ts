@@ -183,6 +183,11 @@ describe("agents", () => {
     expect(warnings).toEqual([expect.stringMatching(/a\.md:3: .* overrides the deny of "rm \*"/)]);
   });
 
+  test("a deny that cannot match as it was meant gives a warning", async () => {
+    const { warnings } = await agent('permission:\n  edit:\n    "*.{pem,key}": deny\n    "/docs/**": deny');
+    expect(warnings).toEqual([expect.stringMatching(/a\.md:4: The braces/), expect.stringMatching(/a\.md:5: .*"docs/)]);
+  });
+
   test("front matter must end", async () => {
     await expect(load({ ".opencode/agent/a.md": "---\npermission: deny\n" })).rejects.toThrow("never ends");
   });

@@ -119,6 +119,13 @@ test("warns of what has no effect", async () => {
   ]);
 });
 
+test("a path that is rooted as in CODEOWNERS gives a warning, and what can match gives none", async () => {
+  const edit = '{"/migrations/**": deny, "/etc/**": deny, "{a,b}.txt": allow, "{{name}}/**": ask}';
+  expect((await load(`permission:\n  edit: ${edit}\n  network: {"2001:db8::1": deny}`)).warnings).toEqual([
+    `${FILE}:2: "/migrations/**" matches only outside the repository. For a path inside it, write "migrations/**".`,
+  ]);
+});
+
 test.each([
   ["\npermissions: {}", 2, 'Did you mean "permission"?'],
   ["Model: a/b", 1, 'Did you mean "model"?'],
@@ -144,6 +151,9 @@ test.each([
   ["permission:\n  Bash: deny", 2, 'Did you mean "bash"?'],
   ["permission:\n  write: deny", 2, 'Did you mean "edit"?'],
   ["permission:\n  edit: {./docs/: deny}", 2, 'Write "docs/**"'],
+  ['permission:\n  read: {"*.{pem,key}": deny}', 2, "a rule for each choice"],
+  ['permission:\n  network: {"a.example.com:443": deny}', 2, "the host alone"],
+  ['permission:\n  network: {"https://a.example.com": allow}', 2, "the host alone"],
   ["permission:\n  edit: &a {b: deny}\n  read: {<<: *a}", 3, "merge key"],
   ["permission: {__proto__: 1}", 1, "Rename"],
   ["permission: !!set {a}", 1, "YAML"],

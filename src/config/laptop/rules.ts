@@ -3,6 +3,7 @@ import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
 import { isMapping, type Located } from "../formats/located.ts";
 import { LIMITS } from "../limits.ts";
 import { quote } from "../problems.ts";
+import { misspelt, rootedLikeGit } from "../rules/habits.ts";
 import { cleanPath, entries, misnamed, overriddenDeny, PERMISSIONS, unexpanded } from "../rules/read.ts";
 import type { LayerRule } from "../rules/tool-switches.ts";
 import { flag } from "../schema/fields.ts";
@@ -74,7 +75,10 @@ function toRule(name: string, written: string, { value, line }: Located, found: 
   const objection = action !== "allow" && (misnamed(permission) ?? unexpanded(written));
   if (objection) found.refuse(line, objection);
   const pattern = FILE_PERMISSIONS.includes(permission) ? cleanPath(written) : written;
-  return [{ permission, pattern, action, source: `${found.file}:${line}` }];
+  const rule = { permission, pattern, action, source: `${found.file}:${line}` };
+  const doubt = misspelt(rule) ?? rootedLikeGit(rule);
+  if (doubt && !objection) found.warn(line, doubt);
+  return [rule];
 }
 
 function fromTools(node: Located, found: Findings): LayerRule[] {

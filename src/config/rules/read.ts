@@ -5,6 +5,7 @@ import { matchesEverything } from "../../permission/wildcard.ts";
 import type { Located } from "../formats/located.ts";
 import { type Problem, quote } from "../problems.ts";
 import { actionSchema } from "../schema/settings.ts";
+import { misspelt, rootedLikeGit } from "./habits.ts";
 
 export const PERMISSIONS = [
   ...["read", "edit", "bash", "glob", "grep", "network", "external_directory", "doom_loop", "budget"],
@@ -51,10 +52,13 @@ export function readRules(file: string, written: Located | undefined): RuleReadi
     }
     const first = reading.rules.length;
     for (const [pattern, { value, line }] of entries(patterns)) {
-      reading.rules.push({ permission, pattern, action: actionSchema.parse(value), source: `${file}:${line}` });
+      const rule = { permission, pattern, action: actionSchema.parse(value), source: `${file}:${line}` };
+      reading.rules.push(rule);
       const path = cleanPath(pattern);
-      const message = unexpanded(pattern);
+      const message = unexpanded(pattern) ?? misspelt(rule);
       if (message) reading.problems.push({ file, line, message });
+      const doubt = rootedLikeGit(rule);
+      if (doubt) reading.warnings.push({ file, line, message: doubt });
       if (FILE_PERMISSIONS.includes(permission) && path !== pattern) {
         reading.problems.push({ file, line, message: `${quote(pattern)} matches no file. Write ${quote(path)}.` });
       }
