@@ -1,5 +1,6 @@
 import type { Ask } from "../session/ask.ts";
 import type { Entry, EventOf, Outcome } from "../session/events.ts";
+import { abridge } from "../session/shorten.ts";
 
 const MAX_LINE_CHARS = 200;
 
@@ -112,5 +113,5 @@ function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefine
 
 function firstLine(text: string): string {
   const [line = ""] = text.trim().split(/[\r\n]/, 1);
-  return line.length > MAX_LINE_CHARS ? `${line.slice(0, MAX_LINE_CHARS - 1)}…` : line;
+  return line.length > MAX_LINE_CHARS ? abridge(line, MAX_LINE_CHARS - 1) : line;
 }

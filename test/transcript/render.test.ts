@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { expect, test } from "vitest";
 import { renderJsonLines } from "../../src/transcript/json-lines.ts";
-import { prose } from "../../src/transcript/markdown/markup.ts";
+import { inline, prose } from "../../src/transcript/markdown/markup.ts";
 import { renderMarkdown } from "../../src/transcript/markdown/render.ts";
 
 const journal = (...events) =>
@@ -232,4 +232,8 @@ test.each([
   for (const render of [renderMarkdown, renderJsonLines]) {
     expect([...new Set(render(entries).match(/\w+(?=-text)/g))]).toEqual(shown);
   }
+});
+
+test("a long line is not cut inside a character", () => {
+  for (const start of ["", "a"]) expect(inline(start + "😀".repeat(5_000))).toMatch(/😀…$/u);
 });

@@ -1,4 +1,5 @@
 // What the worker saw when it ran `verify`. None of it comes from the model.
+
 import {
   type Check,
   describeEnding,
@@ -7,8 +8,9 @@ import {
   type Verification,
   type Verified,
 } from "../../session/proof.ts";
+import { abridge } from "../../session/shorten.ts";
 import { code, fenced } from "../text/markdown.ts";
-import { abridge, count } from "./phrases.ts";
+import { count } from "./phrases.ts";
 
 const MAX_ROWS = 25;
 const MAX_COMMAND_CHARS = 160;

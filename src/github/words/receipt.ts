@@ -3,10 +3,11 @@ import type { BaseMerge, EventOf, FileChange, Outcome } from "../../session/even
 import { deliveredFailure, proofOf } from "../../session/proof.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import type { Run } from "../../session/run.ts";
+import { abridge } from "../../session/shorten.ts";
 import { isOpen, type Todo, todosOf } from "../../session/todos.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
 import type { Repository, Thread } from "../types.ts";
-import { abridge, blocks, count } from "./phrases.ts";
+import { blocks, count } from "./phrases.ts";
 import { failureWarning, renderProof } from "./proof.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 

@@ -1,7 +1,7 @@
 import type { AskState } from "../../session/ask.ts";
+import { abridge } from "../../session/shorten.ts";
 import { inUtc } from "../api/rate-limit.ts";
 import { code, fenced } from "../text/markdown.ts";
-import { abridge } from "./phrases.ts";
 
 const HELP = `Begin a line with \`/agent\`. You need write access to this repository.
 

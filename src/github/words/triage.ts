@@ -1,7 +1,8 @@
 import type { Outcome } from "../../session/events.ts";
 import type { Run } from "../../session/run.ts";
+import { abridge } from "../../session/shorten.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
-import { abridge, count, figure } from "./phrases.ts";
+import { count, figure } from "./phrases.ts";
 import { footer, type KeptTranscript } from "./receipt.ts";
 
 const MAX_SUMMARY_CHARS = 1_200;

@@ -1,6 +1,8 @@
 // People, repositories and the model write most of a transcript. These functions keep their words from becoming
 // links, images, HTML or sections that pass for ours.
 
+import { abridge } from "../../session/shorten.ts";
+
 /** GitHub stops rendering a large file, so one block may not take all the room. */
 const BLOCK_CHARACTERS = 20_000;
 const LINE_CHARACTERS = 200;
@@ -117,8 +119,7 @@ export function printable(text: string): string {
 }
 
 function oneLine(text: string): string {
-  const line = printable(text).replace(/\s+/g, " ").trim();
-  return line.length > LINE_CHARACTERS ? `${line.slice(0, LINE_CHARACTERS)}…` : line;
+  return abridge(printable(text).replace(/\s+/g, " ").trim(), LINE_CHARACTERS);
 }
 
 function clip(text: string): string {
