@@ -23,7 +23,7 @@ export async function startScript(job: Job, limits: ScriptLimits, { sandbox, sig
   const source = await readFile(createRequire(import.meta.url).resolve("#root/dist/interpreter.cjs"), "utf8");
   // A script's local time must not depend on which worker resumes it.
   const channel = spawnIn(sandbox, { node: source, env: { TZ: "UTC" } });
-  const send = (message: unknown): void => void channel.stdin.write(`${JSON.stringify(message)}\n`);
+  const send = (message: unknown): void => void channel.stdin.write(asLine(message));
   const reports = reportsOf(channel, limits.sentBytes);
   let leftMs = limits.ms;
   send(job);
@@ -48,6 +48,11 @@ export async function startScript(job: Job, limits: ScriptLimits, { sandbox, sig
     settle: send,
     kill: channel.kill,
   };
+}
+
+/** Node 24's line reader also breaks at Unicode's line and paragraph separators, which JSON leaves as they are. */
+function asLine(message: unknown): string {
+  return `${JSON.stringify(message).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029")}\n`;
 }
 
 async function* reportsOf({ stdout, ended }: Channel, maxBytes: number): AsyncGenerator<Report, Report> {
