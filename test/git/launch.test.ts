@@ -1,6 +1,8 @@
+import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { gitEnvironment } from "../../src/git/command.ts";
 import { launchGit } from "../../src/git/launch.ts";
+import { describeWith } from "../support/needs.ts";
 
 const env = gitEnvironment(process.env);
 const git = (args, { signal, ...command } = {}) =>
@@ -26,9 +28,11 @@ test("a command that cannot start, or is cancelled, costs no other command", asy
   expect((await Promise.all(all)).map(({ exitCode }) => exitCode)).toEqual([0, -1, -1]);
 });
 
-test("a launcher that dies fails what it was running, and is replaced", async () => {
-  // The shell's parent is git, whose parent is the launcher.
-  const killed = await shell("kill -KILL $(ps -o ppid= -p $PPID)");
-  expect(killed).toMatchObject({ exitCode: -1, errors: "its launcher ended with SIGKILL" });
-  expect((await git(["version"])).exitCode).toBe(0);
+describeWith("ps", !execaSync("ps", { reject: false }).failed, "a launcher that dies", () => {
+  test("fails what it was running, and is replaced", async () => {
+    // The shell's parent is git, whose parent is the launcher.
+    const killed = await shell("kill -KILL $(ps -o ppid= -p $PPID)");
+    expect(killed).toMatchObject({ exitCode: -1, errors: "its launcher ended with SIGKILL" });
+    expect((await git(["version"])).exitCode).toBe(0);
+  });
 });

@@ -1,15 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { execa } from "execa";
 import { expect, test } from "vitest";
 import { selectEngine } from "../../src/sandbox/engines.ts";
 import { SandboxError } from "../../src/sandbox/sandbox.ts";
+import { isRunning } from "../support/processes.ts";
 import { emptyFolder, run, startSandbox } from "../support/sandbox.ts";
-
-async function isRunning(pid) {
-  const { stdout } = await execa("ps", ["-o", "stat=", "-p", pid.trim()], { reject: false });
-  return /^\s*[^Z\s]/.test(stdout);
-}
 
 test("merges output in order, gives no input and reports the exit code", async () => {
   const sandbox = startSandbox(emptyFolder());
@@ -68,9 +63,9 @@ test("saves long output whole, up to a cap", async () => {
 test("returns while a background child holds the pipe, and ends it on close", async () => {
   const sandbox = startSandbox(emptyFolder());
   const { output: pid } = await run(sandbox, "sleep 600 & echo $!");
-  expect(await isRunning(pid)).toBe(true);
+  expect(isRunning(Number(pid))).toBe(true);
   await sandbox.close();
-  await expect.poll(() => isRunning(pid), { timeout: 30_000 }).toBe(false);
+  await expect.poll(() => isRunning(Number(pid)), { timeout: 30_000 }).toBe(false);
   await expect(run(sandbox, "true")).rejects.toThrow(SandboxError);
 });
 
@@ -84,7 +79,7 @@ test("asks a command to stop, then kills one that will not", async () => {
   };
   await expect(run(startSandbox(emptyFolder()), command, { signal: stop.signal, onOutput })).rejects.toThrow("enough");
   expect(said).toContain("asked");
-  expect(await isRunning(said.split("\n")[0])).toBe(false);
+  expect(isRunning(Number.parseInt(said, 10))).toBe(false);
 });
 
 test("a call that is already aborted runs nothing", async () => {
