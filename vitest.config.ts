@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { LongestFirst } from "./test/support/order.ts";
 
@@ -25,8 +26,8 @@ const common = {
 
 export default defineConfig({
   test: {
-    // Scenarios spend part of their time waiting.
-    maxWorkers: "150%",
+    // Scenarios spend part of their time waiting. Vitest would cap a percentage at the number of cores.
+    maxWorkers: availableParallelism() + 1,
     sequence: { sequencer: LongestFirst },
     globalSetup: ["test/support/build.ts"],
     projects: [
