@@ -6,7 +6,8 @@ const FILE = ".env";
 
 /** Adds the working directory's `.env` to the environment, which wins over it. A folder of that name is Python's. */
 export function loadEnvFile(env: NodeJS.ProcessEnv): void {
-  if (!statSync(FILE, { throwIfNoEntry: false })?.isFile()) return;
+  const found = statSync(FILE, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) return;
   // Node's own loader takes a byte-order mark for part of the first name.
   const settings = parseEnv(decode({ path: FILE, bytes: readFileSync(FILE) }));
   for (const [name, value] of Object.entries(settings)) env[name] ??= value;

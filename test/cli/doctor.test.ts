@@ -212,6 +212,14 @@ test(".env may have a byte-order mark or be a folder, and the environment wins o
   expect((await doctor()).stdout).toContain("port 3000");
 });
 
+test(".env may be a pipe, as a secrets manager provides it", async () => {
+  const cwd = tempFolder();
+  await execa("mkfifo", [".env"], { cwd });
+  const writer = execa("sh", ["-c", "echo PORT=4567 > .env"], { cwd, reject: false });
+  onTestFinished(() => void writer.kill());
+  expect((await countersign(["doctor", "--role", "web"], { cwd })).stdout).toContain("port 4567");
+});
+
 test("doctor fails quietly when nobody reads on", async () => {
   const doctor = countersign(["doctor", "--role", "web"], { cwd: tempFolder() });
   doctor.stdout.destroy();
