@@ -15,18 +15,10 @@ const PLAIN = /^[\w./:@=+,-]*$/;
  */
 export function expandTemplate(template: string, args: string): Piece[] {
   const raw = args.trim();
-  const typed = [...raw.matchAll(WORD)];
-  const words = typed.map(([word, double, single, curly]) => double ?? single ?? curly ?? word);
   const placeholders = template.match(PLACEHOLDER) ?? [];
   const last = placeholders.reduce((highest, name) => Math.max(highest, Number(name.slice(1)) || 0), 0);
-  function argument(name: string): string {
-    if (name === "$ARGUMENTS") return raw;
-    const position = Number(name.slice(1));
-    // Several lines are prose or code, whose spacing and quotes matter.
-    const rest = position === last && position < words.length ? raw.slice(typed[position - 1]?.index) : "";
-    if (rest.includes("\n")) return rest;
-    return words.slice(position - 1, position === last ? undefined : position).join(" ");
-  }
+  const values = dealArguments(raw, last);
+  const argument = (name: string): string => (name === "$ARGUMENTS" ? raw : (values[Number(name.slice(1)) - 1] ?? ""));
 
   const pieces = template.split(SNIPPET_OR_PLACEHOLDER).map((part, index): Piece => {
     if (index % 2 === 0) return { kind: "text", text: part, trusted: true };
@@ -35,11 +27,22 @@ export function expandTemplate(template: string, args: string): Piece[] {
   });
   // A price, or awk's `$2`, reads as a placeholder too, and must not cost the request its words.
   const used = new Set(placeholders);
-  const isTaken = (position: number): boolean => used.has(`$${Math.min(position, last)}`);
-  if (!used.has("$ARGUMENTS") && !words.every((_, index) => isTaken(index + 1))) {
+  const allTaken = last > 0 && values.every((_, index) => used.has(`$${index + 1}`));
+  if (raw && !used.has("$ARGUMENTS") && !allTaken) {
     pieces.push({ kind: "text", text: "\n\n", trusted: true }, { kind: "text", text: raw, trusted: false });
   }
   return pieces.filter((piece) => piece.kind === "shell" || piece.text !== "");
+}
+
+/** Deals the words out to at most `places` values. Quotes join words, and the last place takes the rest. */
+export function dealArguments(args: string, places: number): string[] {
+  if (places === 0) return [];
+  const typed = [...args.matchAll(WORD)];
+  const words = typed.map(([word, double, single, curly]) => double ?? single ?? curly ?? word);
+  if (words.length <= places) return words;
+  const rest = args.slice(typed[places - 1]?.index).trimEnd();
+  // Several lines are prose or code, whose spacing and quotes matter.
+  return [...words.slice(0, places - 1), rest.includes("\n") ? rest : words.slice(places - 1).join(" ")];
 }
 
 function fillSnippet(snippet: string, argument: (name: string) => string): Piece {

@@ -1,6 +1,6 @@
 import { GetPromptResultSchema, ListPromptsResultSchema, type Prompt } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { expandTemplate } from "../../config/template.ts";
+import { dealArguments } from "../../config/template.ts";
 import { defineTool, type Tool, ToolError } from "../../tools/tool.ts";
 import { PROMPT_TOOL } from "./command.ts";
 import type { Connection } from "./connection.ts";
@@ -54,13 +54,7 @@ function keyOf(name: string): string {
 /** The words are dealt out as they are to a command's `$1`, `$2` and so on. */
 function argumentsOf(server: string, prompt: Prompt, typed: string): Record<string, string> {
   const wanted = prompt.arguments ?? [];
-  const pieces = expandTemplate(wanted.map((_, index) => `$${index + 1} `).join(""), typed);
-  // An empty argument has no piece, so only the template's own spaces tell whose turn it is.
-  const values = [""];
-  for (const piece of pieces.filter((each) => each.kind === "text")) {
-    if (piece.trusted) values.push("");
-    else values[values.length - 1] = piece.text;
-  }
+  const values = dealArguments(typed, wanted.length);
   if (wanted.some(({ required }, index) => required && !values[index]))
     throw new ToolError(`The prompt lacks an argument. It is used so: ${usageOf(server, prompt)}`);
   return Object.fromEntries(wanted.flatMap(({ name }, index) => (values[index] ? [[name, values[index]]] : [])));
