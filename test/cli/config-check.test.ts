@@ -23,10 +23,10 @@ test("prints the resolved configuration, with warnings apart and no secret", asy
   const folder = await folderWith({
     "opencode.jsonc": '{"theme": "dark", "odd": true, "model": "p/m", "instructions": ["*.md"],}',
     "STYLE.md": "Tabs.",
-    "shared/ship/SKILL.md": "Ship.",
+    "skills/ship/SKILL.md": "Ship.",
     ".claude/skills/README": "",
   });
-  await symlink("../../shared/ship", join(folder, ".claude/skills/ship"));
+  await symlink("../../skills/ship", join(folder, ".claude/skills/ship"));
   await symlink(join(outside, "stranger"), join(folder, ".claude/skills/stranger"));
 
   const env = { COUNTERSIGN_CONFIG: join(outside, "operator.yml"), TOKEN: "dummy-in-variable" };
