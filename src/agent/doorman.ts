@@ -1,5 +1,5 @@
 import { isStricter } from "../permission/policy.ts";
-import type { Need, Verdict } from "../permission/rule.ts";
+import type { Action, Need, Verdict } from "../permission/rule.ts";
 
 /** The sandbox chooses the names, so what we remember of them is bounded. */
 const MAX_REFUSED_HOSTS = 20;
@@ -11,6 +11,8 @@ export class Doorman {
   /** The rules of the agents whose commands are running. */
   readonly #active: ((need: Need) => Verdict)[] = [];
   #refused = new Set<string>();
+  /** The hosts that `setup` reaches on trusted code. */
+  readonly #reached = new Set<string>();
   #setup: { readonly reached: Set<string>; readonly within?: ReadonlySet<string> } | undefined;
 
   constructor(judge: (need: Need) => Verdict) {
@@ -18,17 +20,22 @@ export class Doorman {
   }
 
   admits(host: string): boolean {
-    // A connection does not say whose it is, so the strictest of those who could have made it decides.
-    const actions = (this.#active.length > 0 ? this.#active : [this.#judge]).map(
-      (judge) => judge(hostNeed(host)).action,
-    );
-    const action = actions.reduce((one, other) => (isStricter(other, one) ? other : one));
-    if (this.#setup && (this.#setup.within?.has(host) ?? true)) {
+    const action = this.#action(host);
+    if (this.#setup && this.#setupMayReach(host)) {
       if (action !== "deny" && this.#setup.reached.size < MAX_SETUP_HOSTS) this.#setup.reached.add(host);
       return action !== "deny";
     }
     if (action !== "allow" && this.#refused.size < MAX_REFUSED_HOSTS) this.#refused.add(host);
     return action === "allow";
+  }
+
+  denies(host: string): boolean {
+    return this.#action(host) === "deny";
+  }
+
+  /** Whether `setup` reached this host, and opening it now would take an approval. */
+  closedAfterSetup(host: string): boolean {
+    return this.#reached.has(host) && !this.#setupMayReach(host) && this.#action(host) === "ask";
   }
 
   /** While `work` runs, an agent's own rules hold. */
@@ -49,6 +56,7 @@ export class Doorman {
       return { ...(await work()), hosts: [...reached] };
     } finally {
       this.#setup = undefined;
+      for (const host of within ?? reached) this.#reached.add(host);
     }
   }
 
@@ -56,6 +64,17 @@ export class Doorman {
     const hosts = [...this.#refused].sort();
     this.#refused = new Set();
     return hosts;
+  }
+
+  #setupMayReach(host: string): boolean {
+    return this.#setup !== undefined && (this.#setup.within?.has(host) ?? true);
+  }
+
+  /** A connection does not say whose it is, so the strictest of those who could have made it decides. */
+  #action(host: string): Action {
+    return (this.#active.length > 0 ? this.#active : [this.#judge])
+      .map((judge) => judge(hostNeed(host)).action)
+      .reduce((one, other) => (isStricter(other, one) ? other : one));
   }
 }
 

@@ -1,9 +1,20 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { MessageConnection } from "vscode-jsonrpc/node";
-import { Channel, type EgressSettings, type Frame, NOTIFICATIONS, splice } from "../sandbox/protocol/wire.ts";
+import {
+  Channel,
+  CLIENTS,
+  type Client,
+  type EgressSettings,
+  type Frame,
+  NOTIFICATIONS,
+  type Opening,
+  splice,
+} from "../sandbox/protocol/wire.ts";
+import { jvmSettings } from "./jvm.ts";
 
 const PROXY_VARIABLES = [
   "HTTP_PROXY",
@@ -26,45 +37,79 @@ const BUNDLE_VARIABLES = [
   "AWS_CA_BUNDLE",
 ];
 
+const BUNDLE = ".ca-bundle.pem";
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
-/** Relays a loopback port to the gate in the worker. Returns the variables that lead programs there. */
+const COMMAND_MS = 30_000;
+
+/** Relays loopback ports to the gate in the worker, and leads programs there. Returns the variables for that. */
 export async function openEgress(
   connection: MessageConnection,
-  { port = 0, direct, certificates }: EgressSettings,
+  { port, direct, certificates, tools = {} }: EgressSettings,
   home: string,
 ): Promise<Record<string, string>> {
-  const proxy = `http://127.0.0.1:${await listen(connection, port)}`;
+  const listen = listener(connection);
+  const portFor = (client: Client): Promise<number> => listen(port ? port + CLIENTS.indexOf(client) : 0, { client });
+  const [other, jvm, git] = await Promise.all([portFor("other"), portFor("jvm"), portFor("git")]);
+  // Where a port cannot be had, the program that wanted the route says that it could not connect.
+  const forwards = direct.length > 0 ? (tools.forwards ?? []) : [];
+  await Promise.allSettled(
+    forwards.map(({ host, port, client }) => listen(port, { client, authority: `${host}:${port}` })),
+  );
+
+  const roots = certificates ? [...(await usualRoots()), certificates, ""].join("\n") : undefined;
+  const bundle = join(home, BUNDLE);
+  const java = jvmSettings(home, { port: jvm, direct, roots });
+  const gitProxies = (tools.gitOrigins ?? []).map((origin) => `[http "${origin}"]\n\tproxy = ${proxyAt(git)}\n`);
+  const files = [
+    roots ? { [BUNDLE]: roots, ".wgetrc": `ca_certificate = ${bundle}\n` } : {},
+    java.files,
+    { ".gitconfig": gitProxies.join("") },
+    tools.files ?? {},
+  ];
+  for (const [path, content] of files.flatMap((some) => Object.entries(some))) {
+    mkdirSync(dirname(join(home, path)), { recursive: true });
+    appendFileSync(join(home, path), content);
+  }
+  for (const command of tools.commands ?? []) {
+    spawnSync("/bin/sh", ["-c", command], { cwd: home, stdio: "ignore", timeout: COMMAND_MS });
+  }
   return {
-    ...allSetTo(PROXY_VARIABLES, proxy),
+    ...allSetTo(PROXY_VARIABLES, proxyAt(other)),
     ...allSetTo(["NO_PROXY", "no_proxy"], direct.join(",")),
     NODE_USE_ENV_PROXY: "1",
-    ...(certificates ? allSetTo(BUNDLE_VARIABLES, await writeBundle(certificates, home)) : {}),
+    ...(roots ? allSetTo(BUNDLE_VARIABLES, bundle) : {}),
+    ...java.variables,
+    ...tools.variables,
   };
 }
 
-async function listen(connection: MessageConnection, port: number): Promise<number> {
+/** Returns the function that opens one port, and resolves to its number. */
+function listener(connection: MessageConnection): (port: number, opening: Opening) => Promise<number> {
   const channels = new Map<number, Channel>();
   const send = (frame: Frame): void => void connection.sendNotification(NOTIFICATIONS.tunnel, frame);
   connection.onNotification(NOTIFICATIONS.tunnel, (frame: Frame) => void channels.get(frame.id)?.receive(frame));
   let opened = 0;
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
-    const id = ++opened;
-    const channel = new Channel(id, send).on("close", () => channels.delete(id));
-    channels.set(id, channel);
-    send({ id, kind: "open" });
-    splice(socket, channel);
-  });
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  return (server.address() as AddressInfo).port;
+  return async (port, opening) => {
+    const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+      const id = ++opened;
+      const channel = new Channel(id, send).on("close", () => channels.delete(id));
+      channels.set(id, channel);
+      send({ id, kind: "open", ...opening });
+      splice(socket, channel);
+    });
+    await once(server.listen(port, "127.0.0.1"), "listening");
+    return (server.address() as AddressInfo).port;
+  };
 }
 
-async function writeBundle(certificates: string, home: string): Promise<string> {
+async function usualRoots(): Promise<readonly string[]> {
   const system = SYSTEM_BUNDLES.find((path) => existsSync(path));
-  const roots = system ? [readFileSync(system, "utf8")] : (await import("node:tls")).rootCertificates;
-  const bundle = join(home, ".ca-bundle.pem");
-  writeFileSync(bundle, [...roots, certificates, ""].join("\n"));
-  return bundle;
+  return system ? [readFileSync(system, "utf8")] : (await import("node:tls")).rootCertificates;
+}
+
+function proxyAt(port: number): string {
+  return `http://127.0.0.1:${port}`;
 }
 
 function allSetTo(names: readonly string[], value: string): Record<string, string> {

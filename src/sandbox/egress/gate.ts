@@ -4,66 +4,147 @@ import {
   type ClientRequest,
   createServer,
   request as httpRequest,
-  type IncomingHttpHeaders,
   type IncomingMessage,
   type ServerResponse,
   STATUS_CODES,
 } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import { splice } from "../protocol/wire.ts";
+import { TLSSocket } from "node:tls";
+import { type Client, type Opening, splice } from "../protocol/wire.ts";
 import type { Egress } from "../sandbox.ts";
 import { normalHost } from "./addresses.ts";
+import type { Authority } from "./authority.ts";
+import { Fetcher, type FetcherOptions } from "./fetcher.ts";
 import { PrivateAddressError } from "./lookup.ts";
+import { type ReadOnlyAccess, type ReadOnlyRoute, Refusal, targetOf } from "./read-only.ts";
 import { guardedRoute, type Route } from "./route.ts";
-import { requestThrough, type Target } from "./upstream.ts";
+import { endToEnd, proxyFailure, requestThrough, type Target } from "./upstream.ts";
 
-const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|upgrade|expect|max-forwards)$/;
+const ESTABLISHED = "HTTP/1.1 200 Connection established\r\n\r\n";
+const TLS_HANDSHAKE = 0x16;
 
-interface Rules {
+/** A program can send its next request just before we see the last one end. More than that is pipelining. */
+const MAX_PENDING = 2;
+
+export interface Rules {
   readonly egress: Egress;
   /** The operator's, for the proxy settings. */
   readonly env: NodeJS.ProcessEnv;
+  /** Absent when the sandbox has no read-only route. */
+  readonly readOnly?: ReadOnlyAccess &
+    Pick<FetcherOptions, "certificates" | "gone"> & { readonly authority: Authority };
 }
 
-class Refusal extends Error {
-  readonly status: number;
+/** Serves one connection. */
+export type Gate = (connection: Duplex, opening: Opening) => void;
 
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
+/** A connection to one origin, whose requests the gate reads. */
+interface Reading {
+  readonly origin: string;
+  readonly client: Client;
+  pending: number;
 }
 
-/** Returns the function that serves one connection. */
-export function createGate(rules: Rules): (client: Duplex) => void {
+export function createGate(rules: Rules): Gate {
+  const { egress, env, readOnly } = rules;
+  const fetcher = readOnly && new Fetcher({ ...readOnly, env, private: egress.private });
+  const clients = new WeakMap<Duplex, Client>();
+  const readings = new WeakMap<Duplex, Reading>();
   const used = new WeakSet<Duplex>();
-  const server = createServer({ requireHostHeader: false }, (request, response) => {
-    response.setHeader("connection", "close");
-    // One request a connection, or pipelining would open any number of sockets.
-    if (used.has(request.socket)) return void response.writeHead(503).end();
-    used.add(request.socket);
-    forward(request, response, rules).catch((error: Error) => {
+
+  function routesFor(target: Target, client: Client): ReadOnlyRoute[] {
+    const routes = readOnly?.routes.filter((route) => route.covers(target, client)) ?? [];
+    return routes.length > 0 && readOnly?.denies(target.host) ? [] : routes;
+  }
+
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { socket, method = "", url: text = "" } = request;
+    const reading = readings.get(socket);
+    if (reading) {
+      if (++reading.pending > MAX_PENDING) return void socket.destroy();
+      response.on("close", () => reading.pending--);
+      if (!text.startsWith("/")) throw new Refusal(400, "Ask for a path.");
+    } else {
+      response.setHeader("connection", "close");
+      // One request a connection, or pipelining would open any number of sockets.
+      if (used.has(socket)) return void response.writeHead(503).end();
+      used.add(socket);
+      if (!/^http:\/\//i.test(text) || !URL.canParse(text)) {
+        throw new Refusal(400, "This is a proxy. Ask it for a whole http:// URL, or use CONNECT.");
+      }
+    }
+    // The operator's proxy would echo the request, with its password in it.
+    if (method === "TRACE") throw new Refusal(405, "TRACE is not passed on.");
+    const url = new URL((reading?.origin ?? "") + text);
+    const target = parseTarget(url.hostname, targetOf(url).port);
+    const signal = closing(response);
+
+    // A route comes before an open host, and what it refuses stays refused.
+    for (const route of routesFor(target, reading?.client ?? clients.get(socket) ?? "other")) {
+      const source = await route.resolve(method, url);
+      if (source instanceof Refusal) throw source;
+      if (source) return fetcher?.serve(source, request, response, signal);
+    }
+    if (!reading) return forward({ url, target, request, response, signal }, rules);
+    checkAdmitted(target, egress);
+    await fetcher?.pass(url, request, response, signal);
+  }
+
+  async function open(authority: string, connection: Duplex, greeting: string): Promise<void> {
+    const [, host = "", port] = /^(.*):(\d{1,5})$/.exec(authority) ?? [];
+    const target = parseTarget(host, Number(port));
+    const client = clients.get(connection) ?? "other";
+    if (!readOnly || routesFor(target, client).length === 0) return tunnel(target, connection, greeting, rules);
+
+    const secureContext = await readOnly.authority.contextFor(target.host);
+    connection.write(greeting);
+    // Some programs ask for a tunnel for plain HTTP too.
+    const secure = (await peek(connection)) === TLS_HANDSHAKE;
+    const inner = secure ? new TLSSocket(connection, { isServer: true, secureContext }) : connection;
+    const origin = `${secure ? "https" : "http"}://${bracketed(target.host)}:${target.port}`;
+    readings.set(inner, { origin, client, pending: 0 });
+    used.add(inner);
+    server.emit("connection", inner);
+  }
+
+  // Without a timeout, an idle connection is never closed just as its program sends the next request.
+  const server = createServer({ requireHostHeader: false, keepAliveTimeout: 0 }, (request, response) => {
+    answer(request, response).catch((error: Error) => {
       const { status, headers, body } = explain(error);
       if (response.headersSent) response.destroy();
       else response.writeHead(status, STATUS_CODES[status], headers).end(body);
     });
   });
-  server.on("connect", (request: IncomingMessage, client: Duplex, head: Buffer) => {
-    if (used.has(client)) return void client.destroy();
-    client.unshift(head);
-    tunnel(request.url ?? "", client, rules).catch((error: Error) => {
-      const { status, headers, body } = explain(error);
-      const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
-      client.resume().end([`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, ...lines, "", body].join("\r\n"));
-    });
+  server.on("connect", (request: IncomingMessage, connection: Duplex, head: Buffer) => {
+    if (used.has(connection)) return void connection.destroy();
+    connection.unshift(head);
+    open(request.url ?? "", connection, ESTABLISHED).catch((error: Error) => refuse(connection, error));
   });
-  return (client) => void server.emit("connection", client);
+  return (connection, { client = "other", authority }) => {
+    clients.set(connection, client);
+    if (authority === undefined) server.emit("connection", connection);
+    else open(authority, connection, "").catch((error: Error) => refuse(connection, error));
+  };
 }
 
-async function tunnel(authority: string, client: Duplex, rules: Rules): Promise<void> {
-  const [, host = "", port] = /^(.*):(\d{1,5})$/.exec(authority) ?? [];
-  const target = parseTarget(host, Number(port));
+function refuse(connection: Duplex, error: Error): void {
+  const { status, headers, body } = explain(error);
+  const lines = Object.entries({ ...headers, connection: "close" }).map(([name, value]) => `${name}: ${value}`);
+  connection.resume().end([`HTTP/1.1 ${status} ${STATUS_CODES[status]}`, ...lines, "", body].join("\r\n"));
+}
+
+/** The first byte that a connection sends, which stays there to be read. */
+async function peek(connection: Duplex): Promise<number | undefined> {
+  const signal = closing(connection);
+  if (connection.readableLength === 0) await once(connection, "readable", { signal });
+  const first: Buffer | null = connection.read();
+  if (!first) throw new Refusal(400, "The tunnel was closed before a request.");
+  connection.unshift(first);
+  return first[0];
+}
+
+async function tunnel(target: Target, client: Duplex, greeting: string, rules: Rules): Promise<void> {
   const signal = closing(client);
   const route = await findRoute("https", target, rules);
   signal.throwIfAborted();
@@ -83,27 +164,26 @@ async function tunnel(authority: string, client: Duplex, rules: Rules): Promise<
     remote = connect({ ...target, ...route, signal, allowHalfOpen: true, noDelay: true });
     await once(remote, "connect");
   }
-  client.write("HTTP/1.1 200 Connection established\r\n\r\n");
+  client.write(greeting);
   splice(client, remote);
 }
 
-async function forward(request: IncomingMessage, response: ServerResponse, rules: Rules): Promise<void> {
-  const { method, url: text = "" } = request;
-  if (!/^http:\/\//i.test(text) || !URL.canParse(text)) {
-    throw new Refusal(400, "This is a proxy. Ask it for a whole http:// URL, or use CONNECT.");
-  }
-  // The operator's proxy would echo the request, with its password in it.
-  if (method === "TRACE") throw new Refusal(405, "TRACE is not passed on.");
-  const url = new URL(text);
-  const target = parseTarget(url.hostname, Number(url.port || 80));
-  const signal = closing(request.socket);
+interface Exchange {
+  readonly url: URL;
+  readonly target: Target;
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly signal: AbortSignal;
+}
+
+async function forward({ url, target, request, response, signal }: Exchange, rules: Rules): Promise<void> {
   const route = await findRoute("http", target, rules);
   signal.throwIfAborted();
 
   // The sandbox's own Host header could name another site on the same server.
   const host = bracketed(target.host) + (url.port && `:${url.port}`);
   const path = url.pathname + url.search;
-  const options = { method, headers: { ...endToEnd(request.headers), host }, signal };
+  const options = { method: request.method, headers: { ...endToEnd(request.headers), host }, signal };
   const outgoing =
     "proxy" in route
       ? requestThrough(route.proxy, { ...options, path: `http://${host}${path}` })
@@ -121,9 +201,12 @@ async function forward(request: IncomingMessage, response: ServerResponse, rules
 
 /** The policy comes first, because a DNS query is itself a message to whoever owns the name. */
 async function findRoute(scheme: "http" | "https", target: Target, { egress, env }: Rules): Promise<Route> {
-  const { host } = target;
-  if (!egress.admits(host)) throw new Refusal(403, `The network permission does not allow ${host}.`);
+  checkAdmitted(target, egress);
   return guardedRoute(scheme, target, { env, private: egress.private });
+}
+
+function checkAdmitted({ host }: Target, egress: Egress): void {
+  if (!egress.admits(host)) throw new Refusal(403, `The network permission does not allow ${host}.`);
 }
 
 function parseTarget(text: string, port: number): Target {
@@ -140,14 +223,10 @@ function answerTo(request: ClientRequest): Promise<IncomingMessage> {
 }
 
 /** Nothing that a connection opened outlives it. */
-function closing(client: Duplex): AbortSignal {
+function closing(client: Duplex | ServerResponse): AbortSignal {
   const closed = new AbortController();
   client.on("close", () => closed.abort());
   return closed.signal;
-}
-
-function proxyFailure(status: number): Refusal {
-  return new Refusal(502, `The operator's proxy answered with status ${status}.`);
 }
 
 function explain(error: NodeJS.ErrnoException): { status: number; headers: Record<string, string>; body: string } {
@@ -155,11 +234,7 @@ function explain(error: NodeJS.ErrnoException): { status: number; headers: Recor
   // The system's own message would give away addresses on the operator's network.
   const body = `Countersign: ${error.code ? `The connection failed (${error.code}).` : error.message}\n`;
   const length = `${Buffer.byteLength(body)}`;
-  return { status, body, headers: { "content-type": "text/plain", "content-length": length, connection: "close" } };
-}
-
-function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
+  return { status, body, headers: { "content-type": "text/plain", "content-length": length } };
 }
 
 function bracketed(host: string): string {

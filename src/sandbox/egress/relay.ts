@@ -1,16 +1,18 @@
 import { readFile } from "node:fs/promises";
-import type { Duplex } from "node:stream";
 import { z } from "zod";
 import type { HostProcess } from "../host-process.ts";
 import {
   Channel,
+  CLIENTS,
   type EgressSettings,
   type Frame,
   MAX_CHUNK_BYTES,
   NOTIFICATIONS,
   OPEN_EGRESS,
+  type Opening,
 } from "../protocol/wire.ts";
 import type { Egress, EngineName } from "../sandbox.ts";
+import type { Gate, Rules } from "./gate.ts";
 
 export const MAX_CONNECTIONS = 256;
 
@@ -21,7 +23,13 @@ const MAX_UNSENT_FRAMES = 8 * MAX_CONNECTIONS;
 const PORT = 30_128;
 
 const frameSchema = z.discriminatedUnion("kind", [
-  z.object({ id: z.int(), kind: z.enum(["open", "ack", "end", "reset"]) }),
+  z.object({
+    id: z.int(),
+    kind: z.literal("open"),
+    client: z.enum(CLIENTS).optional(),
+    authority: z.string().optional(),
+  }),
+  z.object({ id: z.int(), kind: z.enum(["ack", "end", "reset"]) }),
   z.object({ id: z.int(), kind: z.literal("data"), base64: z.string().max(4 * Math.ceil(MAX_CHUNK_BYTES / 3)) }),
 ]);
 
@@ -31,7 +39,8 @@ export class Relay {
   readonly #egress: Egress;
   readonly #env: NodeJS.ProcessEnv;
   readonly #channels = new Map<number, Channel>();
-  #gate: Promise<(client: Duplex) => void> | undefined;
+  #readOnly: Rules["readOnly"];
+  #gate: Promise<Gate> | undefined;
   #unsent = 0;
 
   constructor(host: HostProcess, egress: Egress, env: NodeJS.ProcessEnv) {
@@ -47,11 +56,20 @@ export class Relay {
 
   /** Has the tool host listen, and point later commands at its port. */
   async open(engine: EngineName): Promise<void> {
+    const [access, certificates] = await Promise.all([
+      this.#egress.readOnly,
+      extraCertificates(this.#env.NODE_EXTRA_CA_CERTS),
+    ]);
+    if (access && access.routes.length > 0) {
+      const authority = await (await import("./authority.ts")).createAuthority();
+      this.#readOnly = { ...access, authority, certificates, gone: this.#host.gone };
+    }
     const settings: EgressSettings = {
       port: engine === "none" ? undefined : PORT,
       // Without isolation, localhost is the worker's machine, which the gate guards like any private address.
       direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0"],
-      certificates: await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS),
+      certificates: [certificates, this.#readOnly?.authority.certificate].filter(Boolean).join("\n"),
+      tools: access?.tools,
     };
     await this.#host.connection.sendRequest(OPEN_EGRESS, settings);
   }
@@ -64,11 +82,11 @@ export class Relay {
     const channel = this.#channels.get(frame.id);
     if (channel) return channel.destroyed || channel.receive(frame);
     // Any other frame was on its way when its connection was dropped.
-    if (frame.kind === "open") this.#accept(frame.id);
+    if (frame.kind === "open") this.#accept(frame.id, frame);
     return true;
   }
 
-  #accept(id: number): void {
+  #accept(id: number, opening: Opening): void {
     const channel = new Channel(id, (frame) => void this.#send(frame));
     if (this.#channels.size >= MAX_CONNECTIONS) {
       channel.destroy();
@@ -76,9 +94,11 @@ export class Relay {
     }
     this.#channels.set(id, channel);
     channel.on("close", () => this.#channels.delete(id));
-    this.#gate ??= import("./gate.ts").then(({ createGate }) => createGate({ egress: this.#egress, env: this.#env }));
+    this.#gate ??= import("./gate.ts").then(({ createGate }) =>
+      createGate({ egress: this.#egress, env: this.#env, readOnly: this.#readOnly }),
+    );
     this.#gate
-      .then((serve) => channel.destroyed || serve(channel))
+      .then((serve) => channel.destroyed || serve(channel, opening))
       .catch((error: Error) => this.#host.abandon(`its egress gate failed: ${error.message}`));
   }
 

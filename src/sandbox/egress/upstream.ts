@@ -1,8 +1,16 @@
-import { type ClientRequest, request as httpRequest, type OutgoingHttpHeaders } from "node:http";
+import {
+  type ClientRequest,
+  request as httpRequest,
+  type IncomingHttpHeaders,
+  type OutgoingHttpHeaders,
+} from "node:http";
 import { request as httpsRequest } from "node:https";
 import { BlockList, isIP } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
 import { addRange, family, normalHost } from "./addresses.ts";
+import { Refusal } from "./read-only.ts";
+
+const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|upgrade|expect|max-forwards)$/;
 
 export interface Target {
   readonly host: string;
@@ -43,6 +51,14 @@ export function requestThrough(
 export function proxyLogin({ username, password }: URL): string | undefined {
   if (!username && !password) return undefined;
   return `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}`;
+}
+
+export function proxyFailure(status: number): Refusal {
+  return new Refusal(502, `The operator's proxy answered with status ${status}.`);
+}
+
+export function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
 }
 
 /** An entry of NO_PROXY is `*`, a range, or an address or domain with an optional port. */

@@ -1,4 +1,5 @@
 // Requests that the worker makes for the model. They pass the same address guard and proxy as a sandbox's.
+import type { SecureContext } from "node:tls";
 import type { Dispatcher } from "undici";
 import { normalHost } from "./addresses.ts";
 import { PrivateAddressError } from "./lookup.ts";
@@ -57,16 +58,22 @@ export function describeFailure(error: unknown): string {
   return cause ? describeFailure(cause) : "The connection failed.";
 }
 
-async function dispatcherFor(url: URL, network: Network): Promise<Dispatcher> {
+/** For the origin of `url` alone. Without `secureContext`, it trusts what the worker does. */
+export async function dispatcherFor(url: URL, network: Network, secureContext?: SecureContext): Promise<Dispatcher> {
   const { Agent, ProxyAgent } = await import("./undici.ts");
   const scheme = url.protocol.slice(0, -1);
   const host = normalHost(url.hostname);
   if (!host || (scheme !== "http" && scheme !== "https")) throw new WebError("Only HTTP and HTTPS are spoken.");
   const port = Number(url.port || (scheme === "https" ? 443 : 80));
   const route = await guardedRoute(scheme, { host, port }, network);
-  if ("lookup" in route) return new Agent({ connect: route });
+  if ("lookup" in route) return new Agent({ connect: { ...route, secureContext } });
   // Most proxies open tunnels to port 443 only, so plain HTTP is forwarded.
-  return new ProxyAgent({ uri: route.proxy.origin, token: proxyLogin(route.proxy), proxyTunnel: false });
+  return new ProxyAgent({
+    uri: route.proxy.origin,
+    token: proxyLogin(route.proxy),
+    proxyTunnel: false,
+    requestTls: { secureContext },
+  });
 }
 
 function sizeLimit(): TransformStream<Uint8Array, Uint8Array> {

@@ -29,12 +29,42 @@ export interface Call<P> {
 export const OPEN_EGRESS = "egress.open";
 
 export interface EgressSettings {
-  /** Where the way out listens. Any free port, if absent. */
+  /** The first of the ports where the way out listens, one for each of `CLIENTS`. Any free ones, if absent. */
   readonly port?: number;
   /** Hosts that programs should reach without the gate. */
   readonly direct: readonly string[];
   /** PEM, to be trusted beside the usual roots. May be empty. */
   readonly certificates: string;
+  readonly tools?: ToolSettings;
+}
+
+/** Each kind of program is pointed at a port of its own. That only sorts their requests: any program can use any. */
+export const CLIENTS = ["other", "jvm", "git"] as const;
+export type Client = (typeof CLIENTS)[number];
+
+/** What points package managers and git at the gate's read-only routes. It holds no secret. */
+export interface ToolSettings {
+  readonly variables?: Readonly<Record<string, string>>;
+  /** Text to add to files, by their paths from the home. */
+  readonly files?: Readonly<Record<string, string>>;
+  /** Shell commands, run in the home, for settings that build on a program's own defaults. They may fail. */
+  readonly commands?: readonly string[];
+  /** Origins whose git requests go to git's own port. */
+  readonly gitOrigins?: readonly string[];
+  /** Routes on the worker's loopback. Programs use no proxy for those, so the same port here leads to the gate. */
+  readonly forwards?: readonly Forward[];
+}
+
+export interface Forward {
+  readonly host: string;
+  readonly port: number;
+  readonly client: Client;
+}
+
+/** Whose a new connection is. With `authority`, it is as if it had begun with CONNECT for that host and port. */
+export interface Opening {
+  readonly client?: Client;
+  readonly authority?: string;
 }
 
 /** What the tool host may send unasked. */
@@ -48,7 +78,8 @@ export const MAX_CHUNK_BYTES = 2 ** 16;
  * `end` finishes one direction and `reset` drops both.
  */
 export type Frame =
-  | { readonly id: number; readonly kind: "open" | "ack" | "end" | "reset" }
+  | ({ readonly id: number; readonly kind: "open" } & Opening)
+  | { readonly id: number; readonly kind: "ack" | "end" | "reset" }
   | { readonly id: number; readonly kind: "data"; readonly base64: string };
 
 /** One end of one connection. */
