@@ -46,6 +46,21 @@ const SHAPES: readonly RegExp[] = [
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:(?:\\[nr]|[^A-Za-z]){1,16}?[A-Za-z0-9+/=]{16,}){1,200}/g,
 ];
 
+/** What a manual writes in the place of a key's random part. The short words count only when they stand alone. */
+const FILLER =
+  /x{8,}|0{8,}|example|placeholder|changeme|redacted|your(?:api)?(?:token|key)|(?<![a-z\d])(?:your|here)(?![a-z\d])/gi;
+
+/** The random part of an AWS key's id, which is the shortest, has sixteen characters. */
+const RANDOM_PART = /[A-Za-z0-9+/]{16}/;
+
+/** Whether filler has taken the place of the random part. A real key with such a word beside it is still a key. */
+function isPlaceholder(found: string): boolean {
+  const [head = "", ...rest] = found.split(FILLER);
+  if (rest.length === 0) return false;
+  if (/[A-Z]/.test(head) && SHAPES.some((shape) => head.search(shape) >= 0)) return false;
+  return [head, ...rest].every((part) => !RANDOM_PART.test(part));
+}
+
 /** Masks the given values, in their usual encodings, and whatever has the shape of a well-known credential. */
 export function createRedactor(secrets: readonly string[]): Redactor {
   const known = secrets.map((secret) => secret.trim()).filter((secret) => secret.length >= MIN_SECRET_LENGTH);
@@ -55,11 +70,13 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   // Compiling the patterns of one private key takes seconds, so each waits until its characters have been seen.
   function matches(value: string): RegExpExecArray[] {
     const joined = encoded.length > 0 ? oneAlphabet(value.replace(WRAPS, "")) : "";
+    const all = (patterns: readonly RegExp[]): RegExpExecArray[] =>
+      patterns.flatMap((pattern) => [...value.matchAll(pattern)]);
     return [
-      ...SHAPES.filter((shape) => value.search(shape) >= 0),
-      ...literals.filter((literal) => value.includes(literal)).map(literalPattern),
-      ...encoded.filter(({ sign }) => joined.includes(sign)).map(({ pattern }) => pattern),
-    ].flatMap((pattern) => [...value.matchAll(pattern)]);
+      ...all(SHAPES.filter((shape) => value.search(shape) >= 0)).filter(([found]) => !isPlaceholder(found)),
+      ...all(literals.filter((literal) => value.includes(literal)).map(literalPattern)),
+      ...all(encoded.filter(({ sign }) => joined.includes(sign)).map(({ pattern }) => pattern)),
+    ];
   }
 
   // Whatever shows a text drops its colour codes, which would join a secret that they split, as `grep --color` does.

@@ -1,4 +1,4 @@
-import { generateKeyPairSync } from "node:crypto";
+import { createHash, generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
 import { createRedactor } from "../../src/transcript/redact.ts";
 
@@ -47,6 +47,38 @@ test.each(["a plain sentence", `task-${"a".repeat(40)}`, 'startsWith("-----BEGIN
   "leaves %j",
   (value) => expect(text(value)).toBe(value),
 );
+
+test.each([
+  "AKIAIOSFODNN7EXAMPLE",
+  "AKIAI44QH8DHBEXAMPLE",
+  `AKIA${"X".repeat(16)}`,
+  `ghp_${"x".repeat(36)}`,
+  "ghp_yourtokenhere1234567890",
+  "xoxb-your-token-here",
+  "xoxb-your-slack-bot-token-here",
+  `xoxb-1234567890-1234567890-${"0".repeat(24)}`,
+  "sk-ant-api03-YOUR_API_KEY_GOES_HERE",
+  "github_pat_your_personal_access_token",
+  `AIzaSy${"X".repeat(33)}`,
+  `-----BEGIN PRIVATE KEY-----\n${"X".repeat(64)}\n-----END PRIVATE KEY-----`,
+])("leaves the placeholder %j, unless it is one of the server's own values", (value) => {
+  expect(text(value)).toBe(value);
+  expect(createRedactor([value]).text(value)).toBe("[redacted]");
+});
+
+test("a random key is no placeholder, whatever words stand beside it", () => {
+  for (let seed = 0; seed < 2000; seed++) {
+    const random = createHash("sha512").update(String(seed)).digest("base64url");
+    const letters = random.replace(/[-_]/g, "");
+    const keys = [
+      `glpat-${random.slice(0, 20)}`,
+      `ghp_${letters.slice(0, 36)}`,
+      `AKIA${letters.slice(0, 16).toUpperCase()}`,
+    ];
+    const word = ["", "-example", "_your_key_here", "xxxxxxxx"][seed % 4];
+    for (const key of keys) expect(text(key + word)).not.toContain(key);
+  }
+});
 
 test.each(["-----BEGIN PRIVATE KEY-----\n", "sk-", "ghp_", "dummy "])("gets through a megabyte of %j", (unit) => {
   const value = unit.repeat(1_000_000 / unit.length);
