@@ -57,7 +57,9 @@ const RANDOM_PART = /[A-Za-z0-9+/]{16}/;
 function isPlaceholder(found: string): boolean {
   const [head = "", ...rest] = found.split(FILLER);
   if (rest.length === 0) return false;
-  if (/[A-Z]/.test(head) && SHAPES.some((shape) => head.search(shape) >= 0)) return false;
+  // A key's own last characters can pass for the start of the filler.
+  const key = found.slice(0, head.length + 3);
+  if (/[A-Z]/.test(head) && SHAPES.some((shape) => key.search(shape) >= 0)) return false;
   return [head, ...rest].every((part) => !RANDOM_PART.test(part));
 }
 
