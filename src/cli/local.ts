@@ -30,11 +30,10 @@ export interface Local {
 export async function openLocal(options: LocalOptions, env: NodeJS.ProcessEnv): Promise<Local> {
   const { folder, operator, config } = await openCheckout(options, env);
   requireAgent(config, options.agent, "primary");
-  const refusal = await imageRefusal(config.limits.images, config.image);
+  const image = config.fallbackImage;
+  const refusal = await imageRefusal(config.limits.images, image);
   if (refusal) asUsageError(new Error(refusal));
-  const engine = await selectEngine(engineChoice(options.sandbox, env), { image: config.image, env }).catch(
-    asUsageError,
-  );
+  const engine = await selectEngine(engineChoice(options.sandbox, env), { image, env }).catch(asUsageError);
   // A model that was named on the command line is the operator's own choice.
   const fallback = options.model ?? operatorDefaults(operator).model;
   return {

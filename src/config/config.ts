@@ -8,15 +8,18 @@ import type {
   SkillConfig,
 } from "./definitions.ts";
 import type { PluginsConfig } from "./plugins.ts";
+import type { Recipe } from "./schema/environment.ts";
 import type { ProgramsConfig } from "./schema/languages.ts";
 import type { McpConfig } from "./schema/mcp.ts";
 
-/** Every layer, resolved. */
-export interface Config {
+/** Every layer, resolved. A run takes the keys of `Recipe` from its `Environment`, which infers those that are not set. */
+export interface Config extends Recipe {
   /** `provider/model`. */
   readonly model?: string;
-  readonly image: string;
-  readonly setup: readonly string[];
+  /** For a sandbox that has no environment, or cannot have the inferred one. */
+  readonly fallbackImage: string;
+  /** Where each key of `Recipe` is set, if it is. */
+  readonly sources: Sources;
   /** `files` are globs that mark what `setup` depends on, beside lockfiles and what it is seen to read. */
   readonly setupCache: { readonly enabled: boolean; readonly files: readonly string[] };
   readonly budget: Budget;
@@ -29,8 +32,6 @@ export interface Config {
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
   /** The labels and the logins that hand a thread to the agent, in lower case. */
   readonly triggers: { readonly label: readonly string[]; readonly assignee: readonly string[] };
-  /** The commands that must pass on a change. */
-  readonly verify: readonly string[];
   /** `tests` are globs that mark test files. */
   readonly proof: { readonly repairs: number; readonly tests: readonly string[] };
   readonly triage: {
@@ -95,6 +96,8 @@ export interface Config {
   /** What `{env:…}` gave in the operator's own file, to be redacted. */
   readonly secrets: readonly string[];
 }
+
+export type Sources = Readonly<Partial<Record<keyof Recipe, string>>>;
 
 export interface Instruction {
   readonly path: string;

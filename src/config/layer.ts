@@ -1,5 +1,6 @@
 import type { Rule } from "../permission/rule.ts";
 import type { AgentChange } from "./agents.ts";
+import type { Sources } from "./config.ts";
 import type { CommandConfig } from "./definitions.ts";
 import type { LayerRule } from "./rules/tool-switches.ts";
 import { joinServers } from "./schema/mcp.ts";
@@ -8,6 +9,7 @@ import type { Settings } from "./schema/settings.ts";
 /** What one source of configuration says. */
 export interface Layer {
   readonly settings: Omit<Settings, "permission" | "agent" | "command">;
+  readonly sources: Sources;
   readonly rules: readonly LayerRule[];
   /** The rules of `limits.permission`. */
   readonly ceiling: readonly Rule[];
@@ -23,6 +25,7 @@ export interface Layer {
 
 export const EMPTY_LAYER: Layer = {
   settings: {},
+  sources: {},
   rules: [],
   ceiling: [],
   agents: [],
@@ -40,6 +43,8 @@ export function joinLayers(layers: readonly Layer[]): Layer {
     settings: {
       ...overlay(settings),
       budget: overlay(settings.map(({ budget }) => budget ?? {})),
+      resources: overlay(settings.map(({ resources }) => resources ?? {})),
+      variables: overlay(settings.map(({ variables }) => variables ?? {})) as Settings["variables"],
       asks: overlay(settings.map(({ asks }) => asks ?? {})),
       triggers: overlay(settings.map(({ triggers }) => triggers ?? {})),
       publish: overlay(settings.map(({ publish }) => publish ?? {})),
@@ -59,6 +64,7 @@ export function joinLayers(layers: readonly Layer[]): Layer {
       plugin: settings.flatMap(({ plugin }) => plugin ?? []),
       skills: { paths: settings.flatMap(({ skills }) => skills?.paths ?? []) },
     },
+    sources: overlay(layers.map((layer) => layer.sources)),
     rules: layers.flatMap((layer) => layer.rules),
     ceiling: layers.flatMap((layer) => layer.ceiling),
     agents: layers.flatMap((layer) => layer.agents),

@@ -9,10 +9,9 @@ import { loadSkills, markdownLayer } from "./markdown.ts";
 import { findPlugins } from "./plugins.ts";
 import { ConfigError } from "./problems.ts";
 import { expand, repositorySources, type Sources } from "./references.ts";
-import { commandsOf, withDefaults } from "./resolve.ts";
+import { commandsOf, imageOf, withDefaults } from "./resolve.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
 import { leakedReferences, mcpSecrets } from "./schema/mcp.ts";
-import { DEFAULTS } from "./schema/settings.ts";
 import { layerFromTree, layerFromValue } from "./strict.ts";
 
 export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
@@ -62,6 +61,7 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
   return {
     config: {
       ...withDefaults(layer),
+      fallbackImage: imageOf(typeof layer.settings.image === "string" ? layer : (options.operator ?? layer)),
       instructions,
       instructionsFor,
       skills,
@@ -115,8 +115,8 @@ export function parseOwner(file: SourceFile, { variables }: Layer): Promise<Laye
 }
 
 /** What a repository with no configuration would run with, for checks at start-up. */
-export function operatorDefaults({ settings }: Layer): { model?: string; image: string } {
-  return { model: settings.model ?? undefined, image: settings.image ?? DEFAULTS.image };
+export function operatorDefaults(operator: Layer): { model?: string; image: string } {
+  return { model: operator.settings.model ?? undefined, image: imageOf(operator) };
 }
 
 async function readLayers({ operator, owner, files }: LoadOptions): Promise<{ inherited: Layer; own: Layer }> {

@@ -5,6 +5,7 @@ import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
 import { type Layer, present } from "./layer.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
+import { DEFAULT_RECIPE, type Recipe, type Resources } from "./schema/environment.ts";
 import { programsOf } from "./schema/languages.ts";
 import { mcpOf } from "./schema/mcp.ts";
 import { DEFAULTS } from "./schema/settings.ts";
@@ -16,11 +17,12 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
   const { settings, rules, ceiling, secrets } = layer;
   const { compaction, tool_output, search } = settings;
   const agents = resolveAgents(layer.agents, rules);
-  const { model, image, setup, budget, approvers, asks, publish, egress, limits, transcript } = settings;
+  const { model, budget, approvers, asks, publish, egress, limits, transcript } = settings;
   return {
     model: model ?? undefined,
-    image: image ?? DEFAULTS.image,
-    setup: setup ?? DEFAULTS.setup,
+    ...recipeOf(layer),
+    sources: layer.sources,
+    fallbackImage: imageOf(layer),
     setupCache: { ...DEFAULTS.setup_cache, ...present(settings.setup_cache ?? {}) },
     budget: capped({ ...DEFAULTS.budget, ...present(budget ?? {}) }, layer),
     permission: settleSwitches(rules),
@@ -30,7 +32,6 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       expireAfterMs: asks?.expire_after ?? ms(DEFAULTS.asks.expire_after),
     },
     triggers: triggersOf(layer),
-    verify: settings.verify ?? [],
     proof: { ...DEFAULTS.proof, ...present(settings.proof ?? {}) },
     ...automationOf(layer),
     commit: { ...DEFAULTS.commit, ...present(settings.commit ?? {}) },
@@ -78,6 +79,22 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       : undefined,
     secrets,
   };
+}
+
+function recipeOf({ settings }: Layer): Recipe {
+  const { image, toolchains, packages, variables, services, setup, start, verify, limits } = settings;
+  const wanted = { ...DEFAULT_RECIPE.resources, ...present(settings.resources ?? {}) };
+  const held = (key: keyof Resources): number => Math.min(wanted[key], limits?.resources?.[key] ?? Infinity);
+  return {
+    ...DEFAULT_RECIPE,
+    ...present({ image, toolchains, packages, variables, services, setup, start, verify }),
+    resources: { memory: held("memory"), cpus: held("cpus"), disk: held("disk") },
+  };
+}
+
+/** The image that the layer names, or else the default. */
+export function imageOf({ settings: { image } }: Layer): string {
+  return typeof image === "string" ? image : DEFAULT_RECIPE.image;
 }
 
 function capped(wanted: Budget, { settings: { limits } }: Layer): Budget {

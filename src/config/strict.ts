@@ -3,6 +3,7 @@ import { isMapping, type Located } from "./formats/located.ts";
 import { EMPTY_LAYER, type Layer, present } from "./layer.ts";
 import { ConfigError, describeProblem, quote } from "./problems.ts";
 import { readRules } from "./rules/read.ts";
+import { RECIPE_KEYS } from "./schema/environment.ts";
 import { misplacedServers } from "./schema/mcp.ts";
 import { OPERATOR_KEYS, settingsSchema } from "./schema/settings.ts";
 
@@ -42,6 +43,9 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
   return {
     ...EMPTY_LAYER,
     settings,
+    sources: Object.fromEntries(
+      RECIPE_KEYS.filter((key) => settings[key] != null).map((key) => [key, `${file}:${root.children.get(key)?.line}`]),
+    ),
     rules: own.rules,
     ceiling: ceiling.rules,
     agents: agents.map(({ change }) => change),
@@ -55,7 +59,8 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
 /** A layer of one setting, from the variable or option called `source`. A blank value sets nothing. */
 export function layerFromValue(source: string, key: "model" | "image" | "default_agent", value = ""): Layer {
   const parsed = settingsSchema.safeParse(value.trim() ? { [key]: value } : {});
-  if (parsed.success) return { ...EMPTY_LAYER, settings: parsed.data };
+  if (parsed.success)
+    return { ...EMPTY_LAYER, settings: parsed.data, sources: parsed.data.image ? { image: source } : {} };
   throw new ConfigError(
     parsed.error.issues.map(({ message }) => ({ file: source, message: `It cannot be ${quote(value)}. ${message}` })),
   );

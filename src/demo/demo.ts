@@ -5,7 +5,7 @@ import { createPatch } from "diff";
 import { EXIT } from "../cli/exit.ts";
 import { engineChoice } from "../cli/operator.ts";
 import { printable } from "../cli/terminal.ts";
-import { DEFAULT_IMAGE } from "../config/schema/settings.ts";
+import { DEFAULT_IMAGE } from "../config/schema/environment.ts";
 import { TRANSCRIPT_BRANCH } from "../run/publish/branches.ts";
 import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { EngineName } from "../sandbox/sandbox.ts";

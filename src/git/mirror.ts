@@ -58,10 +58,20 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     stage: async (folder) => createStage(await borrowing(await initBare(folder, env)), remote),
     shelf: async (folder) => createShelf(await initBare(folder, env), remote),
 
-    async checkout(commit, folder) {
+    async checkout(commit, folder, change) {
       const inFolder = ["-C", resolve(folder)];
       const workspace = await borrowing(await init(resolve(folder, ".git"), env));
-      await workspace.run([...inFolder, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", hash(commit)]);
+      if (change) await workspace.run(["unpack-objects", "-q"], { input: change.pack });
+      const author = { name: "Countersign", email: "countersign@localhost", date: new Date() };
+      const head = change
+        ? await createStage(workspace, remote).commit({
+            tree: change.tree,
+            parents: [commit],
+            message: "Make the change",
+            author,
+          })
+        : commit;
+      await workspace.run([...inFolder, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", hash(head)]);
     },
   };
 }

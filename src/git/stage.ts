@@ -1,5 +1,6 @@
 import { EMPTY_TREE, hash, type Repository } from "./command.ts";
 import { checkListing, editTree, listEdits, partOfChange, readVersions, treeOf } from "./edits.ts";
+import { fileVersions } from "./files.ts";
 import { newObjects, packTrees } from "./objects.ts";
 import { push, type Remote } from "./remote.ts";
 import type { Author, Change, Stage } from "./types.ts";
@@ -95,6 +96,7 @@ export function createStage(repository: Repository, remote: Remote): Stage {
       );
     },
 
+    versions: (tree) => fileVersions(repository, tree),
     push: (id, branch) => push(repository, remote, id, branch),
   };
 }

@@ -15,8 +15,8 @@ export interface Mirror {
   diff(base: string, head: string, maxBytes: number): Promise<string>;
   /** The same change, parsed. Every file is listed, though not every file has its hunks. */
   pullDiff(base: string, head: string): Promise<ChangedFile[]>;
-  /** Makes a workspace at `commit`. It has no remote, hooks, submodule or LFS content. */
-  checkout(commit: string, folder: string): Promise<void>;
+  /** Makes a workspace at `commit`. It has no remote, hooks, submodule or LFS content. A change becomes one more commit. */
+  checkout(commit: string, folder: string, change?: { tree: string; pack: Uint8Array }): Promise<void>;
   /** Makes a run's own repository in `folder`, so that nothing from a sandbox enters the mirror. */
   stage(folder: string): Promise<Stage>;
   /** Makes a repository in `folder` for data that the remote keeps beside its branches. */
@@ -58,6 +58,8 @@ export interface CommitFiles {
 export interface Stage {
   /** Adds a sandbox's objects, with git's strict checks. */
   importPack(pack: Uint8Array): Promise<void>;
+  /** As `Mirror.versions`. */
+  versions(tree: string): Promise<Map<string, string>>;
   changes(from: string, to: string): Promise<Change[]>;
   /** Every path that differs, without reading any content. A rename is a deletion and an addition. */
   edits(from: string, to: string): Promise<Edit[]>;

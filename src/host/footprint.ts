@@ -13,10 +13,15 @@ import {
 } from "node:fs";
 import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { WORD } from "../sandbox/protocol/constants.ts";
 import type { Inputs } from "../sandbox/protocol/setup.ts";
 
 /** The clock that stamps files moves in steps of up to 10 ms. */
 const TICK_MS = 15;
+
+/** A larger file is data, and a lockfile names only the files of other projects. */
+const MAX_SCRIPT_BYTES = 2 ** 20;
+const LOCKFILE = /[.-]lock(?:\.\w+)?$|\.sum$/;
 
 const bytes = (path: string): Buffer => Buffer.from(path, "latin1");
 const statOf = (path: string): Stats | undefined => lstatSync(bytes(path), { throwIfNoEntry: false });
@@ -51,9 +56,9 @@ export async function takeBaseline(root: string, scratch: string): Promise<Basel
 }
 
 /** Throws where files alone could not bring another sandbox to this state. It must come before `outputsOf`. */
-export async function inputsOf({ root, checkout, processes: before }: Baseline): Promise<Inputs> {
+export async function inputsOf({ root, checkout, processes: before }: Baseline, commands: string): Promise<Inputs> {
   if (processes().some((id) => !before.has(id))) throw new Error("it left a process running");
-  const inputs: Inputs = { files: [], folders: [], made: [], commit: false };
+  const inputs: Inputs = { files: [], folders: [], made: [], words: [], commit: false };
   for (const [path, then] of checkout) {
     const name = relative(root, path) || ".";
     const now = statOf(path);
@@ -68,8 +73,22 @@ export async function inputsOf({ root, checkout, processes: before }: Baseline):
       for (const child of children) if (!checkout.has(join(path, child))) inputs.made.push(join(name, child));
     } else if (read || changed || then.isSymbolicLink()) inputs.files.push(name);
   }
+  inputs.words = wordsOf(
+    commands,
+    inputs.files.map((name) => join(root, name)),
+  );
   inputs.commit ||= !(await recordsReads(root));
   return inputs;
+}
+
+function wordsOf(commands: string, files: readonly string[]): string[] {
+  const words = new Set(commands.match(WORD));
+  for (const path of files) {
+    const stats = statOf(path);
+    if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES || LOCKFILE.test(path)) continue;
+    for (const word of readFileSync(bytes(path), "latin1").match(WORD) ?? []) words.add(word);
+  }
+  return [...words];
 }
 
 /** Every path that has changed, parents first: installers also write to the home, and to the image's open folders. */

@@ -22,9 +22,9 @@ export const setupHandlers: Handlers<keyof SetupParams> = {
     return {};
   },
 
-  async "setup.pack"({ maxBytes }) {
+  async "setup.pack"({ maxBytes, commands }) {
     if (!baseline) throw new Error("it was not watched");
-    const inputs = await inputsOf(baseline);
+    const inputs = await inputsOf(baseline, commands);
     const { paths, size } = outputsOf(baseline);
     if (size > maxBytes) throw new Error(`it wrote more than ${maxBytes / 2 ** 20} MiB`);
     packing = startTar(["--create", "--format=posix", "--no-recursion", "--null", "--files-from=-"]);

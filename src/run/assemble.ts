@@ -1,16 +1,15 @@
 import type { Crew } from "../agent/agent.ts";
-import { judge } from "../agent/ask.ts";
 import { Checkpoints } from "../agent/checkpoints.ts";
-import { Doorman } from "../agent/doorman.ts";
 import { policyOf } from "../agent/natures.ts";
 import { openExtensions } from "../extensions/open.ts";
 import type { Policy } from "../permission/rule.ts";
-import type { Engine, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
+import type { Engine } from "../sandbox/sandbox.ts";
 import { searchTools } from "../tools/search.ts";
 import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
 import type { Workshop } from "./job.ts";
 import type { Lease } from "./ports.ts";
+import type { Workspace } from "./sandbox.ts";
 import { dailyStop } from "./settings/limits.ts";
 
 const MAX_WARNINGS = 50;
@@ -23,9 +22,13 @@ export interface Parts
   readonly lease?: Pick<Lease, "leaving">;
 }
 
-export interface Place extends Pick<SandboxSpec, "workspace" | "inPlace" | "readOnly" | "borrowed" | "lifetimeMs"> {
+interface AssembleOptions {
   /** What the workspace was checked out at. Absent where nothing of it will be published. */
   readonly commit?: string;
+  /** Set for a person's own checkout. */
+  readonly inPlace?: boolean;
+  /** The tools that run in the worker. */
+  readonly tools?: readonly Tool[];
 }
 
 /** The rules of the run's primary agent, which are also those that its changes are published under. */
@@ -33,22 +36,17 @@ export function primaryPolicy({ config, run, engine }: Pick<Parts, "config" | "r
   return policyOf(config, run.chosen?.agent ?? config.defaultAgent, { sandboxed: engine.name !== "none" });
 }
 
-/** Starts a sandbox, and gathers around it what a run's agents share. */
+/** Gathers around a workspace what a run's agents share. Closing the result closes the workspace. */
 export function assemble(
   parts: Parts,
-  { commit, ...place }: Place,
-  tools: readonly Tool[] = [],
+  workspace: Workspace,
+  { commit, inPlace, tools = [] }: AssembleOptions = {},
 ): Crew & { close(): Promise<void> } {
   const { session, run, config, openModel, asker, signal, engine } = parts;
-  const policy = primaryPolicy(parts);
-  const doorman = new Doorman((need) => judge({ policy, session, run }, need));
-  const egress = { admits: (host: string) => doorman.admits(host), private: config.egress.private };
-  const spec: SandboxSpec = { ...place, image: config.image, label: run.id, egress };
-  const sandbox = engine.start(spec);
-  let readOnly: Sandbox | undefined;
+  const { sandbox, doorman } = workspace;
   // On a server the checkpoints are the work itself, so `snapshot: false` cannot switch them off there.
   const checkpoints =
-    commit || (config.snapshot && place.inPlace) ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
+    commit || (config.snapshot && inPlace) ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
   const web = engine.web(config.egress.private);
   const extensions = openExtensions({ config, web, signal, warn: warner(parts) });
 
@@ -68,14 +66,10 @@ export function assemble(
     outsideTools: [...tools, webfetchTool(web), ...searchTools(config.search, web)],
     extensions,
     shared: { parking: false, stepping: 0, busy: new Set() },
-    readOnlySandbox() {
-      readOnly ??= spec.readOnly ? sandbox : engine.start({ ...spec, readOnly: true });
-      return readOnly;
-    },
+    readOnlySandbox: workspace.readOnlySandbox,
     async close() {
       await Promise.allSettled([checkpoints?.saved(), ...extensions.map((extension) => extension.close())]);
-      await readOnly?.close();
-      await sandbox.close();
+      await workspace.close();
     },
   };
 }

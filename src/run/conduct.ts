@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Agent } from "../agent/agent.ts";
 import { type Asker, Parked } from "../agent/ask.ts";
@@ -14,37 +13,40 @@ import { brief } from "./briefing/brief.ts";
 import { engage } from "./engage.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
-import { HalfRestored, withoutCache } from "./setup/cache.ts";
-import { runSetup, trustedCommit } from "./setup/commands.ts";
+import { agentSetup, tellOfFailedSetup } from "./setup/agent.ts";
 import { githubTools } from "./tools/github.ts";
 import { mergeTools } from "./tools/merge-base.ts";
+import { openWorkspace } from "./workspace.ts";
 
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
 
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
 export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
-  const { session, run, config, start, mirror } = job;
+  const { session, run, config, start } = job;
   const task = run.task ?? job.request;
   const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : task.step?.agent);
   const openModel = await engage(job, chosen);
   if (run.worked) return run.worked;
 
-  // Once a sandbox has had this folder, the worker only deletes it. A repair begins with a new checkout.
-  const workspace = join(job.folder, "workspace");
-  await rm(workspace, { recursive: true, force: true, maxRetries: 3 });
-  await mirror.checkout(trustedCommit(start), workspace);
   const lifetimeMs = config.budget.minutes * 60_000 + GRACE_MS;
   const renewAt = Date.now() + lifetimeMs - GRACE_MS / 2;
-  const place = { workspace, commit: start.commit, borrowed: [mirror.objects], lifetimeMs };
   const tools = [
     ...githubTools(job.github),
     ...mergeTools(job),
     ...(task.step?.schema ? [structuredOutput(task.step.schema)] : []),
   ];
-  const crew = assemble({ ...job, openModel, asker, signal: inbox.signal }, place, tools);
+  const { signal } = inbox;
+  const workspace = await openWorkspace(job, {
+    folder: join(job.folder, "workspace"),
+    lifetimeMs,
+    signal,
+    ...agentSetup(job),
+  });
+  const crew = assemble({ ...job, openModel, asker, signal }, workspace, { commit: start.commit, tools });
 
   async function listen(agent: Agent): Promise<void> {
+    await tellOfFailedSetup(agent, workspace, job);
     for (const request of await inbox.joining()) {
       // A request's own calls must finish before the next message.
       if (agent.conversation.history.calls.length === 0) await brief(job, agent, request);
@@ -54,19 +56,16 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   }
 
   try {
-    await runSetup(crew, job);
     await crew.checkpoints?.restore();
     await recover(session, run);
     const outcome = await lead({ ...crew, listen }, async (agent) => {
+      await tellOfFailedSetup(agent, workspace, job);
       if (!run.briefed) await brief(job, agent, job.request);
     });
     await describeRun(await hire(crew, { name: chosen.agent, model: chosen.model }), outcome);
     if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });
     return outcome;
-  } catch (error) {
-    if (!(error instanceof HalfRestored)) throw error;
   } finally {
     await crew.close();
   }
-  return conduct(withoutCache(job), inbox, asker);
 }

@@ -3,7 +3,7 @@ import { operatorDefaults } from "../config/load.ts";
 import type { EventOf } from "../session/events.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
-import { imageRefusal, limitsDailySpend, modelRefusal } from "./settings/limits.ts";
+import { limitsDailySpend, modelRefusal } from "./settings/limits.ts";
 import { modelOpener } from "./settings/models.ts";
 
 /** A run that kills its worker must not go on to kill them all. */
@@ -25,8 +25,7 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
   });
   const chosen = run.chosen ?? first;
   const wanted = chosen.model ?? config.agents.get(chosen.agent)?.model ?? config.model;
-  const { models, images } = config.limits;
-  const refusal = (wanted && modelRefusal(models, wanted)) || (await imageRefusal(images, config.image));
+  const refusal = wanted && modelRefusal(config.limits.models, wanted);
   if (refusal) throw new Error(refusal);
   const model = await openModel(wanted);
   if (!run.chosen) await session.record(chosen);

@@ -2,6 +2,7 @@ import type { Config } from "../config/config.ts";
 import type { ModelConfig } from "../config/definitions.ts";
 import type { Layer } from "../config/layer.ts";
 import type { LoadOptions } from "../config/load.ts";
+import type { Environment } from "../environment/environment.ts";
 import type { Mirror } from "../git/types.ts";
 import type { OwnerFileReader } from "../github/api/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
@@ -61,4 +62,5 @@ export interface Job extends Assignment {
   readonly mirror: Mirror;
   readonly start: Start;
   readonly config: Config;
+  readonly environment: Environment;
 }

@@ -1,12 +1,18 @@
+import type { Agent } from "../agent/agent.ts";
 import { Parked } from "../agent/ask.ts";
 import { compose, findCommand } from "../agent/compose.ts";
 import { chooseAgent, lead } from "../agent/lead.ts";
+import { folderFiles } from "../config/files/folder.ts";
+import type { Environment } from "../environment/environment.ts";
+import { configuredEnvironment } from "../environment/resolve.ts";
 import type { Outcome } from "../session/events.ts";
 import type { Attachment } from "../session/messages.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
 import { assemble, type Parts } from "./assemble.ts";
 import { endRun } from "./ending.ts";
+import { openSandbox } from "./sandbox.ts";
+import { agentSetup, tellOfFailedSetup } from "./setup/agent.ts";
 
 /** A person may take days over an ask on their terminal. The sandbox still ends when this process does. */
 const LIFETIME_MS = 14 * 24 * 3_600_000;
@@ -16,6 +22,8 @@ export interface LocalTask extends Omit<Parts, "run"> {
   readonly folder: string;
   /** Absent when a parked run only has to go on. */
   readonly prompt?: string;
+  /** Without it, `setup` and `start` are the person's own to run, and nothing is inferred. */
+  readonly environment?: Environment;
   readonly enclosures?: Enclosures;
   readonly agent?: string;
   /** Who is said to have stopped the run when the signal aborts. The terminal, if absent. */
@@ -35,7 +43,7 @@ export function unfinishedIn({ run }: Session): string | undefined {
   return run?.ended ? undefined : run?.prepared?.folder;
 }
 
-/** One run on a person's own checkout: nothing is committed, and `setup` is theirs to run. No outcome means parked. */
+/** One run on a person's own checkout: nothing is committed. No outcome means parked. */
 export async function runLocally(task: LocalTask): Promise<Outcome | undefined> {
   const { session, folder, prompt, enclosures, config, engine, signal } = task;
   const resumed = await resumable(session);
@@ -49,10 +57,18 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
     folder,
   });
 
-  const crew = assemble({ ...task, run }, { workspace: folder, inPlace: true, borrowed: [], lifetimeMs: LIFETIME_MS });
+  let crew: ReturnType<typeof assemble> | undefined;
   let outcome: Outcome;
   try {
-    outcome = await lead(crew, async (agent) => {
+    const parts = { ...task, run, environment: task.environment ?? configuredEnvironment(config) };
+    const workspace = await openSandbox(
+      parts,
+      { workspace: folder, inPlace: true, borrowed: [], files: folderFiles(folder) },
+      { lifetimeMs: LIFETIME_MS, signal, ...agentSetup(parts) },
+    );
+    crew = assemble(parts, workspace, { inPlace: true });
+    const listen = (agent: Agent): Promise<void> => tellOfFailedSetup(agent, workspace, parts);
+    outcome = await lead({ ...crew, listen }, async (agent) => {
       if (!prompt) return;
       const request = resumed ? prompt : (findCommand(config, prompt) ?? prompt);
       const message = await compose(agent, request, { before: "", after: enclosures?.text ?? "" }, enclosures?.files);
@@ -64,7 +80,7 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
       ? { kind: "cancelled", by: task.by ?? "terminal" }
       : { kind: "failed", reason: (error as Error).message };
   } finally {
-    await crew.close();
+    await crew?.close();
   }
   await endRun({ session, run }, [{ type: "run.ended", outcome }, { type: "run.closed" }]);
   return outcome;

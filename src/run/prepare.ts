@@ -1,5 +1,6 @@
 import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
+import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
 import type { Mirror } from "../git/types.ts";
 import type { Repository, Thread } from "../github/types.ts";
 import type { Start } from "../session/events.ts";
@@ -22,19 +23,22 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   await mirror.ensure([start.policy, start.commit, ...(run.merge ? [run.merge.commit] : [])]);
 
   // A pull request's author controls its head, and could loosen the policy there.
+  const files = indexedFiles(mirror.files(start.policy));
   const { config, warnings } = await loadConfig({
     operator: assignment.operator,
     overrides: assignment.overrides,
     owner,
-    files: indexedFiles(mirror.files(start.policy)),
+    files,
   });
   for (const text of warnings) await notice(assignment, text);
   const ownersHome = repository.fullName.toLowerCase().endsWith("/.github");
-  return { ...assignment, repository, thread, mirror, start, config: { ...config, ownersHome } };
+  const builds = run.task?.intent !== "triage" && run.task?.intent !== "compact";
+  const environment = builds ? await resolveEnvironment(config, files) : bareEnvironment(config);
+  return { ...assignment, repository, thread, mirror, start, config: { ...config, ownersHome }, environment };
 }
 
 /** Has the receipt mention something, once, however often the run is taken up. */
-export async function notice({ run, session }: Assignment, text: string): Promise<void> {
+export async function notice({ run, session }: Pick<Assignment, "run" | "session">, text: string): Promise<void> {
   if (run.all("notice").every((known) => known.text !== text)) await session.record({ type: "notice", text });
 }
 

@@ -1,6 +1,6 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
 import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
-import type { ProofEvent } from "./proof.ts";
+import type { Check, ProofEvent } from "./proof.ts";
 import type { Request } from "./request.ts";
 
 /** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
@@ -129,17 +129,10 @@ export type RunEvent =
       /** Where the transcript goes. Absent for a local run, and in older journals. */
       readonly transcript?: "branch" | "store";
     }
-  | {
-      readonly type: "setup.finished";
-      readonly command: string;
-      readonly exitCode: number | null;
-      readonly output: string;
-      readonly ms: number;
-      /** The hosts that it reached. */
-      readonly hosts?: readonly string[];
-      /** Set when it did not run: its files came from the cache, which has them from this commit. */
-      readonly cached?: string;
-    }
+  /** A command of `setup` or `start`, in an agent's sandbox. Older journals have no `phase`. */
+  | ({ readonly type: "setup.finished" } & Omit<Check, "phase"> & Partial<Pick<Check, "phase">>)
+  /** The hosts that `setup` reaches on the default branch. Beyond the rules, it reaches no other on any tree. */
+  | { readonly type: "setup.reached"; readonly hosts: readonly string[] }
   /** The workspace's tree. A run's first checkpoint is its baseline; `pack` names the blob with the new objects. */
   | {
       readonly type: "checkpoint";

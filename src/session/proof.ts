@@ -19,8 +19,8 @@ export interface Verification {
 }
 
 export interface Check {
-  /** `setup` runs on trusted code, and `reinstall` is `setup` again, on the tree. */
-  readonly phase: "setup" | "reinstall" | "verify";
+  /** Only older journals have `reinstall`, which is a second `setup`. */
+  readonly phase: "setup" | "reinstall" | "start" | "verify";
   readonly command: string;
   /** `null` when it was killed. */
   readonly exitCode: number | null;
@@ -79,12 +79,20 @@ export function verificationOf(run: Run, tree: string | undefined): Verification
 }
 
 export function failureOf({ checks }: Pick<Verification, "checks">): Check | undefined {
-  // A command may catch the signal that ends its time, and exit with 0.
-  return checks.find(({ exitCode, timedOut }) => exitCode !== 0 || timedOut);
+  return checks.find(hasFailed);
+}
+
+/** A command may catch the signal that ends its time, and exit with 0. */
+export function hasFailed({ exitCode, timedOut }: Pick<Check, "exitCode" | "timedOut">): boolean {
+  return exitCode !== 0 || timedOut === true;
 }
 
 /** Completes a sentence that begins with the command. */
-export function describeEnding({ exitCode, timedOut, phase }: Check): string {
+export function describeEnding({
+  exitCode,
+  timedOut,
+  phase,
+}: Pick<Check, "exitCode" | "timedOut"> & Partial<Check>): string {
   const ending = timedOut ? "ran out of time" : exitCode === null ? "was killed" : `exited with ${exitCode}`;
   return phase === "verify" ? ending : `${ending} during setup`;
 }

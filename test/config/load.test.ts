@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { loadConfig, operatorDefaults, parseOperator } from "../../src/config/load.ts";
 import { ConfigError } from "../../src/config/problems.ts";
-import { DEFAULT_IMAGE } from "../../src/config/schema/settings.ts";
+import { DEFAULT_IMAGE } from "../../src/config/schema/environment.ts";
 
 const FILE = ".github/agent.yml";
 const files = (contents) => ({
@@ -19,6 +19,14 @@ describe("layers", () => {
       expect(await load(text)).toEqual({
         config: {
           image: "node:24-bookworm",
+          fallbackImage: "node:24-bookworm",
+          sources: {},
+          toolchains: {},
+          packages: [],
+          variables: {},
+          services: {},
+          start: [],
+          resources: { memory: 4 * 2 ** 30, cpus: 2, disk: 20 * 2 ** 30 },
           verify: [],
           proof: { repairs: 2, tests: expect.arrayContaining(["**/*.{test,spec}.*"]) },
           triage: {

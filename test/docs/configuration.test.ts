@@ -13,12 +13,17 @@ import { codeIn, nodesOf, section, tableRows } from "./manual.ts";
 const PAGE = "docs/configuration.md";
 const firstColumn = (page, heading) => tableRows(section(page, heading)).flatMap(([names]) => codeIn(names));
 
+function shown(key, value) {
+  if (key === "memory" || key === "disk") return `${value / 2 ** 30}g`;
+  return value.constructor === Object ? Object.keys(value).join() : String(value);
+}
+
 function rows(shape, defaults, prefix = "") {
   return Object.entries(shape).flatMap(([key, schema]) => {
     const bare = schema.unwrap?.().unwrap();
     const inner = (bare?.out ?? bare)?.shape;
     if (inner && !schema.description) return rows(inner, defaults[key] ?? {}, `${prefix}${key}.`);
-    const value = String(defaults[key] ?? "");
+    const value = shown(key, defaults[key] ?? "");
     return `| \`${prefix}${key}\` | ${value ? `\`${value}\`` : "none"} | ${schema.description} |`;
   });
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Doorman } from "../../src/agent/doorman.ts";
 import { openMirror } from "../../src/git/mirror.ts";
-import { consultCache } from "../../src/run/setup/cache.ts";
+import { openSetupCache } from "../../src/run/setup/cache.ts";
 import { Entries } from "../../src/run/setup/cache-entries.ts";
 import { digestOf, keyOf } from "../../src/run/setup/cache-keys.ts";
 import { selectEngine } from "../../src/sandbox/engines.ts";
@@ -12,10 +12,11 @@ import { ENGINES, TEST_IMAGE } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
 import { emptyFolder, run, startSandbox } from "../support/sandbox.ts";
 
-const nothing = { files: [], folders: [], made: [], commit: false };
+const nothing = { files: [], folders: [], made: [], words: [], commit: false };
 const configOf = (more = {}) => ({
   image: TEST_IMAGE,
   setup: ["install"],
+  variables: {},
   setupCache: { enabled: true, files: [] },
   permission: [],
   limits: { permission: [] },
@@ -95,11 +96,11 @@ describe("entries", () => {
 
 describe("what an entry depends on", () => {
   const base = { "web/yarn.lock": "1", "src/a.c": "1", "docs/a.md": "1", "patches/a": "1" };
-  const inputs = { ...nothing, files: ["src/a.c"], folders: ["src"], made: ["out"] };
+  const inputs = { ...nothing, files: ["src/a.c"], folders: ["src"], made: ["out"], words: ["strict", "flag"] };
   async function identity({ files = {}, config = {}, system = "image" }) {
     const versions = new Map(Object.entries({ ...base, ...files }));
     const named = configOf({ setupCache: { enabled: true, files: ["patches/**"] }, ...config });
-    return (await keyOf(named, system, versions)) + digestOf(inputs, "commit", versions);
+    return (await keyOf(named, named, system, versions)) + digestOf(inputs, "commit", versions);
   }
   const rule = (permission) => ({ permission: [{ permission, pattern: "*", action: "deny" }] });
 
@@ -116,6 +117,12 @@ describe("what an entry depends on", () => {
     [{ files: { "src/a.c": "2" } }, false],
     [{ files: { "src/new/b.c": "1" } }, false],
     [{ files: { "out/kept": "1" } }, false],
+    [{ files: { strict: "1" } }, false],
+    [{ files: { "deep/down/strict.flag": "1" } }, false],
+    [{ files: { "docs/strict.md": "1" } }, true],
+    [{ files: { "binding.gyp": "1" } }, false],
+    [{ files: { "docs/data.json": "1" } }, true],
+    [{ config: { variables: { MODE: "fast" } } }, false],
   ])("after %j it still fits: %s", async (change, fits) => {
     expect((await identity(change)) === (await identity({}))).toBe(fits);
   });
@@ -150,14 +157,18 @@ async function project(name) {
       const workspace = join(data, `workspace-${++opened}`);
       await mirror.checkout(commit, workspace);
       const sandbox = startSandbox(workspace, { engine, borrowed: [mirror.objects] });
-      const parts = { config: configOf(config), start: { policy }, mirror, engine, log, setupCache };
-      const site = { sandbox, doorman: new Doorman(() => ({ action })), signal: new AbortController().signal, commit };
+      const parts = { config: configOf(config), environment: configOf(config), engine, log, setupCache };
+      const subject = { id: commit, versions: () => mirror.versions(commit) };
+      const cache = openSetupCache(parts, subject, TEST_IMAGE, new AbortController().signal);
+      const entry = await cache?.find(new Doorman(() => ({ action })));
+      const restored = entry && (await cache.restore(entry, sandbox)) && entry.manifest;
+      const save = !entry && policy === commit ? await cache?.watch(sandbox) : undefined;
       async function shell(command) {
         const { exitCode, output } = await run(sandbox, `set -e; ${command}`);
         expect(exitCode, output).toBe(0);
         return output;
       }
-      return { ...(await consultCache(parts, site)), shell };
+      return { restored, save, shell };
     },
   };
 }
@@ -198,6 +209,16 @@ for (const { name, present } of ENGINES) {
       expect((await open(first, { action: "deny" })).restored).toBeUndefined();
       expect((await open(first, { config: { setupCache: { enabled: false, files: [] } } })).restored).toBeUndefined();
       expect((await open(await commit({ a: "2" }))).restored).toBeUndefined();
+    });
+
+    test("a file that a script only tests for makes setup run again when it lands", async () => {
+      const { commit, open } = await project(name);
+      const first = await commit({ "bin/install": "[ -s config/strict ] && touch ~/on; true", "config/other": "1" });
+      const fresh = await open(first);
+      await fresh.shell("sh bin/install");
+      await fresh.save([]);
+      const fits = async (files) => Boolean((await open(await commit(files), { policy: first })).restored);
+      expect([await fits({ "config/unrelated": "1" }), await fits({ "config/strict": "1" })]).toEqual([true, false]);
     });
 
     test.each([

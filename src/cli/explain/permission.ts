@@ -33,8 +33,8 @@ export async function explainPermission(
   const policy = policyOf(config, options.agent ?? config.defaultAgent, { sandboxed: true });
 
   // The tool host follows the paths, so that they lead where they would in a run.
-  const engine = await selectEngine("none", { image: config.image, env });
-  const { image } = config;
+  const image = config.fallbackImage;
+  const engine = await selectEngine("none", { image, env });
   const sandbox = engine.start({
     workspace,
     inPlace: true,

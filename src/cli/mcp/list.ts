@@ -69,7 +69,7 @@ async function startSandbox(
   flag: string | undefined,
   env: NodeJS.ProcessEnv,
 ): Promise<Sandbox> {
-  const { image } = config;
+  const { fallbackImage: image } = config;
   const engine = await selectEngine(engineChoice(flag, env), { image, env }).catch(asUsageError);
   const policy = policyOf(config, config.defaultAgent, { sandboxed: engine.name !== "none" });
   const admits = (subject: string): boolean => policy.judge({ permission: "network", subject }).action === "allow";

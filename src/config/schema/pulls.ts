@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
-import { amount, budgetOf, count, flag, listOf, matching, section, shellCommands, switchable } from "./fields.ts";
+import { amount, budgetOf, count, flag, listOf, matching, section, switchable } from "./fields.ts";
 
 export const PULL_DEFAULTS = {
   proof: {
@@ -31,9 +31,6 @@ const author = matching(/^(?:anyone|write|maintain|admin|@[\w-]+|@?[\w-]+\[bot\]
 
 /** The keys that govern work on pull requests. */
 export const pullSettings = {
-  verify: shellCommands
-    .nullish()
-    .describe("A command, or a list of them, that must pass on a change before it is published."),
   proof: section(
     {
       repairs: count.nullish().describe("How often the model may try again when `verify` fails."),

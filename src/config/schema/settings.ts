@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { DEFAULT_RECIPE, environmentSettings, resources } from "./environment.ts";
 import {
   amount,
   budgetOf,
@@ -12,7 +13,6 @@ import {
   patternMap,
   quantity,
   section,
-  shellCommands,
   switchable,
 } from "./fields.ts";
 import { languageSettings } from "./languages.ts";
@@ -20,11 +20,8 @@ import { mcpSettings } from "./mcp.ts";
 import { pluginList } from "./plugins.ts";
 import { globs, labels, PULL_DEFAULTS, pullSettings } from "./pulls.ts";
 
-export const DEFAULT_IMAGE = "node:24-bookworm";
-
 export const DEFAULTS = {
-  image: DEFAULT_IMAGE,
-  setup: [],
+  ...DEFAULT_RECIPE,
   setup_cache: { enabled: true, files: [] },
   budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
   approvers: ["write"],
@@ -121,17 +118,11 @@ export const settingsSchema = section(
   {
     model: modelId.nullish().describe("The model, as `provider/model`."),
     small_model: modelId.nullish().describe("A cheaper model for small jobs, such as titles."),
-    // The name goes on an engine's command line, where a leading dash would make it an option.
-    image: matching(/^[a-z0-9][\w.:/@-]*$/i, `Write an image's name, such as ${DEFAULT_IMAGE}.`)
-      .nullish()
-      .describe("The sandbox's container image. It needs `sh` and `git`."),
-    setup: shellCommands
-      .nullish()
-      .describe("A command, or a list of them, to run in the sandbox before the agent starts."),
+    ...environmentSettings,
     setup_cache: switchable(
       section(
         {
-          enabled: flag.nullish().describe("Whether the App reuses what `setup` left in an earlier sandbox."),
+          enabled: flag.nullish().describe("Whether what `setup` left in an earlier sandbox is used again."),
           files: globs.nullish().describe("Globs of further files whose change makes `setup` run again."),
         },
         'Write false, or a map such as { files: ["patches/**"] }.',
@@ -182,6 +173,7 @@ export const settingsSchema = section(
       {
         permission: rules.nullish().describe("Operator only. Rules that no repository or approval can loosen."),
         budget: budgetOf("run").nullish().describe("Operator only. Caps on the keys of `budget`."),
+        resources: resources.nullish().describe("Operator only. Caps on the keys of `resources`."),
         owners: listOf(matching(/^@?[\w-]+$/, LOGIN_FIX).toLowerCase(), LOGIN_FIX, 1)
           .nullish()
           .describe("Operator only. The users and organisations whose repositories get work."),

@@ -10,6 +10,7 @@ import type { Repository, Thread } from "../types.ts";
 import { blocks, count } from "./phrases.ts";
 import { failureWarning, renderProof } from "./proof.ts";
 import { listAsks, nameAsk } from "./replies.ts";
+import { failedSetup } from "./setup.ts";
 
 /** These keep a receipt well inside GitHub's limit, so that its facts are never what gets cut. */
 const MAX_ROWS = 25;
@@ -54,7 +55,8 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     headline(run, outcome, delivery.repository),
     (run.pushed ?? run.patch) && renderProof(proofOf(run)),
     outcome.kind === "finished" && report(outcome.summary),
-    outcome.kind === "failed" && failure(run, outcome.reason),
+    outcome.kind === "failed" && fenced(outcome.reason.slice(0, 3_000).trimEnd(), "text"),
+    failedSetup(run),
     outcome.kind !== "finished" && report(run.all("run.described").at(-1)?.summary ?? ""),
     delivery.repository && compareLink(run, delivery.repository),
     run.pushed && run.merge && mergedBase(run.merge),
@@ -145,12 +147,6 @@ function compareLink({ pushed, pull }: Run, { url }: Repository): string | false
 function report(summary: string): string {
   if (summary.length <= MAX_REPORT_CHARS) return prose(summary);
   return `${prose(summary.slice(0, MAX_REPORT_CHARS))}\n\n_The rest is in the transcript._`;
-}
-
-function failure(run: Run, reason: string): string {
-  const setup = run.all("setup.finished").at(-1);
-  const output = setup && setup.exitCode !== 0 ? `\n\n${setup.output.slice(-3_000)}` : "";
-  return fenced(`${reason.slice(0, 3_000)}${output}`.trimEnd(), "text");
 }
 
 function mergedBase({ branch, commit, conflicts }: BaseMerge): string {

@@ -2,7 +2,7 @@ import { loadPacks } from "../../agent/checkpoints.ts";
 import type { Stage } from "../../git/types.ts";
 import { element } from "../../session/element.ts";
 import { EVERYTHING } from "../../session/events.ts";
-import { type Check, describeEnding, failureOf } from "../../session/proof.ts";
+import { type Check, describeEnding, failureOf, hasFailed } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
 import { releasedPart, stageChange } from "../publish/staged-change.ts";
 import { pathMatcher } from "../setup/paths.ts";
@@ -27,9 +27,9 @@ export async function proveChange(job: Job, signal: AbortSignal): Promise<Failur
 
 /** Journals the tree that would be published now, so that no result for another tree can pass for its own. */
 export async function proposeTree(job: Job): Promise<{ stage: Stage; tree: string } | undefined> {
-  const { run, session, config, start } = job;
+  const { run, session, environment, start } = job;
   const { change, gated } = run;
-  if (config.verify.length === 0 || !change || !gated) return undefined;
+  if (environment.verify.length === 0 || !change || !gated) return undefined;
   if (gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
 
   const stage = await stageChange(job, await loadPacks(session, run));
@@ -45,8 +45,9 @@ export async function proposeTree(job: Job): Promise<{ stage: Stage; tree: strin
 
 /** Gives the model the failure to work on. Resolves to false when it has had its repairs, or none could help. */
 export async function requestRepair({ run, session, config }: Job, { tree, check }: Failure): Promise<boolean> {
-  // The first `setup` ran before the change was there.
-  if (check.phase === "setup" || run.all("repair.requested").length >= config.proof.repairs) return false;
+  // A `setup` that failed without the change too is not the change's fault.
+  const failedBefore = check.phase === "setup" && run.all("setup.finished").some(hasFailed);
+  if (failedBefore || run.all("repair.requested").length >= config.proof.repairs) return false;
   const withheld = (run.gated?.withheld ?? []).map(({ path, reason }) => `${path}: ${reason}`);
   const text = [
     repair.trim(),

@@ -36,7 +36,7 @@ export function unpricedRefusal(id: string): string {
 
 /** Why a repository with no configuration of its own would be refused. It opens the model, which may throw. */
 export async function defaultsRefusal(operator: Layer, open: Workshop["openModel"]): Promise<string | undefined> {
-  const { model = "", image, models, limits } = withDefaults(operator);
+  const { model = "", fallbackImage: image, models, limits } = withDefaults(operator);
   const opened = await open(model, models.get(model));
   if (hasDailyLimit(operator) && !opened.hasPrice?.()) return unpricedRefusal(model);
   return modelRefusal(limits.models, model) ?? imageRefusal(limits.images, image);

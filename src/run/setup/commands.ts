@@ -1,58 +1,78 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Crew } from "../../agent/agent.ts";
-import { remainingMs } from "../../agent/budget.ts";
-import type { Result } from "../../sandbox/protocol/methods.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
-import type { EventOf, Start } from "../../session/events.ts";
-import { type CacheParts, consultCache, type Lookup } from "./cache.ts";
+import type { Doorman } from "../../agent/doorman.ts";
+import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
+import { type Check, failureOf } from "../../session/proof.ts";
 
-export const OUTPUT = { maxLines: 200, maxBytes: 16_000 };
-/** A run that parked because its time was up must still be able to come back. */
-const LEAST_MS = 10 * 60_000;
+const OUTPUT = { maxLines: 200, maxBytes: 16_000 };
 
-/** Runs `setup` on code that only writers could push, with its wider network. A fork's changes come afterwards. */
-export async function runSetup(crew: Crew, parts: CacheParts): Promise<void> {
-  const { config, session, sandbox, signal } = crew;
-  const { restored, save } = await consultCache(parts, { ...crew, commit: trustedCommit(parts.start) });
-  if (restored) {
-    for (const step of cachedSteps(config.setup, restored)) {
-      await session.record({ type: "setup.finished", ...step, hosts: restored.hosts });
-    }
-  } else {
-    const hosts = await runCommands(crew);
-    await save?.(hosts);
-  }
-  await checkOutFork(sandbox, parts.start, signal);
+/** What a project's own commands are run with. */
+export interface Shell {
+  readonly sandbox: Sandbox;
+  readonly doorman: Doorman;
+  readonly signal: AbortSignal;
+  /** How long the next command may take. */
+  timeLeftMs(): number;
+  readonly watcher?: CommandWatcher;
 }
 
-/** What is journalled of commands that the cache stood in for. The first has the time that it took. */
-export function cachedSteps(
+export interface CommandWatcher {
+  started?(command: Pick<Check, "phase" | "command">): void | Promise<void>;
+  output?(text: string): void;
+  finished?(result: CommandResult): void | Promise<void>;
+}
+
+export interface CommandResult extends Check {
+  /** The file in the sandbox that has the whole output, where `output` is only its end. */
+  readonly savedTo?: string;
+  /** Set when the command took its sandbox down. */
+  readonly fatal?: true;
+}
+
+/** Runs the commands in order, until one fails. */
+export async function runCommands(
+  shell: Shell,
+  phase: Check["phase"],
   commands: readonly string[],
-  { commit, ms }: NonNullable<Lookup["restored"]>,
-): Omit<EventOf<"setup.finished">, "type">[] {
-  return commands.map((command, index) => ({ command, exitCode: 0, output: "", ms: index ? 0 : ms, cached: commit }));
+): Promise<CommandResult[]> {
+  const checks: CommandResult[] = [];
+  // A sandbox that never starts says nothing of the commands, so that failure is thrown.
+  if (commands.length > 0)
+    await shell.sandbox.call("process.run", { command: ":", timeoutMs: 60_000, ...OUTPUT }, shell);
+  for (const command of commands) {
+    checks.push(await runCommand(shell, phase, command));
+    if (failureOf({ checks })) break;
+  }
+  return checks;
 }
 
-/** Resolves to the hosts that they reached. */
-async function runCommands(crew: Crew): Promise<string[]> {
-  const { config, run, session, sandbox, doorman, signal } = crew;
-  const shell = (command: string): Promise<Result<"process.run">> => {
-    const timeoutMs = Math.ceil(Math.max(remainingMs(crew), run.briefed ? LEAST_MS : 1));
-    return sandbox.call("process.run", { command, timeoutMs, ...OUTPUT }, { signal });
+export async function runCommand(shell: Shell, phase: Check["phase"], command: string): Promise<CommandResult> {
+  const { sandbox, doorman, signal, watcher } = shell;
+  await watcher?.started?.({ phase, command });
+  const began = Date.now();
+  const params = {
+    command,
+    timeoutMs: Math.ceil(Math.max(shell.timeLeftMs(), 1)),
+    variables: { CI: "true" },
+    ...OUTPUT,
   };
-
-  const reached = new Set<string>();
-  for (const command of config.setup) {
-    const began = Date.now();
-    const { exitCode, output: written, timedOut, hosts } = await doorman.duringSetup(() => shell(command));
-    const output = asText(written);
-    await session.record({ type: "setup.finished", command, exitCode, output, hosts, ms: Date.now() - began });
-    if (timedOut) throw new Error(`Setup ran out of the run's ${config.budget.minutes} minutes: ${command}`);
-    if (exitCode !== 0) throw new Error(`Setup failed with exit code ${exitCode}: ${command}`);
-    for (const host of hosts) reached.add(host);
-  }
-  sandbox.disconnect();
-  return [...reached];
+  const { timedOut, output, ...ending } = await sandbox
+    .call("process.run", params, { signal, onOutput: watcher?.output })
+    .catch((error) => {
+      if (signal.aborted || !(error instanceof SandboxError)) throw error;
+      return { exitCode: null, timedOut: false, output: error.message, fatal: true as const };
+    });
+  const refused = doorman.takeRefused();
+  const note = refused.length > 0 ? `\n[Connections to ${refused.join(", ")} were refused.]` : "";
+  const result = {
+    phase,
+    command,
+    ...ending,
+    ...(timedOut && { timedOut }),
+    output: asText(output) + note,
+    ms: Date.now() - began,
+  };
+  await watcher?.finished?.(result);
+  return result;
 }
 
 /** Many tools colour and redraw their output even without a terminal, and a comment would show that as litter. */
@@ -60,20 +80,4 @@ export function asText(output: string): string {
   return stripVTControlCharacters(output)
     .replace(/\r+\n?/g, "\n")
     .replace(/[^\P{Cc}\n\t]/gu, "");
-}
-
-/** The commit that a workspace begins at, and that `setup` first runs on. */
-export function trustedCommit(start: Start): string {
-  return start.fork ? start.policy : start.commit;
-}
-
-export async function checkOutFork(sandbox: Sandbox, start: Start, signal: AbortSignal): Promise<void> {
-  if (!start.fork) return;
-  const command = `git -c core.hooksPath=/dev/null checkout -qf --detach ${start.commit}`;
-  const { exitCode, output } = await sandbox.call(
-    "process.run",
-    { command, timeoutMs: LEAST_MS, ...OUTPUT },
-    { signal },
-  );
-  if (exitCode !== 0) throw new Error(`The fork's commit could not be checked out: ${output}`);
 }

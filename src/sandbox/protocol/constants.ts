@@ -9,3 +9,6 @@ export const ABSENT = "missing";
 
 /** How much of an archive of `setup`'s files one message carries. */
 export const SETUP_PIECE_BYTES = 2 ** 20;
+
+/** What a file's name is split into, to tell whether a script or a manifest mentions it. */
+export const WORD = /[A-Za-z0-9_]{1,100}/g;

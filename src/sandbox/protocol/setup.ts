@@ -5,7 +5,7 @@ export interface SetupParams {
   /** Notes the state of the files and processes. It comes before anything else has run. */
   "setup.watch": Record<string, never>;
   /** Finds what has been read and written since, and begins an archive of the latter. */
-  "setup.pack": { maxBytes: number };
+  "setup.pack": { maxBytes: number; commands: string };
   /** The archive's next piece, which is empty at the end. */
   "setup.read": Record<string, never>;
   /** Unpacks the next piece of an archive. An empty one ends it. */
@@ -22,6 +22,8 @@ export const inputsSchema = z.object({
   folders: paths,
   /** What was added to its folders. */
   made: paths,
+  /** The words of the commands, and of those files, that a file's name could be made of. */
+  words: paths,
   /** Set when the repository itself was used, or when the file system does not say what was read. */
   commit: z.boolean(),
 });

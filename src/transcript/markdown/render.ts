@@ -165,6 +165,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
           | "window.learned"
           | "run.prepared"
           | "run.setback"
+          | "setup.reached"
           | "ask.closed"
           | "reversal.written"
           | "reversal.done"
