@@ -6,9 +6,12 @@ import type { Writable } from "node:stream";
 import type { ChannelParams, Ending, Program } from "../sandbox/protocol/channels.ts";
 import type { Handlers, HostContext } from "./handlers.ts";
 import { signalGroup } from "./process.ts";
+import { commandEnvironment } from "./variables.ts";
 
 const STDERR_CHARS = 2_000;
 const ON_SIDE_LINE = ["/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 >&2 </dev/null', "sh"];
+/** What a project sets for its own Node may not suit the tool host's. */
+const OWN_NODE = { NODE_OPTIONS: "", LD_PRELOAD: "", LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH ?? "" };
 
 interface Running {
   readonly input: Writable;
@@ -23,7 +26,8 @@ export const channelHandlers: Handlers<keyof ChannelParams> = {
   async "channel.open"({ id, program }, context) {
     const [file = "", ...args] = commandOf(id, program, context);
     const cwd = resolve(context.root, program.cwd ?? ".");
-    const child = spawn(file, args, { cwd, env: { ...process.env, ...program.env }, detached: true });
+    const env = { ...commandEnvironment("node" in program ? OWN_NODE : {}), ...program.env };
+    const child = spawn(file, args, { cwd, env, detached: true });
     const group = child.pid;
     if (group === undefined) throw (await once(child, "error"))[0];
 

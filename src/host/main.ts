@@ -1,7 +1,6 @@
 // The tool host: answers the worker's calls over stdio, from inside the sandbox.
 import { setMaxListeners } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync } from "node:fs";
 import {
   type CancellationToken,
   createMessageConnection,
@@ -20,28 +19,15 @@ import {
   OPEN_EGRESS,
 } from "../sandbox/protocol/wire.ts";
 import { openEgress } from "./egress.ts";
+import { createHome } from "./home.ts";
 import { handlers } from "./table.ts";
+import { configureVariables } from "./variables.ts";
 
-const GIT_CONFIG = `[safe]
-\tdirectory = *
-[user]
-\tname = Countersign
-\temail = countersign@localhost
-`;
-
-const {
-  root,
-  scratch,
-  home,
-  ripgrep,
-  node = [process.execPath],
-  lifetimeMs,
-}: HostSettings = JSON.parse(process.argv[2] ?? "");
+const settings: HostSettings = JSON.parse(process.argv[2] ?? "");
+const { root, scratch, home, ripgrep, node = [process.execPath], variables = {}, lifetimeMs } = settings;
 process.chdir(root);
 mkdirSync(scratch, { recursive: true });
-mkdirSync(home, { recursive: true });
-writeFileSync(join(home, ".gitconfig"), GIT_CONFIG);
-writeFileSync(join(home, ".hosts"), "127.0.0.1 localhost\n::1 localhost\n");
+configureVariables(createHome(settings), variables);
 
 const closing = new AbortController();
 setMaxListeners(0, closing.signal);

@@ -8,6 +8,7 @@ import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { MAX_DELAY_MS } from "../sandbox/protocol/wire.ts";
 import type { Handlers } from "./handlers.ts";
 import { Output } from "./output.ts";
+import { commandEnvironment } from "./variables.ts";
 
 const SHELLS = ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"];
 const KILL_AFTER_MS = 3000;
@@ -15,7 +16,7 @@ const KILL_AFTER_MS = 3000;
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
 
 export const processHandlers: Handlers<"process.run"> = {
-  async "process.run"({ command, cwd = ".", timeoutMs, ...limits }, context) {
+  async "process.run"({ command, cwd = ".", variables, timeoutMs, ...limits }, context) {
     const { root, scratch, signal, closing } = context;
     const folder = resolve(root, cwd);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
@@ -24,6 +25,7 @@ export const processHandlers: Handlers<"process.run"> = {
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new Error("The command is longer than 128 KiB. Write it to a file and run that.");
     }
+    const env = commandEnvironment(variables);
     signal.throwIfAborted();
 
     const { reader, writer } = openPipe(scratch);
@@ -32,7 +34,7 @@ export const processHandlers: Handlers<"process.run"> = {
     const drained = new Promise((done) => reader.on("data", collect).on("close", done));
     let ending: Ending;
     try {
-      ending = await runShell(command, { folder, writer, timeoutMs, signal, closing });
+      ending = await runShell(command, { folder, env, writer, timeoutMs, signal, closing });
       // A background child may hold the pipe open for ever. What the shell wrote is read within one turn.
       await Promise.race([drained, sleep(20).then(() => setImmediate())]);
     } catch (error) {
@@ -55,6 +57,7 @@ interface Ending {
 
 interface ShellOptions {
   readonly folder: string;
+  readonly env: NodeJS.ProcessEnv;
   /** Receives the output, and is closed here. */
   readonly writer: number;
   readonly timeoutMs: number;
@@ -63,11 +66,11 @@ interface ShellOptions {
 }
 
 async function runShell(command: string, options: ShellOptions): Promise<Ending> {
-  const { folder, writer, timeoutMs, signal, closing } = options;
+  const { folder, env, writer, timeoutMs, signal, closing } = options;
   const shell = SHELLS.find((path) => existsSync(path)) ?? "/bin/sh";
   let child: ReturnType<typeof spawn>;
   try {
-    child = spawn(shell, ["-c", command], { cwd: folder, detached: true, stdio: ["ignore", writer, writer] });
+    child = spawn(shell, ["-c", command], { cwd: folder, env, detached: true, stdio: ["ignore", writer, writer] });
   } finally {
     closeSync(writer);
   }

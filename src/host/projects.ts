@@ -5,6 +5,7 @@ import type { Result } from "../sandbox/protocol/methods.ts";
 import type { ProjectParams } from "../sandbox/protocol/projects.ts";
 import type { Handlers } from "./handlers.ts";
 import { searchableFiles } from "./search.ts";
+import { commandEnvironment } from "./variables.ts";
 
 const PROGRAM_FOLDERS = ["node_modules/.bin", ".venv/bin", "venv/bin", "vendor/bin"];
 const NOT_SOURCES = [".git", "node_modules", ".venv", "venv"];
@@ -18,7 +19,7 @@ export const projectHandlers: Handlers<keyof ProjectParams> = {
     const has = (folder: string, name: string): boolean => existsSync(resolve(root, folder, name));
     const places = [
       ...folders.flatMap((folder) => PROGRAM_FOLDERS.map((name) => join(folder, name))),
-      ...(process.env.PATH ?? "").split(delimiter),
+      ...(commandEnvironment().PATH ?? "").split(delimiter),
     ];
     return {
       root: folders.find((folder) => markers.some((marker) => has(folder, marker))),

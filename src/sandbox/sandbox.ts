@@ -1,6 +1,7 @@
 import type { ReadOnlyAccess } from "./egress/read-only.ts";
 import type { Web } from "./egress/web.ts";
 import type { Method, Params, Result } from "./protocol/methods.ts";
+import type { Variables } from "./protocol/wire.ts";
 
 export const ENGINE_NAMES = ["docker", "podman", "bwrap", "none"] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
@@ -41,6 +42,31 @@ export interface SandboxSpec {
   readonly lifetimeMs: number;
   /** Without it there is no way out. */
   readonly egress?: Egress;
+  /** For commands, language servers and MCP servers. */
+  readonly variables?: Variables;
+  /** By host name. They share the sandbox's localhost, have no other network, and go with it. */
+  readonly services?: Readonly<Record<string, ServiceSpec>>;
+  readonly resources?: Resources;
+}
+
+export interface ServiceSpec {
+  readonly image: string;
+  readonly variables: Readonly<Record<string, string>>;
+  /** A command, run in the service's container, that passes once it answers. Without one, its ports are waited for. */
+  readonly ready?: string;
+  /** Takes the place of the image's own command. */
+  readonly command?: readonly string[];
+  /** As `5433:5432`: the port on the sandbox's localhost that leads to a port of the service. */
+  readonly ports?: readonly string[];
+  /** Commands run even if it never gets ready. */
+  readonly optional?: boolean;
+}
+
+/** Sizes are in bytes. */
+export interface Resources {
+  readonly memory: number;
+  readonly cpus: number;
+  readonly disk: number;
 }
 
 export interface Egress {

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { HostClient } from "../client.ts";
 import { openWeb } from "../egress/web.ts";
@@ -6,11 +6,12 @@ import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
 import { readOnlyMounts } from "./mounts.ts";
-import { handOver, NOBODY, takeBack, type User, workerIsRoot } from "./ownership.ts";
+import { accounts, handOver, NOBODY, takeBack, type User, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment, hostPrograms, nodeLibraries } from "./programs.ts";
+import { workerToolchains } from "./toolchains.ts";
 
 const PROGRAM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
-const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /** Inside the program folders, but where people install a service together with its keys. */
 const HIDDEN = ["/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
@@ -18,11 +19,14 @@ const HIDDEN = ["/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"
 /** The rest of /etc is the machine's own business, and some of it is secret. */
 const FROM_ETC = [
   "alternatives",
-  "group",
+  "debian_version",
+  "fonts",
   "ld.so.cache",
   "localtime",
+  "maven/logging",
+  "maven/m2.conf",
+  "mime.types",
   "os-release",
-  "passwd",
   "pki/ca-trust/extracted",
   "pki/tls/certs",
   "protocols",
@@ -37,22 +41,35 @@ export function bwrapEngine(env: NodeJS.ProcessEnv): Engine {
     name: "bwrap",
     start: (spec) => new HostClient("bwrap", INSIDE.root, launch(spec, env), { egress: spec.egress, env }),
     web: (listed) => openWeb({ env, private: listed }),
-    identify: async () => systemId(),
+    identify: async () => systemId(env),
   };
 }
 
 /** Installing or upgrading a program changes its folder's time, and a library that of the loader's cache. */
-function systemId(): string {
-  const paths = [...SYSTEM_PATH.split(":"), "/etc/ld.so.cache"];
+function systemId(env: NodeJS.ProcessEnv): string {
+  const { path, files } = workerToolchains(env);
+  const paths = [...SYSTEM_PATH, "/etc/ld.so.cache", ...files];
   const times = paths.map((path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs);
-  return [process.execPath, process.version, process.arch, ...times].join(" ");
+  return [process.execPath, process.version, process.arch, ...path, ...times].join(" ");
 }
 
-async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<Launch> {
+async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {
   const [{ bundle, ripgrep }, user, node] = await Promise.all([hostPrograms(), handOver(spec), nodeMounts()]);
   const { root, home, scratch, runtime } = INSIDE;
-  const inside = { ...baseEnvironment(home), PATH: `${dirname(process.execPath)}:${SYSTEM_PATH}` };
-  const { flags, wrapper } = becomeUser(user);
+  const toolchains = workerToolchains(env);
+  const ownNode = dirname(process.execPath);
+  const added = [ownNode, ...toolchains.path].filter((folder) => !SYSTEM_PATH.includes(folder));
+  const seenAs = { uid: user.uid || NOBODY, gid: user.uid && workerIsRoot() ? user.gid : user.gid || NOBODY };
+  const inside = {
+    ...baseEnvironment(home, userName(seenAs), spec),
+    ...toolchains.variables,
+    PATH: [...new Set([...added, ownNode, ...SYSTEM_PATH])].join(":"),
+  };
+  const { flags, wrapper } = becomeUser(user, seenAs);
+  // The machine's own files name its users and its neighbours. The tool host writes these.
+  const etc = Object.entries({ ...accounts(seenAs), hosts: "127.0.0.1 localhost\n::1 localhost\n" });
+  // Debian's Java keeps its settings here. Only `management` is a place for passwords.
+  const java = readdirSync("/etc").flatMap((name) => (/^java(?:-\d+-openjdk)?$/.test(name) ? `/etc/${name}` : []));
   const args = [
     ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"],
     ["--hostname", "localhost", "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...flags],
@@ -60,11 +77,16 @@ async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<L
     ["--proc", "/proc", "--dev", "/dev"],
     ["/tmp", "/var/tmp", "/dev/shm"].flatMap((path) => [...parents(path), "--perms", "1777", "--tmpfs", path]),
     PROGRAM_FOLDERS.filter((path) => existsSync(path)).flatMap(mirror),
-    HIDDEN.filter((path) => existsSync(path)).flatMap((path) => ["--tmpfs", realpathSync(path)]),
-    FROM_ETC.filter((path) => existsSync(path)).flatMap((path) => readOnly(path)),
-    // The machine's own file names its neighbours. This one, which the tool host writes, has only localhost.
-    ["--symlink", `${home}/.hosts`, "/etc/hosts"],
-    node,
+    [...FROM_ETC.filter((path) => existsSync(path)), ...java].flatMap((path) => readOnly(path)),
+    [...HIDDEN, ...toolchains.hidden, ...java.map((folder) => `${folder}/management`)]
+      .flatMap((path) => (existsSync(path) ? realpathSync(path) : []))
+      .filter((path) => isSystem(path) || java.includes(dirname(path)))
+      .flatMap((path) => ["--tmpfs", path]),
+    etc.flatMap(([name]) => ["--symlink", `${home}/.${name}`, `/etc/${name}`]),
+    toolchains.files.filter((path) => !isSystem(path)).flatMap((path) => readOnly(path)),
+    node
+      .filter(([path]) => !toolchains.files.some((folder) => path.startsWith(`${folder}/`)))
+      .flatMap(([, how]) => how),
     readOnly(bundle, `${runtime}/host.cjs`),
     readOnly(ripgrep, `${runtime}/rg`),
     [spec.readOnly ? "--ro-bind" : "--bind", resolve(spec.workspace), root, "--chdir", root],
@@ -75,16 +97,24 @@ async function launch(spec: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<L
   return {
     command: ["bwrap", ...args.flat()],
     // bwrap stays in the sandbox as process 1, where its own environment could be read.
-    env: { PATH },
-    settings: { root, home, scratch, ripgrep: [`${runtime}/rg`], lifetimeMs: spec.lifetimeMs },
+    env: { PATH: env.PATH },
+    settings: {
+      root,
+      home,
+      scratch,
+      ripgrep: [`${runtime}/rg`],
+      files: Object.fromEntries(etc.map(([name, text]) => [`.${name}`, text])),
+      variables: spec.variables,
+      lifetimeMs: spec.lifetimeMs,
+    },
     cleanUp: () => takeBack(spec),
   };
 }
 
 /** A user namespace only renames the caller, so root really changes user, unless the files are root's. */
-function becomeUser({ uid, gid }: User): { flags: string[]; wrapper: string[] } {
+function becomeUser({ uid, gid }: User, seenAs: User): { flags: string[]; wrapper: string[] } {
   if (!workerIsRoot() || uid === 0) {
-    return { flags: ["--unshare-user", "--uid", `${uid || NOBODY}`, "--gid", `${gid || NOBODY}`], wrapper: [] };
+    return { flags: ["--unshare-user", "--uid", `${seenAs.uid}`, "--gid", `${seenAs.gid}`], wrapper: [] };
   }
   return {
     flags: ["SETUID", "SETGID", "SETPCAP", "DAC_READ_SEARCH"].flatMap((name) => ["--cap-add", `CAP_${name}`]),
@@ -100,13 +130,25 @@ function becomeUser({ uid, gid }: User): { flags: string[]; wrapper: string[] } 
 }
 
 /** A Node outside the system's folders comes with npm and its libraries, but not with whatever lies beside it. */
-async function nodeMounts(): Promise<string[]> {
-  const isSystem = (path: string): boolean => PROGRAM_FOLDERS.some((folder) => path.startsWith(`${folder}/`));
+async function nodeMounts(): Promise<[path: string, args: string[]][]> {
   if (isSystem(process.execPath)) return [];
   const { libraries } = await nodeLibraries();
   const files = [process.execPath, ...libraries.map((path) => resolve(path))].filter((path) => !isSystem(path));
-  const npm = ["../lib/node_modules/npm", "npm", "npx"].map((name) => resolve(dirname(process.execPath), name));
-  return [...files.flatMap((path) => readOnly(path)), ...npm.filter((path) => existsSync(path)).flatMap(mirror)];
+  const beside = [
+    "../lib/node_modules/npm",
+    "../lib/node_modules/corepack",
+    "../include/node",
+    "npm",
+    "npx",
+    "corepack",
+  ]
+    .map((name) => resolve(dirname(process.execPath), name))
+    .filter((path) => existsSync(path));
+  return [...files, ...beside].map((path) => [path, files.includes(path) ? readOnly(path) : mirror(path)]);
+}
+
+function isSystem(path: string): boolean {
+  return PROGRAM_FOLDERS.some((folder) => path.startsWith(`${folder}/`));
 }
 
 function mirror(path: string): string[] {

@@ -7,9 +7,9 @@ import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { INSIDE } from "./layout.ts";
 import { readOnlyMounts } from "./mounts.ts";
-import { handOver, takeBack, workerIsRoot } from "./ownership.ts";
+import { accounts, handOver, takeBack, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment } from "./programs.ts";
-import { stageRuntime } from "./runtime.ts";
+import { stageRuntime, stageTexts } from "./runtime.ts";
 
 type Cli = "docker" | "podman";
 
@@ -38,7 +38,10 @@ export function containerEngine(cli: Cli, env: NodeJS.ProcessEnv): Engine {
 async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {
   checkImage(spec.image);
   const data = env.COUNTERSIGN_DATA || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "countersign");
-  const [runtime, { uid, gid }] = await Promise.all([stageRuntime(join(data, "runtime")), handOver(spec)]);
+  const cache = join(data, "runtime");
+  const [runtime, user] = await Promise.all([stageRuntime(cache), handOver(spec)]);
+  const { uid, gid } = user;
+  const etc = await stageTexts(accounts(user), cache);
   const { root, home, scratch } = INSIDE;
   const name = `countersign-${randomUUID()}${spec.mark ?? ""}`;
   const args = [
@@ -49,10 +52,11 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
     [`--memory=${LIMITS.memory}`, `--memory-swap=${LIMITS.memory}`, `--pids-limit=${LIMITS.processes}`],
     [`--cpus=${Math.min(LIMITS.cpus, availableParallelism())}`],
     cli === "podman" ? podmanFlags(spec) : [],
-    Object.entries(baseEnvironment(home)).map(([key, value]) => `--env=${key}=${value}`),
+    Object.entries(baseEnvironment(home, userName(user), spec)).map(([key, value]) => `--env=${key}=${value}`),
     PROXY_VARIABLES.map((key) => `--env=${key}=`),
     [`${mount(spec.workspace, root)}${spec.readOnly ? ",readonly" : ""}`, `--workdir=${root}`],
     [`${mount(runtime.folder, INSIDE.runtime)},readonly`],
+    ["passwd", "group"].map((file) => `${mount(join(etc, file), `/etc/${file}`)},readonly`),
     readOnlyMounts(spec).map(([source, target]) => `${mount(source, target)},readonly`),
     // The shell stays as process 1, where it reaps orphans.
     ["--entrypoint=/bin/sh", "--", spec.image, "-c", '"$@"; exit', "sh", ...runtime.command],
@@ -66,6 +70,7 @@ async function launch(cli: Cli, spec: SandboxSpec, env: NodeJS.ProcessEnv): Prom
       scratch,
       ripgrep: runtime.ripgrep,
       node: runtime.command.slice(0, -1),
+      variables: spec.variables,
       lifetimeMs: spec.lifetimeMs,
     },
     async cleanUp(orderly) {

@@ -8,8 +8,9 @@ import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { takeBack } from "./ownership.ts";
 import { baseEnvironment, hostPrograms } from "./programs.ts";
+import { workerToolchains } from "./toolchains.ts";
 
-/** No isolation: the tool host is a plain child of the worker. Of `env` it gets only the PATH. */
+/** No isolation: the tool host is a plain child of the worker. Of `env` it gets only where the toolchains are. */
 export function noEngine(env: NodeJS.ProcessEnv): Engine {
   return {
     name: "none",
@@ -30,14 +31,21 @@ function realRoot(workspace: string): string {
   }
 }
 
-async function launch(root: string, { lifetimeMs }: SandboxSpec, { PATH }: NodeJS.ProcessEnv): Promise<Launch> {
+async function launch(root: string, spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {
+  const { variables, lifetimeMs } = spec;
   const [{ bundle, ripgrep }] = await Promise.all([hostPrograms(), realpath(root)]);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "countersign-sandbox-")));
   const home = join(folder, "home");
   return {
     command: [process.execPath, bundle],
-    env: { ...baseEnvironment(home), PATH },
-    settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], lifetimeMs },
+    env: {
+      ...baseEnvironment(home, env.USER || env.LOGNAME || "countersign", spec),
+      ...workerToolchains(env).variables,
+      PATH: env.PATH,
+      // Java takes its home from the machine's list of users.
+      MAVEN_OPTS: `-Duser.home=${home}`,
+    },
+    settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], variables, lifetimeMs },
     async cleanUp() {
       await takeBack({ workspace: folder });
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });

@@ -2,13 +2,28 @@ import { execFile } from "node:child_process";
 import { stat } from "node:fs/promises";
 import { promisify } from "node:util";
 import type { SandboxSpec } from "../sandbox.ts";
+import { INSIDE } from "./layout.ts";
 
-/** `nobody`, whom nearly every image knows by name and who owns nothing on the worker's machine. */
+/** The id of `nobody`, who owns nothing on the worker's machine. */
 export const NOBODY = 65534;
 
 export interface User {
   readonly uid: number;
   readonly gid: number;
+}
+
+export function userName({ uid }: User): string {
+  return uid === 0 ? "root" : "countersign";
+}
+
+/** The sandbox's /etc/passwd and /etc/group. Java and ssh find the home there, whatever HOME says. */
+export function accounts(user: User): { passwd: string; group: string } {
+  const name = userName(user);
+  const others = Object.entries({ root: 0, daemon: 1, bin: 2, nobody: NOBODY }).filter(([other]) => other !== name);
+  return {
+    passwd: `${name}:x:${user.uid}:${user.gid}::${INSIDE.home}:/bin/sh\n${others.map(([other, id]) => `${other}:x:${id}:${id}::/nonexistent:/bin/false\n`).join("")}`,
+    group: [[name, user.gid], ...others].map(([group, id]) => `${group}:x:${id}:\n`).join(""),
+  };
 }
 
 export function workerIsRoot(): boolean {

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
+import type { SandboxSpec } from "../sandbox.ts";
 
 /** Where the tool host and ripgrep are on the worker's machine. */
 export async function hostPrograms(): Promise<{ bundle: string; ripgrep: string }> {
@@ -16,6 +17,17 @@ export async function nodeLibraries(): Promise<{ loader: string | undefined; lib
 }
 
 /** What every command's environment starts from. Nothing in it comes from the worker's. */
-export function baseEnvironment(home: string): Record<string, string> {
-  return { HOME: home, LANG: "C.UTF-8", TERM: "dumb", PAGER: "cat", GIT_EDITOR: "true", GIT_TERMINAL_PROMPT: "0" };
+export function baseEnvironment(home: string, user: string, { egress }: SandboxSpec): Record<string, string> {
+  return {
+    HOME: home,
+    USER: user,
+    LOGNAME: user,
+    LANG: "C.UTF-8",
+    TERM: "dumb",
+    PAGER: "cat",
+    GIT_EDITOR: "true",
+    GIT_TERMINAL_PROMPT: "0",
+    // With no way out, fetching the toolchain that a project prefers could only fail.
+    ...(egress ? {} : { GOTOOLCHAIN: "local" }),
+  };
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { constants, existsSync } from "node:fs";
-import { chmod, copyFile, mkdir, mkdtemp, rename, rm, stat } from "node:fs/promises";
+import { chmod, copyFile, mkdir, mkdtemp, rename, rm, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { INSIDE } from "./layout.ts";
 import { hostPrograms, nodeLibraries } from "./programs.ts";
@@ -38,17 +38,34 @@ async function stage(files: readonly string[], cache: string): Promise<string> {
   const versions = await Promise.all(
     files.map((path) => stat(path).then(({ size, mtimeMs }) => [path, size, mtimeMs])),
   );
-  const folder = join(cache, createHash("sha256").update(JSON.stringify(versions)).digest("hex").slice(0, 16));
+  return stageFolder(cache, versions, async (folder) => {
+    for (const path of files) {
+      const copy = join(folder, basename(path));
+      await copyFile(path, copy, constants.COPYFILE_FICLONE);
+      await chmod(copy, 0o755);
+    }
+  });
+}
+
+/** Puts texts in a folder under `cache`, each in a file of its name that everyone may read. */
+export function stageTexts(texts: Readonly<Record<string, string>>, cache: string): Promise<string> {
+  return stageFolder(cache, texts, async (folder) => {
+    for (const [name, text] of Object.entries(texts)) {
+      await writeFile(join(folder, name), text);
+      await chmod(join(folder, name), 0o644);
+    }
+  });
+}
+
+/** Fills a folder once for each `key`. It appears whole or not at all. */
+async function stageFolder(cache: string, key: unknown, fill: (folder: string) => Promise<void>): Promise<string> {
+  const folder = join(cache, createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 16));
   if (existsSync(folder)) return folder;
 
   await mkdir(cache, { recursive: true });
   const partial = await mkdtemp(`${folder}-`);
   try {
-    for (const path of files) {
-      const copy = join(partial, basename(path));
-      await copyFile(path, copy, constants.COPYFILE_FICLONE);
-      await chmod(copy, 0o755);
-    }
+    await fill(partial);
     await chmod(partial, 0o755);
     await rename(partial, folder);
   } catch (error) {

@@ -1,8 +1,17 @@
 import { z } from "zod";
+import type { Variables } from "./wire.ts";
 
 export interface ProcessParams {
   /** Runs one command line in a fresh shell and process group, with no input and merged output. */
-  "process.run": { command: string; cwd?: string; timeoutMs: number; maxLines: number; maxBytes: number };
+  "process.run": {
+    command: string;
+    cwd?: string;
+    /** For this command alone, laid over the sandbox's and expanded like them. */
+    variables?: Variables;
+    timeoutMs: number;
+    maxLines: number;
+    maxBytes: number;
+  };
 }
 
 export const processResults = {

@@ -6,6 +6,9 @@ export const MAX_MESSAGE_BYTES = 128 * 2 ** 20;
 /** Timers fire at once when given more than this. */
 export const MAX_DELAY_MS = 2 ** 31 - 1;
 
+/** A value may name `$HOME`, `$PATH` or an earlier variable, which is put in as text. */
+export type Variables = Readonly<Record<string, string>>;
+
 /** The tool host's one argument, as JSON. Paths are as it sees them. */
 export interface HostSettings {
   readonly root: string;
@@ -14,6 +17,9 @@ export interface HostSettings {
   readonly ripgrep: readonly [string, ...string[]];
   /** How Node is started, where that takes more than its path. */
   readonly node?: readonly string[];
+  /** Texts to put in the home, by path. */
+  readonly files?: Readonly<Record<string, string>>;
+  readonly variables?: Variables;
   readonly lifetimeMs: number;
 }
 
