@@ -144,6 +144,16 @@ export type RunEvent =
       readonly patch?: StepPatch;
       /** Makes this checkpoint the baseline. */
       readonly merge?: BaseMerge;
+      /** Names the rest of the workspace's state: git's own, and written files that the tree does not hold as they are. */
+      readonly state?: string;
+      /** The blob with the new objects of `state`. Only a sandbox ever opens it. */
+      readonly statePack?: string;
+      /** The size of both blobs. */
+      readonly bytes?: number;
+      /** What belongs to the change and is not in the tree, so that the change is not whole. */
+      readonly leftOut?: readonly Omission[];
+      /** What the model wrote and git would not commit. */
+      readonly leftBehind?: readonly Omission[];
     }
   /** From here on the run's work is this agent's, on this model if a command names one. */
   | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
@@ -248,6 +258,12 @@ export const EVERYTHING = ".";
 
 export interface Withheld {
   readonly path: string;
+  readonly reason: string;
+}
+
+export interface Omission {
+  readonly path: string;
+  /** Whole sentences, which say what to do about it. */
   readonly reason: string;
 }
 

@@ -1,5 +1,5 @@
 import type { AskState } from "./ask.ts";
-import type { BaseMerge, Charge, Entry, EventOf, Outcome, Start } from "./events.ts";
+import type { BaseMerge, Charge, Entry, EventOf, Omission, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import { NO_THREAD, type Request } from "./request.ts";
 
@@ -98,6 +98,16 @@ export class Run {
     const from = (merged ?? this.checkpoints[0])?.tree;
     const to = this.checkpoints.at(-1)?.tree;
     return from && to && (merged || from !== to) ? { from, to } : undefined;
+  }
+
+  /** What the change lacks, such as a folder that is too large to keep. With any of this it is not whole. */
+  get leftOut(): readonly Omission[] {
+    return this.checkpoints.at(-1)?.leftOut ?? [];
+  }
+
+  /** The files that the model wrote and that are no part of the change, such as ignored ones. */
+  get leftBehind(): readonly Omission[] {
+    return this.checkpoints.at(-1)?.leftBehind ?? [];
   }
 
   /** Whether it changed something that has not reached a pull request. */
