@@ -53,9 +53,20 @@ program
   .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
   .addOption(new Option("--on-ask <action>", "what to do when a rule asks").choices(["prompt", "deny", "park"]))
   .option("--session <id>", "the session to continue or create")
+  .option("--setup", "first build the environment as the App would, and run setup and start in the checkout")
   .option("--json", "print journal events, one a line")
   .action(async (words: string[], options) => {
     process.exitCode = await (await import("./run.ts")).run(words.join(" "), options, process.env);
+  });
+
+program
+  .command("verify")
+  .description("build the environment on a copy of a checkout, and run its checks, with no model")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--sandbox <engine>", "auto, docker, podman, bwrap or none")
+  .option("--json", "print the result as JSON")
+  .action(async (options) => {
+    process.exitCode = await (await import("./verify.ts")).verify(options, process.env);
   });
 
 program

@@ -1,4 +1,6 @@
-import type { Entry } from "../session/events.ts";
+import type { CommandResult, CommandWatcher } from "../run/setup/commands.ts";
+import type { Entry, EventOf } from "../session/events.ts";
+import { describeEnding, hasFailed } from "../session/proof.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
 import { printable } from "./terminal.ts";
@@ -35,6 +37,38 @@ export function showProgress(
   };
 }
 
+/** Shows a project's own commands and their output as they run. */
+export function showCommands(out: NodeJS.WritableStream): CommandWatcher {
+  let midLine = false;
+  const line = (text: string): void => {
+    out.write(`${midLine ? "\n" : ""}${printable(text)}\n`);
+    midLine = false;
+  };
+  return {
+    started: ({ phase, command }) => line(`${phase}: $ ${command}`),
+    output(text) {
+      const shown = printable(text.replace(/\r+\n?/g, "\n"));
+      out.write(shown);
+      if (shown) midLine = !shown.endsWith("\n");
+    },
+    finished(result) {
+      // The last line of a failure may be ours, such as the hosts that were refused.
+      if (hasFailed(result) && /^\[.*\]$/.test(lastLine(result.output))) line(lastLine(result.output));
+      line(describeCommand(result));
+    },
+  };
+}
+
+function describeCommand(result: EventOf<"setup.finished"> | CommandResult): string {
+  const command = firstLine(result.command);
+  if (hasFailed(result)) return `  ✗ ${command} ${describeEnding(result)}`;
+  return `  ✓ ${command} (${result.cached ? "from the cache" : `${(result.ms / 1000).toFixed(1)} s`})`;
+}
+
+function lastLine(text: string): string {
+  return text.slice(text.lastIndexOf("\n") + 1);
+}
+
 export function summarise(run: Run, session: string): string {
   return `${totalsOf(run)}. Continue with --session ${session}`;
 }
@@ -63,6 +97,8 @@ export function describeEntry(entry: Entry): string | undefined {
       return "  … Dropped attachments to make room";
     case "history.summarised":
       return "  … Summarised the earlier conversation to make room";
+    case "setup.finished":
+      return describeCommand(entry);
     case "notice":
       return entry.text;
     case "run.ended": {

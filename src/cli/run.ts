@@ -1,3 +1,5 @@
+import { folderFiles } from "../config/files/folder.ts";
+import { resolveEnvironment } from "../environment/resolve.ts";
 import { modelSecrets } from "../model/providers.ts";
 import { runLocally, unfinishedIn } from "../run/local.ts";
 import { openFileJournal } from "../session/file-journal.ts";
@@ -18,6 +20,7 @@ export interface RunOptions {
   readonly sandbox?: string;
   readonly onAsk?: "prompt" | "deny" | "park";
   readonly session?: string;
+  readonly setup?: boolean;
   readonly json?: boolean;
 }
 
@@ -50,6 +53,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
       folder,
       prompt: said,
       config,
+      environment: options.setup ? await resolveEnvironment(config, folderFiles(folder)) : undefined,
       agent: options.agent,
       openModel,
       engine,

@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { indexedFiles } from "../config/files/indexed.ts";
+import type { Environment } from "../environment/environment.ts";
+import { resolveEnvironment } from "../environment/resolve.ts";
+import { checkGit } from "../git/check.ts";
+import { openMirror } from "../git/mirror.ts";
+import { copyWorkingTree } from "../git/working-copy.ts";
+import { removeFolder } from "../run/folder.ts";
+import type { Log } from "../run/ports.ts";
+import { tipOf } from "../run/publish/branches.ts";
+import { type CommandResult, runCommands } from "../run/setup/commands.ts";
+import { openWorkspace } from "../run/workspace.ts";
+import { selectEngine } from "../sandbox/engines.ts";
+import { openFileJournal } from "../session/file-journal.ts";
+import { describeEnding, failureOf } from "../session/proof.ts";
+import { Session } from "../session/session.ts";
+import { stateFolder } from "../session/state-folder.ts";
+import { openCheckout } from "./checkout.ts";
+import { asUsageError, EXIT } from "./exit.ts";
+import { engineChoice } from "./operator.ts";
+import { showCommands } from "./progress.ts";
+import { interruption } from "./signals.ts";
+import { printable } from "./terminal.ts";
+
+export interface VerifyOptions {
+  readonly dir: string;
+  readonly sandbox?: string;
+  readonly json?: boolean;
+}
+
+const GRACE_MS = 15 * 60_000;
+const NO_CHECKS =
+  "No checks were found. Name them under `verify` in .github/agent.yml, or see `countersign explain environment`.";
+
+const say = (text: string): void => console.error(printable(text));
+const warn = ({ err }: { err?: Error }, message: string): void => say(err ? `${message}: ${err.message}` : message);
+const log: Log = { info() {}, warn, error: warn };
+
+/** `countersign verify`. The result goes to standard output, and progress to standard error. */
+export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Promise<number> {
+  const { folder, config } = await openCheckout(options, env);
+  const signal = interruption();
+  await checkGit();
+  const choice = engineChoice(options.sandbox, env);
+  const engine = await selectEngine(choice, { image: config.fallbackImage, env, signal }).catch(asUsageError);
+
+  const kept = join(stateFolder(env), "verify", createHash("sha256").update(folder).digest("hex").slice(0, 16));
+  await mkdir(kept, { recursive: true, mode: 0o700 });
+  const scratch = await mkdtemp(join(kept, "run-"));
+  const journal = await openFileJournal(join(scratch, "journal"));
+  try {
+    const url = join(scratch, "origin.git");
+    const { branch } = await copyWorkingTree(folder, url, env);
+    const mirror = await openMirror({ folder: join(kept, "mirror.git"), url, token: async () => "", env });
+    const commit = `${await tipOf(mirror, branch)}`;
+    const environment = await resolveEnvironment(config, indexedFiles(mirror.files(commit)));
+    if (environment.verify.length === 0) {
+      for (const note of environment.notes) say(note);
+      return conclude(options, { environment, engine: engine.name, checks: [], notes: environment.notes });
+    }
+
+    const session = await Session.open(journal);
+    const run = await session.startRun({});
+    session.updates.on("entry", (entry) => entry.type === "notice" && say(entry.text));
+    say(`Building the environment, ${engine.name === "none" ? "with no sandbox" : `in ${engine.name}`}.`);
+    const limitMs = Math.ceil(config.budget.minutes * 60_000);
+    const deadline = Date.now() + limitMs;
+    const start = { policy: commit, commit, branch };
+    const workspace = await openWorkspace(
+      { session, run, config, environment, engine, mirror, start, log, setupCache: join(kept, "setup-cache") },
+      {
+        folder: join(scratch, "workspace"),
+        lifetimeMs: limitMs + GRACE_MS,
+        signal,
+        timeLeftMs: () => deadline - Date.now(),
+        watcher: showCommands(process.stderr),
+      },
+    );
+    try {
+      await workspace.ready;
+      const checks = [...workspace.results];
+      if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", environment.verify)));
+      const notes = run.all("notice").map(({ text }) => text);
+      return conclude(options, { environment, engine: engine.name, checks, notes });
+    } finally {
+      await workspace.close();
+    }
+  } finally {
+    await journal.close();
+    await removeFolder({ folder: scratch, log });
+  }
+}
+
+interface Report {
+  readonly environment: Environment;
+  readonly engine: string;
+  readonly checks: readonly CommandResult[];
+  readonly notes: readonly string[];
+}
+
+function conclude({ json }: VerifyOptions, report: Report): number {
+  const { verify } = report.environment;
+  const failure = failureOf(report);
+  const passed = verify.length > 0 && !failure;
+  let summary = verify.length === 1 ? "The check passed." : `All ${verify.length} checks passed.`;
+  if (!passed) summary = failure ? `Failed: ${failure.command} ${describeEnding(failure)}.` : NO_CHECKS;
+  const checks = report.checks.map(({ savedTo: _, fatal: __, ...check }) => check);
+  console.log(json ? JSON.stringify({ passed, summary, ...report, checks }, null, 2) : printable(summary));
+  return passed ? EXIT.finished : EXIT.failed;
+}
