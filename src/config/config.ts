@@ -11,6 +11,7 @@ import type { PluginsConfig } from "./plugins.ts";
 import type { Recipe } from "./schema/environment.ts";
 import type { ProgramsConfig } from "./schema/languages.ts";
 import type { McpConfig } from "./schema/mcp.ts";
+import type { Registry } from "./schema/registries.ts";
 
 /** Every layer, resolved. A run takes the keys of `Recipe` from its `Environment`, which infers those that are not set. */
 export interface Config extends Recipe {
@@ -58,6 +59,8 @@ export interface Config extends Recipe {
   readonly publish: { readonly maxBytes: number; readonly maxFiles: number };
   /** The operator's. Host names in lower case, addresses and CIDR ranges that may be reached although private. */
   readonly egress: { readonly private: readonly string[] };
+  /** The operator's, for every repository. */
+  readonly registries: readonly Registry[];
   /** The operator's ceiling. `budget` is already held to it. */
   readonly limits: {
     readonly permission: readonly Rule[];

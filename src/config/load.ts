@@ -12,6 +12,7 @@ import { expand, repositorySources, type Sources } from "./references.ts";
 import { commandsOf, imageOf, withDefaults } from "./resolve.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
 import { leakedReferences, mcpSecrets } from "./schema/mcp.ts";
+import { sandboxedSecrets, sharedVariables } from "./secrets.ts";
 import { layerFromTree, layerFromValue } from "./strict.ts";
 
 export const REPOSITORY_FILES = [".github/agent.yml", ".github/agent.yaml"] as const;
@@ -97,10 +98,14 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
     const { root, secrets, unset } = expand(file.path, written, { variables: env, file: read, fixes });
     if (unset.length > 0) throw new ConfigError(unset);
     const layer = layerFromTree(file.path, root, "operator");
-    const variables = Object.fromEntries((layer.settings.env ?? []).map((name) => [name, env[name]]));
-    const leaks = leakedReferences(file.path, written, Object.keys(variables));
+    const { mcp, registries, search, env: listed } = layer.settings;
+    const credentials = [...mcpSecrets(mcp), ...(registries ?? []).flatMap(({ token }) => token ?? [])];
+    const sent = Object.values(search?.headers ?? {}).flatMap((value) => value.split(" "));
+    const variables = sharedVariables(listed ?? [], env, [...credentials, ...sent]);
+    const shared = Object.keys(variables);
+    const leaks = [...sandboxedSecrets(file.path, written, shared), ...leakedReferences(file.path, written, shared)];
     if (leaks.length > 0) throw new ConfigError(leaks);
-    layers.push({ ...layer, secrets: [...secrets, ...mcpSecrets(layer.settings.mcp)], variables });
+    layers.push({ ...layer, secrets: [...secrets, ...credentials], variables });
   }
   return joinLayers([
     ...layers,

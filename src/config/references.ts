@@ -42,7 +42,9 @@ export async function repositorySources(
     if (inside) read.set(name, await files.read(inside));
   }
   const fixes = {
-    env: "Ask the operator to set it, and to list it under env in their file.",
+    env:
+      "Ask the operator to set it, and to list it under env in their file. That gives out no credential: " +
+      "a registry's belongs under registries there, and the worker adds it.",
     file: "Name a file of the repository's default branch, relative to this one.",
   };
   return { variables, file: (name) => read.get(name), fixes };

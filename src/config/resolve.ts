@@ -8,6 +8,7 @@ import { settleSwitches } from "./rules/tool-switches.ts";
 import { DEFAULT_RECIPE, type Recipe, type Resources } from "./schema/environment.ts";
 import { programsOf } from "./schema/languages.ts";
 import { mcpOf } from "./schema/mcp.ts";
+import { registriesOf } from "./schema/registries.ts";
 import { DEFAULTS } from "./schema/settings.ts";
 
 const INIT: CommandConfig = { name: "init", description: "Create or improve AGENTS.md", template: initTemplate.trim() };
@@ -40,6 +41,7 @@ export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instr
       maxFiles: publish?.max_files ?? DEFAULTS.publish.max_files,
     },
     egress: { private: egress?.private ?? [] },
+    registries: registriesOf(settings.registries),
     limits: {
       permission: ceiling,
       budget: present(limits?.budget ?? {}),

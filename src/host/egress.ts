@@ -29,7 +29,6 @@ const PROXY_VARIABLES = [
 const BUNDLE_VARIABLES = [
   "SSL_CERT_FILE",
   "NODE_EXTRA_CA_CERTS",
-  "GIT_SSL_CAINFO",
   "CURL_CA_BUNDLE",
   "REQUESTS_CA_BUNDLE",
   "PIP_CERT",
@@ -38,6 +37,7 @@ const BUNDLE_VARIABLES = [
 ];
 
 const BUNDLE = ".ca-bundle.pem";
+const GIT_BUNDLE = ".ca-bundle-git.pem";
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
 const COMMAND_MS = 30_000;
@@ -57,12 +57,16 @@ export async function openEgress(
     forwards.map(({ host, port, client }) => listen(port, { client, authority: `${host}:${port}` })),
   );
 
-  const roots = certificates ? [...(await usualRoots()), certificates, ""].join("\n") : undefined;
+  const usual = Object.values(certificates).some(Boolean) ? await usualRoots() : [];
+  const rootsOf = (client: Client): string | undefined =>
+    certificates[client] ? [...usual, certificates[client], ""].join("\n") : undefined;
+  const [roots, gitRoots] = [rootsOf("other"), rootsOf("git")];
   const bundle = join(home, BUNDLE);
-  const java = jvmSettings(home, { port: jvm, direct, roots });
+  const java = jvmSettings(home, { port: jvm, direct, roots: rootsOf("jvm") });
   const gitProxies = (tools.gitOrigins ?? []).map((origin) => `[http "${origin}"]\n\tproxy = ${proxyAt(git)}\n`);
   const files = [
     roots ? { [BUNDLE]: roots, ".wgetrc": `ca_certificate = ${bundle}\n` } : {},
+    gitRoots ? { [GIT_BUNDLE]: gitRoots } : {},
     java.files,
     { ".gitconfig": gitProxies.join("") },
     tools.files ?? {},
@@ -79,6 +83,7 @@ export async function openEgress(
     ...allSetTo(["NO_PROXY", "no_proxy"], direct.join(",")),
     NODE_USE_ENV_PROXY: "1",
     ...(roots ? allSetTo(BUNDLE_VARIABLES, bundle) : {}),
+    ...(gitRoots ? { GIT_SSL_CAINFO: join(home, GIT_BUNDLE) } : {}),
     ...java.variables,
     ...tools.variables,
   };

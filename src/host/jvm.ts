@@ -36,8 +36,7 @@ export function jvmSettings(
     "aether.connector.http.useSystemProperties=true",
     "aether.transport.apache.useSystemProperties=true",
   ];
-  // A daemon would outlive `setup`, which could then not be cached.
-  const forGradle = [...properties.map((line) => `systemProp.${line}`), "org.gradle.daemon=false"];
+  const forGradle = properties.map((line) => `systemProp.${line}`);
   return {
     files: {
       // Files, since a project often sets MAVEN_OPTS and GRADLE_OPTS for itself. The wrappers read them too.
@@ -45,12 +44,7 @@ export function jvmSettings(
       ".gradle/gradle.properties": `${forGradle.join("\n")}\n`,
       ...(roots && { [store]: trustStore(roots) }),
     },
-    variables: {
-      GRADLE_USER_HOME: join(home, ".gradle"),
-      MAVEN_USER_HOME: join(home, ".m2"),
-      // Maven's own image sets it to a folder, which the wrapper then takes for a goal.
-      MAVEN_CONFIG: "",
-    },
+    variables: { MAVEN_USER_HOME: join(home, ".m2") },
   };
 }
 

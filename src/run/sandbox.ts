@@ -1,10 +1,13 @@
 import { judge } from "../agent/ask.ts";
 import { Doorman } from "../agent/doorman.ts";
 import type { Files } from "../config/config.ts";
+import { isRepositoryProbe } from "../environment/registries/late-fetches.ts";
+import { readOnlyAccess } from "../environment/registries.ts";
 import { deferredSandbox } from "../sandbox/deferred.ts";
 import type { Egress, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
 import { failureOf } from "../session/proof.ts";
 import { primaryPolicy } from "./assemble.ts";
+import { grantsOf } from "./grants.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { imageRefusal } from "./settings/limits.ts";
@@ -55,7 +58,17 @@ export async function openSandbox(
   const signal = AbortSignal.any([options.signal, closing.signal]);
   const policy = primaryPolicy(parts);
   const doorman = new Doorman((need) => judge({ policy, session, run }, need));
-  const egress: Egress = { admits: (host) => doorman.admits(host), private: config.egress.private };
+  const grants = grantsOf(parts);
+  const egress: Egress = {
+    admits: (host) => doorman.admits(host),
+    private: config.egress.private,
+    readOnly: await readOnlyAccess({
+      ...grants,
+      files: folder.files,
+      variables: environment.variables,
+      policy: doorman,
+    }),
+  };
   const { timeLeftMs, watcher } = options;
 
   await folder.checkOut?.();
@@ -96,6 +109,7 @@ export async function openSandbox(
     const began = Date.now();
     if (!(await cache.restore(entry, sandbox))) return void (await beginAgain());
     for (const [index, command] of environment.setup.entries()) {
+      if (isRepositoryProbe(command)) continue;
       const ms = index === 0 ? Date.now() - began : 0;
       const result: CommandResult = {
         phase: "setup",

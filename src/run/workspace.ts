@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { withRepositoryProbe } from "../environment/registries/late-fetches.ts";
 import type { Stage } from "../git/types.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { removeFolder } from "./folder.ts";
@@ -20,8 +21,11 @@ const CHECKOUT_MS = 10 * 60_000;
  * Checks the run's commit out, and gives it a sandbox with the repository's environment. Only on the default branch's
  * commit may `setup` reach any host. Anywhere else the model or a stranger may have written what it runs.
  */
-export async function openWorkspace(parts: WorkspaceParts, options: WorkspaceOptions): Promise<Workspace> {
-  const { mirror, start, session, run, environment } = parts;
+export async function openWorkspace(given: WorkspaceParts, options: WorkspaceOptions): Promise<Workspace> {
+  const { mirror, start, session, run } = given;
+  const files = mirror.files(start.policy);
+  const environment = await withRepositoryProbe(given.environment, files);
+  const parts = { ...given, environment };
   const { folder, change, signal } = options;
   // An agent's `setup` runs on the default branch, and a fork's files are laid over its result.
   const overlay = start.fork && !change && environment.setup.length > 0;
@@ -30,7 +34,7 @@ export async function openWorkspace(parts: WorkspaceParts, options: WorkspaceOpt
   const workFolder: WorkFolder = {
     workspace: folder,
     borrowed: [mirror.objects],
-    files: mirror.files(start.policy),
+    files,
     async checkOut() {
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });
       const laid = change && { tree: change.tree, pack: await change.stage.pack([change.tree], [commit]) };

@@ -75,7 +75,7 @@ export interface Egress {
   /** Host names, addresses and CIDR ranges that the operator lets sandboxes reach although they are private. */
   readonly private: readonly string[];
   /** What the worker fetches for the sandbox, from hosts that need not be open to it. */
-  readonly readOnly?: ReadOnlyAccess | Promise<ReadOnlyAccess>;
+  readonly readOnly?: ReadOnlyAccess;
 }
 
 export interface Sandbox {

@@ -21,6 +21,7 @@ const configOf = (more = {}) => ({
   permission: [],
   limits: { permission: [] },
   egress: { private: [] },
+  registries: [],
   ...more,
 });
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isMapping, type Located } from "../formats/located.ts";
 import type { Findings } from "../laptop/findings.ts";
 import { type Problem, quote } from "../problems.ts";
-import { referencesIn } from "../references.ts";
+import { unshared } from "../secrets.ts";
 import { amount, commandLine, duration, flag, matching, oneOf, scalar, section, variables, wordsOf } from "./fields.ts";
 
 const MAX_SERVERS = 50;
@@ -100,15 +100,13 @@ export function leakedReferences(file: string, written: Located, shared: readonl
   return serversIn(written)
     .filter(([, node]) => node.children.has("command"))
     .flatMap(([name, node]) =>
-      referencesIn(node)
-        .filter(([, kind, variable = ""]) => kind === "file" || !shared.includes(variable.trim()))
-        .map(([reference]) => ({
-          file,
-          line: node.line,
-          message:
-            `The MCP server ${quote(name)} runs in the sandbox, so it cannot be given ${quote(reference)}. ` +
-            "Run it elsewhere and give its url. If the value is no secret, write it out or list the variable under env.",
-        })),
+      unshared(node, shared).map((reference) => ({
+        file,
+        line: node.line,
+        message:
+          `The MCP server ${quote(name)} runs in the sandbox, so it cannot be given ${quote(reference)}. ` +
+          "Run it elsewhere and give its url. If the value is no secret, write it out or list the variable under env.",
+      })),
     );
 }
 

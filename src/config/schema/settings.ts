@@ -19,6 +19,7 @@ import { languageSettings } from "./languages.ts";
 import { mcpSettings } from "./mcp.ts";
 import { pluginList } from "./plugins.ts";
 import { globs, labels, PULL_DEFAULTS, pullSettings } from "./pulls.ts";
+import { registrySettings } from "./registries.ts";
 
 export const DEFAULTS = {
   ...DEFAULT_RECIPE,
@@ -40,7 +41,7 @@ export const DEFAULTS = {
 } as const;
 
 /** These bind repositories, so no repository may set them. */
-export const OPERATOR_KEYS: readonly string[] = ["egress", "limits", "models", "search", "env"];
+export const OPERATOR_KEYS: readonly string[] = ["egress", "limits", "models", "search", "env", "registries"];
 
 export const actionSchema = oneOf(["allow", "ask", "deny"]);
 
@@ -268,8 +269,11 @@ export const settingsSchema = section(
     ).nullish(),
     env: listOf(matching(/^\w+$/, "Write a variable's name."), "Write a list of variables' names.")
       .nullish()
-      .describe("Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret."),
+      .describe(
+        "Operator only. The variables that a repository may read with `{env:NAME}`. They are not kept secret, so a credential is never among them.",
+      ),
     plugin: pluginList.nullish().describe("More [plugins](plugins.md), by path. The lists of all layers are joined."),
+    ...registrySettings,
     ...mcpSettings,
     ...languageSettings,
     ...pullSettings,

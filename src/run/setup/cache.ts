@@ -1,5 +1,6 @@
 import type { Doorman } from "../../agent/doorman.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
+import { describeGrants, type GrantParts, grantsOf } from "../grants.ts";
 import type { Job } from "../job.ts";
 import { BOUNDS, Entries, type Entry, type Manifest } from "./cache-entries.ts";
 import { digestOf, keyOf, type Versions } from "./cache-keys.ts";
@@ -8,7 +9,9 @@ import { digestOf, keyOf, type Versions } from "./cache-keys.ts";
 const MAX_AGE_MS = 7 * 24 * 3_600_000;
 const MAX_TRANSFER_MS = 10 * 60_000;
 
-export type CacheParts = Pick<Job, "config" | "environment" | "engine" | "setupCache"> & Partial<Pick<Job, "log">>;
+export type CacheParts = Pick<Job, "config" | "environment" | "engine" | "setupCache"> &
+  Partial<Pick<Job, "log">> &
+  GrantParts;
 
 /** The files that `setup` would run on. */
 export interface CacheSubject {
@@ -41,7 +44,7 @@ export function openSetupCache(
   const listing = subject.versions();
   listing.catch(() => {});
   const keyFor = async (system: string): Promise<string> =>
-    keyOf(config, environment, `${engine.name} ${system}`, await listing);
+    keyOf(config, environment, `${engine.name} ${system} ${describeGrants(grantsOf(parts))}`, await listing);
   const warn = (message: string) => (err: unknown) => {
     signal.throwIfAborted();
     if (err instanceof SandboxError) throw err;

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Doorman } from "../../agent/doorman.ts";
+import { isRepositoryProbe } from "../../environment/registries/late-fetches.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
 import { type Check, failureOf } from "../../session/proof.ts";
 
@@ -39,7 +40,10 @@ export async function runCommands(
   if (commands.length > 0)
     await shell.sandbox.call("process.run", { command: ":", timeoutMs: 60_000, ...OUTPUT }, shell);
   for (const command of commands) {
-    checks.push(await runCommand(shell, phase, command));
+    if (isRepositoryProbe(command)) {
+      const result = await runCommand({ ...shell, watcher: undefined }, phase, command);
+      if (result.fatal) checks.push(result);
+    } else checks.push(await runCommand(shell, phase, command));
     if (failureOf({ checks })) break;
   }
   return checks;

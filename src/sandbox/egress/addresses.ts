@@ -54,6 +54,11 @@ export function isPublicAddress(text: string): boolean {
   return isIPv6(address) && GLOBAL_V6.check(address, "ipv6") && !RESERVED_V6.check(address, "ipv6");
 }
 
+/** Whether programs take this host for their own machine, and so use no proxy for it. */
+export function isLoopback(text: string): boolean {
+  return /^(?:localhost|127\.0\.0\.1)$/.test(normalHost(text) ?? "");
+}
+
 /** Makes a test out of host names, addresses and CIDR ranges. Throws on an entry that is none of those. */
 export function hostList(entries: readonly string[]): (host: string) => boolean {
   const names = new Set<string>();

@@ -54,7 +54,8 @@ export function createGate(rules: Rules): Gate {
   const used = new WeakSet<Duplex>();
 
   function routesFor(target: Target, client: Client): ReadOnlyRoute[] {
-    const routes = readOnly?.routes.filter((route) => route.covers(target, client)) ?? [];
+    const routes =
+      readOnly?.routes.filter((route) => (route.client ?? client) === client && route.covers(target)) ?? [];
     return routes.length > 0 && readOnly?.denies(target.host) ? [] : routes;
   }
 
@@ -80,12 +81,14 @@ export function createGate(rules: Rules): Gate {
     const target = parseTarget(url.hostname, targetOf(url).port);
     const signal = closing(response);
 
-    // A route comes before an open host, and what it refuses stays refused.
+    // A route comes before an open host. What one refuses, only another route can serve.
+    let refusal: Refusal | undefined;
     for (const route of routesFor(target, reading?.client ?? clients.get(socket) ?? "other")) {
       const source = await route.resolve(method, url);
-      if (source instanceof Refusal) throw source;
-      if (source) return fetcher?.serve(source, request, response, signal);
+      if (source instanceof Refusal) refusal ??= source;
+      else if (source) return fetcher?.serve(source, request, response, signal);
     }
+    if (refusal) throw refusal;
     if (!reading) return forward({ url, target, request, response, signal }, rules);
     checkAdmitted(target, egress);
     await fetcher?.pass(url, request, response, signal);

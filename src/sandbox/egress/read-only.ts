@@ -12,8 +12,10 @@ export interface ReadOnlyAccess {
 }
 
 export interface ReadOnlyRoute {
+  /** The only kind of program that it serves. Others then need not trust the gate's authority. */
+  readonly client?: Client;
   /** Whether the gate reads this connection's requests, and so ends TLS itself, in place of opening a tunnel. */
-  covers(target: Target, client: Client): boolean;
+  covers(target: Target): boolean;
   /** What the worker fetches for a request, or `undefined` for one that this route knows nothing of. */
   resolve(method: string, url: URL): Source | Refusal | undefined | Promise<Source | Refusal | undefined>;
 }
@@ -24,10 +26,14 @@ export interface Source {
   readonly named?: boolean;
   /** The value of the Authorization header. It goes with the first request, and with no redirect. */
   readonly authorization?: string;
-  /** Pairs of text to find in the answer, and text to put in its place. */
-  readonly replace?: readonly (readonly [string, string])[];
+  /** Text to find in the answer, and text to put in its place. */
+  readonly replace?: readonly [string, string];
+  /** Takes the whole answer, with the address that gave it. Returns the text to send, or what to fetch in its place. */
+  read?(text: string, url: URL): string | Promise<Source | Refusal>;
   /** Where the sandbox should ask for a redirect's target, if the route serves that too. */
   locate?(target: URL): URL | undefined;
+  /** A sentence on what may be behind an answer of 401, 403 or 404. */
+  hint?(status: number): string | undefined;
 }
 
 /** The gate's own answer to a request. */

@@ -4,6 +4,7 @@ import type { HostProcess } from "../host-process.ts";
 import {
   Channel,
   CLIENTS,
+  type Client,
   type EgressSettings,
   type Frame,
   MAX_CHUNK_BYTES,
@@ -56,19 +57,21 @@ export class Relay {
 
   /** Has the tool host listen, and point later commands at its port. */
   async open(engine: EngineName): Promise<void> {
-    const [access, certificates] = await Promise.all([
-      this.#egress.readOnly,
-      extraCertificates(this.#env.NODE_EXTRA_CA_CERTS),
-    ]);
+    const access = this.#egress.readOnly;
+    const certificates = await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS);
     if (access && access.routes.length > 0) {
       const authority = await (await import("./authority.ts")).createAuthority();
       this.#readOnly = { ...access, authority, certificates, gone: this.#host.gone };
     }
+    const trustedBy = (client: Client): string => {
+      const isServed = access?.routes.some((route) => (route.client ?? client) === client);
+      return [certificates, isServed && this.#readOnly?.authority.certificate].filter(Boolean).join("\n");
+    };
     const settings: EgressSettings = {
       port: engine === "none" ? undefined : PORT,
       // Without isolation, localhost is the worker's machine, which the gate guards like any private address.
       direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0"],
-      certificates: [certificates, this.#readOnly?.authority.certificate].filter(Boolean).join("\n"),
+      certificates: { other: trustedBy("other"), jvm: trustedBy("jvm"), git: trustedBy("git") },
       tools: access?.tools,
     };
     await this.#host.connection.sendRequest(OPEN_EGRESS, settings);

@@ -39,8 +39,8 @@ export interface EgressSettings {
   readonly port?: number;
   /** Hosts that programs should reach without the gate. */
   readonly direct: readonly string[];
-  /** PEM, to be trusted beside the usual roots. May be empty. */
-  readonly certificates: string;
+  /** PEM, for each kind of program to trust beside the usual roots. May be empty. */
+  readonly certificates: Readonly<Record<Client, string>>;
   readonly tools?: ToolSettings;
 }
 
