@@ -45,7 +45,7 @@ await Promise.all([
     logLevel: "warning",
   }),
   build({ ...shared, entryPoints: ["src/client/index.ts"], outfile: "dist/client.js", format: "esm" }),
-  build({ ...shared, entryPoints: ["src/host/main.ts"], outfile: "dist/host.cjs", format: "cjs" }),
+  build({ ...shared, entryPoints: ["src/host/entry.ts"], outfile: "dist/host.cjs", format: "cjs" }),
   build({ ...shared, entryPoints: ["src/git/launcher.ts"], outfile: "dist/git-launcher.cjs", format: "cjs" }),
   build({
     ...shared,

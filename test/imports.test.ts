@@ -36,8 +36,13 @@ const TYPES_ONLY = {
   store: ["src/run/ports.ts", "src/github/types.ts"],
 };
 
-/** The protocol's constants, which load no library into the tool host. */
-const SHARED = { host: ["src/sandbox/protocol/wire.ts", "src/sandbox/protocol/constants.ts"] };
+/** The protocol's constants and the formats of LFS, which load no library into the tool host. */
+const SHARED = {
+  host: [
+    ...["wire", "constants"].map((name) => `src/sandbox/protocol/${name}.ts`),
+    ...["pointer", "attachments", "filter-command"].map((name) => `src/git/lfs/${name}.ts`),
+  ],
+};
 
 const RELATIVE_IMPORT =
   /^(?:import|export)\s+(type\s)?[\w\s{},*$]*?["'](\.[^"']*)["']|\b(?:import|require)\(\s*["'](\.[^"']*)["']/gm;

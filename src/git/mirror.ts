@@ -1,11 +1,15 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { appendFile, mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
+import { appendFile, chmod, mkdir, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { Clone } from "./clone.ts";
 import { type Env, gitEnvironment, hash, Repository } from "./command.ts";
 import { boundedDiff } from "./diff.ts";
+import { externalsOf } from "./externals.ts";
 import { commitFiles, fileVersions } from "./files.ts";
+import { storeBeside } from "./lfs/pointer.ts";
 import { pullDiff } from "./pull-diff.ts";
+import { remoteRefs } from "./refs.ts";
 import { fetchInto, type Remote } from "./remote.ts";
 import { createShelf } from "./shelf.ts";
 import { createStage } from "./stage.ts";
@@ -13,6 +17,8 @@ import type { Mirror } from "./types.ts";
 
 /** A file in the mirror, whose time is that of the last opening. */
 export const USED = "used";
+/** A folder in the mirror, with the mirrors of its submodules and of other LFS servers. */
+export const RELATED = "related";
 
 const MIRROR_SETTINGS = `[gc]
 auto = 0
@@ -35,12 +41,13 @@ interface MirrorOptions extends Remote {
  * time of its last use, by which the sweep lets it go.
  */
 export async function openMirror(options: MirrorOptions): Promise<Mirror> {
-  const remote = { url: options.url, token: options.token };
-  const env = gitEnvironment(options.env);
-  const mirror = new Repository(resolve(options.folder), env);
+  const { folder, env: given, ...remote } = options;
+  const env = gitEnvironment(given);
+  const mirror = new Repository(resolve(folder), env);
   const objects = join(mirror.folder, "objects");
   if (!existsSync(objects)) await create(mirror);
   await writeFile(join(mirror.folder, USED), "\n");
+  if (await mkdir(storeBeside(objects), { recursive: true })) await chmod(storeBeside(objects), 0o755);
 
   async function borrowing(repository: Repository): Promise<Repository> {
     await writeFile(join(repository.folder, "objects/info/alternates"), `${objects}\n`);
@@ -49,6 +56,10 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
 
   return {
     objects,
+    remote,
+    env,
+    refs: remoteRefs(mirror, remote),
+    externals: (commit) => externalsOf(mirror, commit),
     fetch: (refs) => fetchRefs(mirror, remote, refs),
     ensure: (commits) => ensureCommits(mirror, remote, commits),
     files: (commit) => commitFiles(mirror, commit),
@@ -58,29 +69,25 @@ export async function openMirror(options: MirrorOptions): Promise<Mirror> {
     stage: async (folder) => createStage(await borrowing(await initBare(folder, env)), remote),
     shelf: async (folder) => createShelf(await initBare(folder, env), remote),
 
+    related(other) {
+      // What a token fetched must not be found by a run that has none.
+      const name = createHash("sha256")
+        .update(`${other.url} ${other.token ? "private" : "public"}`)
+        .digest("hex");
+      return openMirror({ ...other, env, folder: join(mirror.folder, RELATED, `${name.slice(0, 32)}.git`) });
+    },
+
     async checkout(commit, folder, change) {
-      const inFolder = ["-C", resolve(folder)];
-      const workspace = await borrowing(await init(resolve(folder, ".git"), env));
-      if (change) await workspace.run(["unpack-objects", "-q"], { input: change.pack });
+      const clone = await Clone.create(folder, env);
+      await clone.borrow(objects);
+      if (change) await clone.repository.run(["unpack-objects", "-q"], { input: change.pack });
       const author = { name: "Countersign", email: "countersign@localhost", date: new Date() };
-      const head = change
-        ? await createStage(workspace, remote).commit({
-            tree: change.tree,
-            parents: [commit],
-            message: "Make the change",
-            author,
-          })
-        : commit;
-      await workspace.run([...inFolder, "-c", "checkout.workers=0", "checkout", "--quiet", "--detach", hash(head)]);
+      const draft = change && { tree: change.tree, parents: [commit], message: "Make the change", author };
+      const head = draft ? await createStage(clone.repository, remote).commit(draft) : commit;
+      await clone.checkOut(head);
+      return { clone, head };
     },
   };
-}
-
-async function init(folder: string, env: Env, ...flags: string[]): Promise<Repository> {
-  await mkdir(folder, { recursive: true });
-  const repository = new Repository(folder, env);
-  await repository.run(["init", "--quiet", "--template=", "--initial-branch=main", ...flags]);
-  return repository;
 }
 
 /** Each run makes several, and without a working tree there is nothing about the file system for git to find out. */
@@ -95,8 +102,10 @@ async function initBare(folder: string, env: Env): Promise<Repository> {
 /** Builds the mirror aside and renames it, so that no other process meets half of one. */
 async function create({ folder, env }: Repository): Promise<void> {
   // Whatever the umask, a sandbox's user must be able to read the objects.
-  const draft = await init(`${folder}.${randomUUID()}`, env, "--bare", "--shared=0644");
+  const draft = new Repository(`${folder}.${randomUUID()}`, env);
+  await mkdir(draft.folder, { recursive: true });
   try {
+    await draft.run(["init", "--quiet", "--template=", "--initial-branch=main", "--bare", "--shared=0644"]);
     await appendFile(join(draft.folder, "config"), MIRROR_SETTINGS);
     await rename(draft.folder, folder);
   } catch (error) {

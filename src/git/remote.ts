@@ -5,12 +5,38 @@ import type { Move, Push } from "./types.ts";
 export interface Remote {
   readonly url: string;
   /** Asked for at each use of the network, because a run can outlast a token. */
-  readonly token: () => Promise<string>;
+  readonly token?: () => Promise<string>;
+  /** For an address that a repository chose. Git then goes this way only, and looks up no name itself. */
+  readonly route?: () => Promise<{ readonly proxy: string } | { readonly addresses: readonly string[] }>;
+  readonly signal?: AbortSignal;
 }
 
-export async function fetchInto(repository: Repository, remote: Remote, refspecs: readonly string[]): Promise<void> {
+export async function listRemote(repository: Repository, remote: Remote): Promise<string> {
+  const { exitCode, output, errors } = await talk(repository, remote, [
+    "ls-remote",
+    "--heads",
+    "--tags",
+    "--",
+    remote.url,
+  ]);
+  if (exitCode !== 0) throw new Error(`Could not fetch from ${remote.url}: ${errors}`);
+  return output;
+}
+
+export async function fetchInto(
+  repository: Repository,
+  remote: Remote,
+  refspecs: readonly string[],
+  signal = remote.signal,
+): Promise<void> {
   const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];
-  const { exitCode, errors } = await talk(repository, remote, ["fetch", ...flags, "--", remote.url, ...refspecs]);
+  const { exitCode, errors } = await talk(repository, { ...remote, signal }, [
+    "fetch",
+    ...flags,
+    "--",
+    remote.url,
+    ...refspecs,
+  ]);
   if (exitCode !== 0) throw new Error(`Could not fetch from ${remote.url}: ${errors}`);
 }
 
@@ -71,10 +97,12 @@ async function talk(
   args: string[],
   { negotiate = true } = {},
 ): Promise<Exchange> {
-  const [{ simpleGit }, token] = await Promise.all([import("simple-git"), remote.token()]);
+  const [{ simpleGit }, token, route] = await Promise.all([import("simple-git"), remote.token?.(), remote.route?.()]);
   const credentials = Buffer.from(`x-access-token:${token}`).toString("base64");
   const settings = Object.entries({
-    ...(/^https?:/.test(remote.url) && { [`http.${remote.url}.extraHeader`]: `Authorization: Basic ${credentials}` }),
+    ...(route && routeSettings(new URL(remote.url), route)),
+    ...(token !== undefined &&
+      /^https?:/.test(remote.url) && { [`http.${remote.url}.extraHeader`]: `Authorization: Basic ${credentials}` }),
     // After a redirect, git would send the header to the new host.
     "http.followRedirects": "false",
     "http.lowSpeedLimit": "1",
@@ -83,6 +111,8 @@ async function talk(
     "push.negotiate": String(negotiate),
   });
   const env: Record<string, string | undefined> = { ...repository.env, GIT_CONFIG_COUNT: String(settings.length) };
+  // The route has taken the exceptions into account, and git may read them differently.
+  for (const name of route ? Object.keys(env) : []) if (/^no_proxy$/i.test(name)) delete env[name];
   for (const [index, [key, value]] of settings.entries()) {
     env[`GIT_CONFIG_KEY_${index}`] = key;
     env[`GIT_CONFIG_VALUE_${index}`] = value;
@@ -90,16 +120,17 @@ async function talk(
 
   const blank = (chunks: Buffer[]): string => {
     const text = Buffer.concat(chunks).toString().replaceAll(credentials, "***");
-    return (token ? text.replaceAll(token, "***") : text).slice(-4000).trim();
+    return (token ? text.replaceAll(token, "***") : text).trim();
   };
   let exchange: Exchange = { exitCode: -1, output: "", errors: "git did not run" };
   await simpleGit({
     baseDir: repository.folder,
+    abort: remote.signal,
     allowEnvironment: Object.keys(env),
     allowConfig: settings.map(([key]) => key),
     unsafe: { allowUnsafeConfigEnvCount: true },
     errors(_, { exitCode, stdOut, stdErr }) {
-      exchange = { exitCode, output: blank(stdOut), errors: blank(stdErr) };
+      exchange = { exitCode, output: blank(stdOut), errors: blank(stdErr).slice(-4000) };
       return undefined;
     },
   })
@@ -107,4 +138,11 @@ async function talk(
     .env({ ...env, [inspect.custom]: () => "[hidden]" })
     .raw(args);
   return exchange;
+}
+
+function routeSettings(url: URL, route: Awaited<ReturnType<NonNullable<Remote["route"]>>>): Record<string, string> {
+  if ("proxy" in route) return { "http.proxy": route.proxy };
+  const addresses = route.addresses.map((address) => (address.includes(":") ? `[${address}]` : address));
+  const pinned = `${url.hostname}:${url.port || 443}:${addresses.join(",")}`;
+  return { "http.proxy": "", ...(!url.hostname.startsWith("[") && { "http.curloptResolve": pinned }) };
 }

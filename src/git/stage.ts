@@ -1,6 +1,8 @@
 import { EMPTY_TREE, hash, type Repository } from "./command.ts";
 import { checkListing, editTree, listEdits, partOfChange, readVersions, treeOf } from "./edits.ts";
+import { externalsOf } from "./externals.ts";
 import { fileVersions } from "./files.ts";
+import { stagedContent, withLfsContent } from "./lfs/staged.ts";
 import { newObjects, packTrees } from "./objects.ts";
 import { push, type Remote } from "./remote.ts";
 import type { Author, Change, Stage } from "./types.ts";
@@ -29,6 +31,9 @@ export function createStage(repository: Repository, remote: Remote): Stage {
 
   return {
     commit,
+    externals: (tree) => externalsOf(repository, tree),
+    lfsContent: (pointers) => stagedContent(repository, pointers),
+    withLfsContent: (tree) => withLfsContent(repository, tree),
     merge: (ours, theirs) => merge(ours, theirs).then(({ tree, conflicts }) => ({ tree, conflicts })),
     pack: (trees, known) => packTrees(repository, trees, known),
     newObjects: (id) => newObjects(repository, id),

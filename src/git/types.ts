@@ -1,9 +1,23 @@
+import type { Clone } from "./clone.ts";
+import type { Env } from "./command.ts";
+import type { Externals } from "./externals.ts";
+import type { Attachment } from "./lfs/attachments.ts";
+import type { Pointer } from "./lfs/pointer.ts";
 import type { ChangedFile } from "./pull-diff.ts";
+import type { RemoteRefs } from "./refs.ts";
+import type { Remote } from "./remote.ts";
 
 /** The worker's bare copy of one repository. Runs and processes share it. */
 export interface Mirror {
   /** The folder that a checkout borrows its objects from. */
   readonly objects: string;
+  readonly remote: Remote;
+  /** Git's environment, which has the operator's proxy settings. */
+  readonly env: Env;
+  readonly refs: RemoteRefs;
+  externals(commit: string): Promise<Externals>;
+  /** Opens the mirror of a repository that this one names. It lives in this one, and no other's runs see it. */
+  related(remote: Remote): Promise<Mirror>;
   /** Fetches full refs such as `refs/heads/main`. A ref that the remote lacks is absent from the result. */
   fetch(refs: readonly string[]): Promise<Map<string, string>>;
   /** Fetches the commits that are missing here, by hash. */
@@ -15,8 +29,12 @@ export interface Mirror {
   diff(base: string, head: string, maxBytes: number): Promise<string>;
   /** The same change, parsed. Every file is listed, though not every file has its hunks. */
   pullDiff(base: string, head: string): Promise<ChangedFile[]>;
-  /** Makes a workspace at `commit`. It has no remote, hooks, submodule or LFS content. A change becomes one more commit. */
-  checkout(commit: string, folder: string, change?: { tree: string; pack: Uint8Array }): Promise<void>;
+  /** Makes a workspace at `commit`, with no remote, submodule or LFS content yet. A change becomes one more commit. */
+  checkout(
+    commit: string,
+    folder: string,
+    change?: { tree: string; pack: Uint8Array },
+  ): Promise<{ clone: Clone; head: string }>;
   /** Makes a run's own repository in `folder`, so that nothing from a sandbox enters the mirror. */
   stage(folder: string): Promise<Stage>;
   /** Makes a repository in `folder` for data that the remote keeps beside its branches. */
@@ -60,6 +78,11 @@ export interface Stage {
   importPack(pack: Uint8Array): Promise<void>;
   /** As `Mirror.versions`. */
   versions(tree: string): Promise<Map<string, string>>;
+  externals(tree: string): Promise<Externals>;
+  /** The content of those of these pointers that came with the packs. */
+  lfsContent(pointers: readonly Pointer[]): AsyncIterable<Attachment>;
+  /** The tree with that content in place of its pointers: what a person would see in a checkout of it. */
+  withLfsContent(tree: string): Promise<string>;
   changes(from: string, to: string): Promise<Change[]>;
   /** Every path that differs, without reading any content. A rename is a deletion and an addition. */
   edits(from: string, to: string): Promise<Edit[]>;

@@ -4,6 +4,7 @@ import { type HookLog, hookLog } from "./api/hook-log.ts";
 import { type Http, openHttp, REPEATABLE, type TokenSource } from "./api/http.ts";
 import { type OwnerFileReader, ownerFileReader } from "./api/owner-file.ts";
 import { openPacer, type Pacer } from "./api/pacer.ts";
+import { type ReadTokens, readTokens } from "./api/read-tokens.ts";
 import { type InstallationToken, tokenCache } from "./api/tokens.ts";
 import { connectGitHub } from "./client.ts";
 import { DEFAULT_SLUG } from "./events/command.ts";
@@ -14,6 +15,7 @@ export interface GitHubApp {
   /** A client whose tokens open this one repository. It neither writes nor gives git a token unless `fence` resolves. */
   connect(repository: RepositoryRef, fence?: () => Promise<void>): GitHub;
   readonly readOwnerFile: OwnerFileReader;
+  readonly readToken: ReadTokens;
   readonly hooks: HookLog;
   /** Whether an installation has a repository at this moment. */
   reaches(installation: number, repository: number): Promise<boolean>;
@@ -42,11 +44,14 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
   const tokenFor = (repository: RepositoryRef): TokenSource =>
     cached(`${repository.installation}/${repository.id}/${repository.name}`, () => mint(http, repository));
 
+  const readToken = readTokens(http);
+
   return {
     slug,
+    readToken,
     hooks: hookLog(http),
     reaches: (installation, repository) => reaches(http, installation, repository),
-    readOwnerFile: ownerFileReader(http, apiUrl, pacerOf),
+    readOwnerFile: ownerFileReader(readToken, apiUrl, pacerOf),
     connect: (repository, fence) =>
       connectGitHub({
         repository,

@@ -52,9 +52,13 @@ export function connectGitHub({ repository, apiUrl, token, self, patience, pacer
       return {
         fullName: data.full_name,
         defaultBranch: data.default_branch,
+        private: data.private,
         cloneUrl: data.clone_url,
         url: data.html_url ?? `https://github.com/${at.owner}/${at.repo}`,
       };
+    },
+    async hasBranch(name) {
+      return (await octokit.rest.git.getRef({ ...at, ref: `heads/${name}` }).catch(unlessMissing)) !== undefined;
     },
     gitData: gitData(connection),
     gitToken: () => token({ fresh: true, writes: true }),

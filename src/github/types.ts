@@ -35,6 +35,7 @@ export interface GitHub {
   /** The account that we write as. */
   self(): Promise<{ readonly login: string; readonly email: string }>;
   repository(): Promise<Repository>;
+  hasBranch(name: string): Promise<boolean>;
   readonly gitData: GitData;
   /** A token for git that is not about to expire. */
   gitToken(): Promise<string>;
@@ -110,6 +111,8 @@ export interface Posting {
 export interface Repository {
   readonly fullName: string;
   readonly defaultBranch: string;
+  /** Also true for an enterprise's internal repository. */
+  readonly private: boolean;
   readonly cloneUrl: string;
   readonly url: string;
 }

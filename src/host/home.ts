@@ -1,6 +1,7 @@
 // What a new home folder holds, so that an unprivileged user's tools work.
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { filterCommand } from "../git/lfs/filter-command.ts";
 import type { HostSettings, Variables } from "../sandbox/protocol/wire.ts";
 import { LINKS_FOLDER } from "./variables.ts";
 
@@ -9,13 +10,18 @@ const GIT_CONFIG = `[safe]
 [user]
 \tname = Countersign
 \temail = countersign@localhost
+[include]
+\tpath = .config/git/lfs
 `;
 
 /** Returns the variables that lead programs to what it made. */
-export function createHome({ home, files, ripgrep }: HostSettings): Variables {
+export function createHome({ home, files, ripgrep, node = [process.execPath] }: HostSettings): Variables {
   // Left alone, pnpm keeps its store in the workspace, which is another mount than the home.
   const pnpm = `store-dir=${home}/.local/share/pnpm/store\nglobal-bin-dir=${home}/.local/bin\n`;
-  for (const [name, text] of Object.entries({ ".gitconfig": GIT_CONFIG, ".config/pnpm/rc": pnpm, ...files })) {
+  // In a file of its own, since `git lfs install` fails where it finds another filter.
+  const lfs = `[filter "lfs"]\n\tprocess = ${JSON.stringify(filterCommand([...node, process.argv[1] ?? ""]))}\n\trequired = true\n`;
+  const own = { ".gitconfig": GIT_CONFIG, ".config/git/lfs": lfs, ".config/pnpm/rc": pnpm };
+  for (const [name, text] of Object.entries({ ...own, ...files })) {
     writeFileSync(withFolder(join(home, name)), text);
   }
   // `corepack enable` writes beside the first corepack on PATH.

@@ -7,6 +7,7 @@ import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
 import { recheck } from "./asks/recheck.ts";
 import { isStaleRepair } from "./automatic/repair.ts";
+import { baseRefusal } from "./base-branch.ts";
 import { abandon, carryOut } from "./carry-out.ts";
 import { onOwnThread } from "./controls/fork.ts";
 import { remember } from "./controls/remember.ts";
@@ -112,6 +113,8 @@ async function take(desk: Desk, request: Request): Promise<string | undefined> {
   if (request.closure || request.bare || (await isStaleRepair(desk.github, request))) return undefined;
   const refusal = ownerRefusal(desk.operator, desk.lease.repository);
   if (refusal) return isUnasked(request) ? undefined : refusal;
+  const wrongBase = await baseRefusal(desk, request);
+  if (wrongBase) return wrongBase;
   if (DUTIES[request.intent]) {
     await session.startRun({ request });
     return undefined;

@@ -89,7 +89,9 @@ export class InboxWatch {
     const open = this.seen
       .filter((request) => !isUnasked(request))
       .filter(({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop");
-    const barrier = open.findIndex(({ intent, thread, step }) => intent !== "task" || thread !== run.thread || step);
+    const barrier = open.findIndex(
+      ({ intent, thread, step, base }) => intent !== "task" || thread !== run.thread || step || base !== undefined,
+    );
     return barrier < 0 ? open : open.slice(0, barrier);
   }
 

@@ -3,6 +3,7 @@ import type { ModelConfig } from "../config/definitions.ts";
 import type { Layer } from "../config/layer.ts";
 import type { LoadOptions } from "../config/load.ts";
 import type { Environment } from "../environment/environment.ts";
+import type { Ref } from "../git/refs.ts";
 import type { Mirror } from "../git/types.ts";
 import type { OwnerFileReader } from "../github/api/owner-file.ts";
 import type { GitHub, Repository, Thread } from "../github/types.ts";
@@ -24,6 +25,8 @@ export interface Workshop {
   readonly overrides?: LoadOptions["overrides"];
   /** Absent where the credentials reach only this repository. */
   readonly readOwnerFile?: OwnerFileReader;
+  /** Gives tokens that only read another of the owner's repositories, by its name. Absent where none can be made. */
+  readonly readToken?: (name: string) => Promise<(() => Promise<string>) | undefined>;
   /** Set where the journal is kept within reach of people who may not approve, so that its approvals prove nothing. */
   readonly distrustsJournal?: boolean;
   /** Workspaces go in its `runs`, and transcripts that stay on the server in its `transcripts`. */
@@ -63,4 +66,6 @@ export interface Job extends Assignment {
   readonly start: Start;
   readonly config: Config;
   readonly environment: Environment;
+  /** The branches and tags that its workspaces get. Absent where it will have no use for them. */
+  readonly refs?: readonly Ref[];
 }

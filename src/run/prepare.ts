@@ -1,12 +1,13 @@
 import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
 import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
-import type { Mirror } from "../git/types.ts";
-import type { Repository, Thread } from "../github/types.ts";
 import type { Start } from "../session/events.ts";
+import { chosenBase, isTranscriptBranch, mayBeBase, notABase } from "./base-branch.ts";
 import type { Assignment, Job } from "./job.ts";
 import { homeBranch, tipOf } from "./publish/branches.ts";
 import { ownerLayer } from "./settings/owner-layer.ts";
+
+type Fetched = Assignment & Pick<Job, "repository" | "thread" | "mirror">;
 
 /** Fetches the repository, settles which commit the run works on, and reads its configuration. */
 export async function prepare(assignment: Assignment): Promise<Job> {
@@ -17,13 +18,28 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   const [repository, thread] = await Promise.all([github.repository(), github.thread(request.thread)]);
   const mirror = await assignment.openMirror(repository);
 
-  const chosen = run.start ?? (await chooseStart(assignment, repository, thread, mirror));
+  const builds = run.task?.intent !== "triage" && run.task?.intent !== "compact";
+  const listing = builds && !run.ended ? mirror.refs.list() : undefined;
+  const listed = Promise.allSettled([listing]);
+  try {
+    const job = await settle({ ...assignment, repository, thread, mirror }, reading, builds);
+    const refs = (await listing)?.filter(({ name }) => !isTranscriptBranch(name.replace(/^refs\/heads\//, "")));
+    return { ...job, refs };
+  } finally {
+    await listed;
+  }
+}
+
+async function settle(assignment: Fetched, reading: ReturnType<typeof ownerLayer>, builds: boolean): Promise<Job> {
+  const { run, repository, mirror } = assignment;
+  const { defaultBranch } = repository;
+  const policy = run.start?.policy ?? (await tipOf(mirror, defaultBranch));
+  if (!policy) throw new Error(`The default branch, ${defaultBranch}, has no commits yet. Push one, then retry.`);
   const { layer: owner, version } = await reading;
-  const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
-  await mirror.ensure([start.policy, start.commit, ...(run.merge ? [run.merge.commit] : [])]);
+  await mirror.ensure([policy]);
 
   // A pull request's author controls its head, and could loosen the policy there.
-  const files = indexedFiles(mirror.files(start.policy));
+  const files = indexedFiles(mirror.files(policy));
   const { config, warnings } = await loadConfig({
     operator: assignment.operator,
     overrides: assignment.overrides,
@@ -32,9 +48,12 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   });
   for (const text of warnings) await notice(assignment, text);
   const ownersHome = repository.fullName.toLowerCase().endsWith("/.github");
-  const builds = run.task?.intent !== "triage" && run.task?.intent !== "compact";
+
+  const chosen = run.start ?? (await chooseStart(assignment, policy, chosenBase(assignment, undefined)));
+  const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
+  await mirror.ensure([start.commit, ...(run.merge ? [run.merge.commit] : [])]);
   const environment = builds ? await resolveEnvironment(config, files) : bareEnvironment(config);
-  return { ...assignment, repository, thread, mirror, start, config: { ...config, ownersHome }, environment };
+  return { ...assignment, start, config: { ...config, ownersHome }, environment };
 }
 
 /** Has the receipt mention something, once, however often the run is taken up. */
@@ -42,14 +61,9 @@ export async function notice({ run, session }: Pick<Assignment, "run" | "session
   if (run.all("notice").every((known) => known.text !== text)) await session.record({ type: "notice", text });
 }
 
-async function chooseStart(
-  { github, session, run }: Assignment,
-  { defaultBranch }: Repository,
-  thread: Thread,
-  mirror: Mirror,
-): Promise<Start> {
-  const policy = await tipOf(mirror, defaultBranch);
-  if (!policy) throw new Error(`The default branch, ${defaultBranch}, has no commits yet. Push one, then retry.`);
+async function chooseStart(assignment: Fetched, policy: string, base: string | undefined): Promise<Start> {
+  const { github, session, run, repository, thread, mirror } = assignment;
+  const { defaultBranch } = repository;
   const onBranch = async (branch: string): Promise<Start | undefined> => {
     const commit = await tipOf(mirror, branch);
     return commit ? { policy, commit, branch } : undefined;
@@ -62,9 +76,12 @@ async function chooseStart(
 
   if (!pull) {
     const branch = session.branch ?? homeBranch(thread);
+    const begun = (await github.findPullRequest(branch)) && (await onBranch(branch));
+    if (begun) return { ...begun, ...(session.base && { base: session.base }) };
+    const first = base === undefined ? onDefault : mayBeBase(base) && (await onBranch(base));
+    if (!first) throw new Error(`${notABase(base ?? "")} Name one with --base, or in the key base.`);
     // Until it has a branch, a fork goes on from where it left the original, whose branch it must not take for its own.
-    const first = { ...onDefault, ...(!session.branch && session.forked?.start) };
-    return ((await github.findPullRequest(branch)) && (await onBranch(branch))) || first;
+    return { ...first, ...(base && { base }), ...(!session.branch && session.forked?.start) };
   }
   if (pull.merged) return (await onBranch(pull.base.branch)) ?? onDefault;
   const own = thread.open && !pull.fork ? await onBranch(pull.head.branch) : undefined;

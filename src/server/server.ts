@@ -102,12 +102,14 @@ async function handlers(
       if (!worker) throw new Error("The web role attends no sessions.");
       const github = app.connect(lease.repository, lease.confirm);
       const token = (): Promise<string> => github.gitToken();
+      const { installation } = lease.repository;
       return attend(
         {
           ...worker,
           engine: { ...worker.engine, start: (spec) => worker.engine.start({ ...spec, mark: lease.mark }) },
           github,
           readOwnerFile: app.readOwnerFile,
+          readToken: async (name) => (installation === undefined ? undefined : app.readToken(installation, name)),
           data,
           setupCache: join(data, "setup-cache", `${lease.repository.id}`),
           redactor,

@@ -242,6 +242,8 @@ export interface Start {
   readonly commit: string;
   /** The branch that `commit` was the tip of, or `undefined` for a fork's or a closed pull request's head. */
   readonly branch?: string;
+  /** The branch that an issue's work targets, where `--base` or the key `base` chose it. It is never pushed to. */
+  readonly base?: string;
   /** Set when strangers wrote `commit`: `setup` runs on `policy` instead, and nothing of it is pushed here. */
   readonly fork?: true;
 }

@@ -7,6 +7,8 @@ export interface Request {
   readonly intent: Intent;
   /** What follows the command: the task's wording, or the reason for a denial. */
   readonly text: string;
+  /** The branch that `--base` names. Empty when the option was given without one. */
+  readonly base?: string;
   readonly author: Person;
   /** The number of the issue or pull request it was made on. */
   readonly thread: number;

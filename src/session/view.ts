@@ -35,6 +35,8 @@ export class SessionView {
   readonly askThreads = new Set<number>();
   /** The branch that this session last made. */
   branch: string | undefined;
+  /** The base that was last chosen for its work. */
+  base: string | undefined;
   reversals = new Reversals();
   /** Where it came from, if it is a fork. */
   forked: EventOf<"session.forked"> | undefined;
@@ -77,6 +79,7 @@ export class SessionView {
     if (entry.type === "ask.posted" && entry.comment.kind === "review-comment") this.askThreads.add(entry.comment.id);
     const answered = entry.type === "ask.answered" && this.run?.asks.get(entry.ask);
     if (answered && answered.answer?.verdict === "always") this.granting.set(answered.ask.id, answered);
+    if (entry.type === "run.prepared") this.base = entry.start?.base ?? this.base;
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
     if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
     this.reversals.apply(entry);

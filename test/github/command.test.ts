@@ -156,3 +156,22 @@ test.each([
 ])("refuses text past the limit on %s", (_, text) =>
   expect(read(`/agent fix\n\n${text}`).reason).toContain("past the limits"),
 );
+
+test.each([
+  ["/agent --base release-1.x fix it", "task", "release-1.x", "fix it"],
+  ["/agent --base=release/1.2 fix it\nand test it", "task", "release/1.2", "fix it\nand test it"],
+  ["/agent --Base: `develop`, fix it", "task", "develop", "fix it"],
+  ["/agent `--base develop` fix it", "task", "develop", "fix it"],
+  ["/agent `--base` “develop” fix it", "task", "develop", "fix it"],
+  ["/agent —base origin/develop fix it", "task", "develop", "fix it"],
+  ["/agent –base refs/heads/Develop.\n\nfix it", "task", "Develop", "fix it"],
+  ["/agent plan --base develop fix it", "plan", "develop", "fix it"],
+  ["/agent --base develop plan fix it", "plan", "develop", "fix it"],
+  ["/agent retry --base develop", "retry", "develop", ""],
+  ["/agent --base\nfix it", "task", "", "fix it"],
+  ["/agent --base develop", "help", "develop", ""],
+  ["/agent --baseline is ignored", "task", undefined, "--baseline is ignored"],
+  ["/agent have CI run nx affected --base=develop", "task", undefined, "have CI run nx affected --base=develop"],
+])("%j is a %s on the base %j", (body, intent, base, text) => {
+  expect(read(body)).toEqual({ intent, base, text });
+});

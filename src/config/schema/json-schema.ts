@@ -14,6 +14,7 @@ function asWritten(part: Part | null): unknown {
   if (!part?.shorthand) return part;
   const { shorthand, ...long } = part;
   if (shorthand === "duration") return { anyOf: [{ type: "string" }, { const: 0 }] };
+  if (shorthand === "name") return { anyOf: [long, { type: "string" }] };
   if (shorthand === "switch") return { anyOf: [long, { type: "boolean" }] };
   return { anyOf: [long, shorthand === "item" ? long.items : { enum: ["allow", "ask", "deny"] }] };
 }

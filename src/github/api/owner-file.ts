@@ -1,8 +1,8 @@
 import type { RepositoryRef } from "../types.ts";
 import { statusOf, unlessMissing } from "./errors.ts";
-import { type Http, openHttp, REPEATABLE } from "./http.ts";
+import { type Http, openHttp } from "./http.ts";
 import type { Pacer } from "./pacer.ts";
-import { type InstallationToken, tokenCache } from "./tokens.ts";
+import type { ReadTokens } from "./read-tokens.ts";
 
 const REPOSITORY = ".github";
 const PATHS = [".github/agent.yml", ".github/agent.yaml", "agent.yml", "agent.yaml"];
@@ -23,29 +23,20 @@ export interface OwnerFile extends OwnerVersion {
  */
 export type OwnerFileReader = (repository: RepositoryRef, version?: OwnerVersion) => Promise<OwnerFile | undefined>;
 
-/** `app` signs as the App. The tokens made here read that one repository, and do nothing else. */
 export function ownerFileReader(
-  app: Http,
+  readToken: ReadTokens,
   apiUrl: string,
   pacerOf: (installation: number) => Pacer | undefined,
 ): OwnerFileReader {
-  const cached = tokenCache();
-
-  async function mint(installation_id: number): Promise<InstallationToken> {
-    const narrowed = { repositories: [REPOSITORY], permissions: { contents: "read" as const } };
-    const request = { installation_id, ...narrowed, ...REPEATABLE };
-    return (await app.octokit.rest.apps.createInstallationAccessToken(request)).data;
-  }
-
   return async ({ installation, owner }, version) => {
     if (installation === undefined) return undefined;
-    const token = cached(String(installation), () => mint(installation));
-    const http = openHttp(apiUrl, token, { pacer: pacerOf(installation) });
     try {
-      await token();
+      const token = await readToken(installation, REPOSITORY);
+      if (!token) return undefined;
+      const http = openHttp(apiUrl, token, { pacer: pacerOf(installation) });
       return await (version ? readVersion(http, owner, version) : readCurrent(http, owner));
     } catch (cause) {
-      // GitHub refuses a token with 422 when the repository does not exist or is not part of the installation.
+      // The repository may have left the installation since the token was made.
       if (statusOf(cause) === 422 || statusOf(cause) === 404) return undefined;
       throw new Error(
         `The configuration in ${owner}/${REPOSITORY} could not be read: ${(cause as Error).message}. Try again.`,

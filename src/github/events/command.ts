@@ -3,7 +3,7 @@ import { endsInKey } from "../api/comments.ts";
 import { comments, MARKDOWN_LIMITS, normalise, parseMarkdown, rewrite, withoutInvisibles } from "../text/syntax.ts";
 import { citations, quotedEmail } from "./quotation.ts";
 
-export type Command = Pick<Request, "intent" | "text" | "ask" | "bare">;
+export type Command = Pick<Request, "intent" | "text" | "ask" | "bare" | "base">;
 
 /** What a comment asks for or, with `ignore`, why it asks for nothing. */
 export type Reading = Command | { readonly intent: "ignore"; readonly reason: string };
@@ -20,6 +20,12 @@ export const COMMAND_WORDS: readonly Intent[] = [...NAMED_WORK, ...VERDICTS, ...
 /** French keyboards put a space before the mark, and Chinese and Japanese ones have marks of their own. */
 const CLOSING_MARK = /\s?[.!。！]$/;
 const VERDICT = /^(approve|always|deny)(?:\s+`?([0-9a-f]{8})`?)?(?:\s?[.!。！]|\s*[:：](.*))?$/is;
+
+/** Phones make a dash of two hyphens. Later in a task, the option is more likely part of a command that it quotes. */
+const BASE_OPTION = new RegExp(
+  `^((?:${[...NAMED_WORK, ...CONTROLS].join("|")})[.,:!]?\\s+)?\`?[-–—]{1,2}base\`?(?:\\s*[=:]\\s*|\\s+|$)(\\S*)\\s*`,
+  "i",
+);
 
 /** Stands for a character that a reader does not see, so that offsets hold until invisible ones are dropped. */
 const UNSEEN = "\u200B";
@@ -119,6 +125,14 @@ function readVerdict(words: string): Command | undefined {
 }
 
 function readWork(words: string, below: string): Command {
+  const [option, word = "", written = ""] = BASE_OPTION.exec(words) ?? [];
+  if (!option) return readIntent(words, below);
+  const { intent, text } = readIntent(`${word}${words.slice(option.length)}`.trim(), below);
+  const base = /^[`"'“‘]*(?:refs\/heads\/|origin\/)?(.{0,255}?)[`"'”’.,:;]*$/.exec(written)?.[1] ?? "";
+  return { intent, text, base };
+}
+
+function readIntent(words: string, below: string): Command {
   const control = CONTROLS.find((word) => word === words.replace(CLOSING_MARK, "").toLowerCase());
   if (control) return { intent: control, text: "" };
 

@@ -8,6 +8,7 @@ const HELP = `Begin a line with \`/agent\`. You need write access to this reposi
 | Command | What it does |
 |---|---|
 | \`/agent <anything>\` | Does the task, or answers the question. Changes arrive as a commit. |
+| \`/agent --base BRANCH <task>\` | On an issue, starts from that branch and targets it. |
 | \`/agent plan <task>\` | Posts a plan. Approving it starts the work. |
 | \`/agent review [focus]\` | Reviews the pull request, with findings on their lines. |
 | \`/agent triage\` | Sums up and labels the pull request or issue. |

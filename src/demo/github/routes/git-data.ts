@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { branchMoved } from "../pulls.ts";
 import { inRepository, type RepositoryCall, type Routes } from "../rest.ts";
-import { fullName, type Json, Refusal, timestamp } from "../state.ts";
+import { found, fullName, type Json, Refusal, timestamp } from "../state.ts";
 
 const sha = z.string().regex(/^[0-9a-f]{40}$/);
 const entry = z.object({
@@ -66,6 +66,12 @@ export const gitDataRoutes: Routes = {
     return { status: 201, json };
   }),
 
+  "GET /repos/{owner}/{repo}/git/ref/{ref}": inRepository((call) => {
+    call.needs("contents");
+    const branch = /^heads\/(.+)$/.exec(call.params.ref ?? "")?.[1] ?? "";
+    return { json: refJson(call, branch, found(call.repository.git.branches().get(branch))) };
+  }),
+
   "POST /repos/{owner}/{repo}/git/refs": inRepository((call) => {
     call.needs("contents");
     const request = call.body(z.object({ ref: z.string().startsWith("refs/heads/"), sha }));
@@ -100,6 +106,11 @@ function move(call: RepositoryCall, branch: string, commit: string): Json {
   if (git(call, ["log", "--format=", "--name-only", ...added, "--", ".github/workflows"])) call.needs("workflows");
   git(call, ["update-ref", ref, commit]);
   branchMoved(hub, repository, branch, token.account, commit);
+  return refJson(call, branch, commit);
+}
+
+function refJson(call: RepositoryCall, branch: string, commit: string): Json {
+  const ref = `refs/heads/${branch}`;
   const object = { type: "commit", ...link(call, "commits", commit) };
   return { ref, node_id: `REF_${commit}`, url: link(call, "refs/heads", encodeURI(branch)).url, object };
 }
