@@ -12,6 +12,7 @@ import type { Recipe } from "./schema/environment.ts";
 import type { ProgramsConfig } from "./schema/languages.ts";
 import type { McpConfig } from "./schema/mcp.ts";
 import type { Registry } from "./schema/registries.ts";
+import type { PrivateRepository } from "./schema/repositories.ts";
 
 /** Every layer, resolved. A run takes the keys of `Recipe` from its `Environment`, which infers those that are not set. */
 export interface Config extends Recipe {
@@ -23,6 +24,10 @@ export interface Config extends Recipe {
   readonly sources: Sources;
   /** `files` are globs that mark what `setup` depends on, beside lockfiles and what it is seen to read. */
   readonly setupCache: { readonly enabled: boolean; readonly files: readonly string[] };
+  /** The branch that an issue's work starts from and targets, if not the default one. */
+  readonly base?: string;
+  /** From the operator's file and then the owner's. A repository cannot give itself leave. */
+  readonly privateRepositories: readonly PrivateRepository[];
   readonly budget: Budget;
   /** The configured rules of every layer, in written order. */
   readonly permission: readonly Rule[];

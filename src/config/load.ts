@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Rule } from "../permission/rule.ts";
 import type { Config, Files } from "./config.ts";
 import type { SourceFile } from "./formats/source.ts";
@@ -55,7 +56,14 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     findPlugins(files, layer.settings.plugin ?? [], options.operator?.settings.plugin?.length ?? 0),
   ]);
   const instructionsFor = nestedInstructions(files, instructions);
-  const warnings = [...layer.warnings, ...ofInstructions.warnings, ...ofSkills.warnings, ...ofPlugins.warnings];
+  const { privateRepositories, ...ofLeave } = readLeave(options, own);
+  const warnings = [
+    ...layer.warnings,
+    ...ofLeave.warnings,
+    ...ofInstructions.warnings,
+    ...ofSkills.warnings,
+    ...ofPlugins.warnings,
+  ];
   const unsaid = warnings.splice(LIMITS.warnings);
   if (unsaid.length > 0)
     warnings.push(`There are ${unsaid.length} more warnings, which countersign config check lists.`);
@@ -63,6 +71,7 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     config: {
       ...withDefaults(layer),
       fallbackImage: imageOf(typeof layer.settings.image === "string" ? layer : (options.operator ?? layer)),
+      privateRepositories,
       instructions,
       instructionsFor,
       skills,
@@ -72,6 +81,26 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     warnings,
     notes: [...unsaid, ...layer.notes],
   };
+}
+
+/** The key is no error in a repository's file, because the owner's file is also that of the repository it is in. */
+function readLeave(
+  { operator, owner }: LoadOptions,
+  own: Layer,
+): Pick<Config, "privateRepositories"> & { warnings: string[] } {
+  const [operators = [], owners = [], owns] = [operator, owner, own].map(
+    (layer) => layer?.settings.private_repositories ?? undefined,
+  );
+  const warnings: string[] = [];
+  if (owns && !isDeepStrictEqual(owns, owners)) {
+    warnings.push("`private_repositories` counts only in the operator's file or the owner's. Move it there.");
+  }
+  if (owners.some(({ token }) => token)) {
+    warnings.push(
+      "A `token` under `private_repositories` counts only in the operator's file. Remove it, and revoke it.",
+    );
+  }
+  return { privateRepositories: [...operators, ...owners.map(({ token: _, ...entry }) => entry)], warnings };
 }
 
 /** The rules of all the layers before `.github/agent.yml`. Throws a `ConfigError` if any layer cannot be read. */
@@ -105,7 +134,15 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
     const shared = Object.keys(variables);
     const leaks = [...sandboxedSecrets(file.path, written, shared), ...leakedReferences(file.path, written, shared)];
     if (leaks.length > 0) throw new ConfigError(leaks);
-    layers.push({ ...layer, secrets: [...secrets, ...credentials], variables });
+    layers.push({
+      ...layer,
+      secrets: [
+        ...secrets,
+        ...(layer.settings.private_repositories ?? []).flatMap(({ token }) => token ?? []),
+        ...credentials,
+      ],
+      variables,
+    });
   }
   return joinLayers([
     ...layers,

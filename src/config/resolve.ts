@@ -14,13 +14,16 @@ import { DEFAULTS } from "./schema/settings.ts";
 const INIT: CommandConfig = { name: "init", description: "Create or improve AGENTS.md", template: initTemplate.trim() };
 
 /** The joined layers over the defaults, in the words that the rest of the program uses. */
-export function withDefaults(layer: Layer): Omit<Config, "instructions" | "instructionsFor" | "skills" | "commands"> {
+export function withDefaults(
+  layer: Layer,
+): Omit<Config, "instructions" | "instructionsFor" | "skills" | "commands" | "privateRepositories"> {
   const { settings, rules, ceiling, secrets } = layer;
   const { compaction, tool_output, search } = settings;
   const agents = resolveAgents(layer.agents, rules);
   const { model, budget, approvers, asks, publish, egress, limits, transcript } = settings;
   return {
     model: model ?? undefined,
+    base: settings.base ?? undefined,
     ...recipeOf(layer),
     sources: layer.sources,
     fallbackImage: imageOf(layer),

@@ -49,7 +49,7 @@ async function settle(assignment: Fetched, reading: ReturnType<typeof ownerLayer
   for (const text of warnings) await notice(assignment, text);
   const ownersHome = repository.fullName.toLowerCase().endsWith("/.github");
 
-  const chosen = run.start ?? (await chooseStart(assignment, policy, chosenBase(assignment, undefined)));
+  const chosen = run.start ?? (await chooseStart(assignment, policy, chosenBase(assignment, config.base)));
   const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
   await mirror.ensure([start.commit, ...(run.merge ? [run.merge.commit] : [])]);
   const environment = builds ? await resolveEnvironment(config, files) : bareEnvironment(config);

@@ -20,6 +20,7 @@ import { mcpSettings } from "./mcp.ts";
 import { pluginList } from "./plugins.ts";
 import { globs, labels, PULL_DEFAULTS, pullSettings } from "./pulls.ts";
 import { registrySettings } from "./registries.ts";
+import { repositorySettings } from "./repositories.ts";
 
 export const DEFAULTS = {
   ...DEFAULT_RECIPE,
@@ -277,6 +278,7 @@ export const settingsSchema = section(
     ...mcpSettings,
     ...languageSettings,
     ...pullSettings,
+    ...repositorySettings,
   },
   "Write each setting as key: value, such as setup: npm ci.",
 );
