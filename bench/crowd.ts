@@ -1,6 +1,6 @@
 // Many runs at once on one worker, beside one run alone.
 import { setTimeout as sleep } from "node:timers/promises";
-import { says } from "../src/demo/model/steps.ts";
+import { reports } from "../src/demo/model/steps.ts";
 import { atRest, type Deployment, deployed, finished } from "./deployment.ts";
 import { type Measure, millisecondsOf, rounded } from "./figure.ts";
 import { cpuOf, cpuOfMachine, memoryOf } from "./machine.ts";
@@ -16,7 +16,7 @@ export const measure: Measure = () =>
     const pid = deployment.workers[0]?.pid();
     deployment.model.always(({ messages }) => () => {
       const step = SCRIPT[messages.filter(({ role }) => role === "assistant").length];
-      return sleep(MODEL_MS, step ?? says("Raise the limits"));
+      return sleep(MODEL_MS, step ?? reports("Raise the limits"));
     });
     // The first run loads code that the others find loaded.
     await together(deployment, "first", 1);

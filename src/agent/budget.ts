@@ -20,7 +20,7 @@ export async function withinBudget(agent: Agent, call: () => Promise<StepResult>
   for (;;) {
     const outcome = await agent.cutOff?.();
     if (outcome) return { kind: "stop", outcome };
-    const limit = reached(agent);
+    const limit = reachedLimit(agent);
     if (!limit) break;
     shared.extending ??= extend(agent, limit).finally(() => {
       shared.extending = undefined;
@@ -68,7 +68,7 @@ export async function withinTime<T>(
   }
 }
 
-function reached(agent: Agent): Limit | undefined {
+export function reachedLimit(agent: Agent): Limit | undefined {
   const { totals } = agent.run;
   if (totals.steps + agent.shared.stepping >= allowance(agent, "steps")) return "steps";
   if (totals.cost >= allowance(agent, "usd")) return "usd";

@@ -42,6 +42,7 @@ async function relay(crew: Crew, brief: (agent: Agent) => Promise<void>): Promis
     const agent = await hire(crew, { name: chosen?.agent ?? config.defaultAgent, model: chosen?.model });
     if (first) await brief(agent);
     const outcome = await work(agent, () => run.chosen !== chosen);
-    if (outcome && !(outcome.kind === "finished" && (await offerPlan(agent, outcome.summary)))) return outcome;
+    const mayBePlan = outcome?.kind === "finished" && outcome.status !== "blocked";
+    if (outcome && !(mayBePlan && (await offerPlan(agent, outcome.summary)))) return outcome;
   }
 }

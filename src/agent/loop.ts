@@ -1,5 +1,6 @@
 import type { Prompt } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
+import { reportTask } from "../tools/report-task.ts";
 import type { Agent } from "./agent.ts";
 import { Parked } from "./ask.ts";
 import { withinBudget } from "./budget.ts";
@@ -11,6 +12,7 @@ import { askForHosts } from "./network.ts";
 import { type StepResult, step } from "./step.ts";
 
 const LAST_STEP = "This is your last step. Call no tool: report what you have done and what remains.";
+const LAST_CALL = "This is your last step. Call no tool but report_task: report what you have done and what remains.";
 
 /**
  * Works until the model has answered, or until `isRelieved` says that another agent takes over.
@@ -54,6 +56,6 @@ async function limitedStep(agent: Agent, prompt: Prompt): Promise<StepResult> {
   const { history } = conversation;
   const left = (profile.steps ?? Number.POSITIVE_INFINITY) - history.steps;
   if (left <= 0) return { kind: "stop", outcome: { kind: "out-of-budget", limit: `${profile.steps} steps` } };
-  if (left === 1) await conversation.remark(LAST_STEP);
+  if (left === 1) await conversation.remark(agent.offered.includes(reportTask) ? LAST_CALL : LAST_STEP);
   return step(agent, { ...prompt, messages: history.messages });
 }

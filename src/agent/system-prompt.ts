@@ -1,6 +1,7 @@
+import { reportTask } from "../tools/report-task.ts";
 import type { Agent } from "./agent.ts";
 import { headed } from "./instructions.ts";
-import { isReadOnly, suits } from "./natures.ts";
+import { suits } from "./natures.ts";
 import build from "./prompts/build.md?raw";
 import duplicatePr from "./prompts/duplicate-pr.md?raw";
 import explore from "./prompts/explore.md?raw";
@@ -9,6 +10,7 @@ import general from "./prompts/general.md?raw";
 import plan from "./prompts/plan.md?raw";
 import report from "./prompts/report.md?raw";
 import reportBack from "./prompts/report-back.md?raw";
+import reportByTool from "./prompts/report-task.md?raw";
 import review from "./prompts/review.md?raw";
 import translator from "./prompts/translator.md?raw";
 import triage from "./prompts/triage.md?raw";
@@ -24,9 +26,6 @@ type Reader = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "
 export function systemPrompt(agent: Reader, today: Date): string[] {
   const { name, profile, parent, config, model, sandbox } = agent;
   const role = profile.prompt ?? PROMPTS.get(name) ?? (parent ? general : build);
-  // A concluding tool says itself how to end. `StructuredOutput` ends a task, which still has a report and a commit.
-  const examines = isReadOnly(agent.policy) && agent.offered.some(({ concludes }) => concludes);
-  const ending = parent ? reportBack : examines ? "" : report;
   const environment = [
     "# Environment",
     `Model: ${model.id}`,
@@ -38,9 +37,16 @@ export function systemPrompt(agent: Reader, today: Date): string[] {
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
   return [
-    paragraphs([role, familyNotes(model.family), trust, ending]),
+    paragraphs([role, familyNotes(model.family), trust, howToEnd(agent)]),
     paragraphs([environment, ...config.instructions.map(headed), skillList(agent)]),
   ];
+}
+
+function howToEnd({ parent, offered }: Reader): string {
+  if (parent) return reportBack;
+  if (offered.includes(reportTask)) return reportByTool;
+  // Any other concluding tool says itself how to end.
+  return offered.some(({ concludes }) => concludes) ? "" : report;
 }
 
 function skillList({ config, policy }: Reader): string {

@@ -3,6 +3,7 @@ import { batch } from "../tools/batch.ts";
 import { planExit } from "../tools/plan-exit.ts";
 import { question } from "../tools/question.ts";
 import { builtinTools, workspaceTools } from "../tools/registry.ts";
+import { reportTask } from "../tools/report-task.ts";
 import { skillTool } from "../tools/skill.ts";
 import { taskTool } from "../tools/task.ts";
 import { todowrite } from "../tools/todowrite.ts";
@@ -12,7 +13,7 @@ import { isConfined, isReadOnly, suits } from "./natures.ts";
 
 type Holder = Pick<
   Agent,
-  "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools" | "extensions" | "sandbox"
+  "name" | "profile" | "parent" | "config" | "model" | "policy" | "outsideTools" | "extensions" | "sandbox" | "gated"
 >;
 
 /** An agent's tools, sorted by name so that every request offers them alike. */
@@ -29,6 +30,7 @@ export async function toolbox(agent: Holder): Promise<Pick<Agent, "offered" | "t
   const own = [
     ...workspaceTools(model.id),
     ...agent.outsideTools.filter(({ concludes }) => !(concludes && parent)),
+    ...(agent.gated && !parent ? [reportTask] : []),
     batch,
     ...[question, todowrite, ...(depthOf(agent) < config.subagentDepth ? [task] : [])].filter(has),
     ...(skills.length > 0 ? [skillTool(skills)] : []),
@@ -41,7 +43,10 @@ export async function toolbox(agent: Holder): Promise<Pick<Agent, "offered" | "t
     names.add(tool.name.toLowerCase());
   }
   const otherEditors = builtinTools.filter((tool) => tool.permission === "edit" && !own.includes(tool));
-  const offered = own.filter((tool) => tool.concludes || !(tool.unlisted || policy.deniesOutright(tool.permission)));
+  const usable = own.filter((tool) => tool.concludes || !(tool.unlisted || policy.deniesOutright(tool.permission)));
+  // A planner ends with its plan, and an agent with no other tool may run on a model that takes none.
+  const endsInText = own.includes(planExit) || usable.length === 1;
+  const offered = usable.filter((tool) => tool !== reportTask || !endsInText);
   return {
     offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)),
     tools: [...own, ...otherEditors.filter(isSuited)],

@@ -1,5 +1,5 @@
 import type { ModelRequest } from "./model/request.ts";
-import { calls, runs, type Step, says, together } from "./model/steps.ts";
+import { calls, reports, runs, type Step, says, together } from "./model/steps.ts";
 
 /** A project with a real fault, and a test that really fails because of it. */
 export const SAMPLE_FILES = {
@@ -27,9 +27,7 @@ export const SAMPLE_ISSUE = {
   body: "It should return 10. It only seems to go wrong when the numbers have different lengths. Sorry, I committed debug.log too.",
 };
 
-const REPORT = `Sort numerically in median
-
-\`sort()\` compares its items as strings, so 100 came before 9. It now gets a numeric comparator. The stray \`debug.log\` is gone.
+const REPORT = `\`sort()\` compares its items as strings, so 100 came before 9. It now gets a numeric comparator. The stray \`debug.log\` is gone.
 
 \`node --test\` failed before the change and passes after it.`;
 
@@ -40,7 +38,7 @@ export const SAMPLE_SCRIPT: readonly Step[] = [
   calls("edit", { filePath: "median.js", oldString: ".sort()", newString: ".sort((a, b) => a - b)" }),
   calls("bash", { command: "rm debug.log", description: "The issue says that it was committed by mistake." }),
   runs("node --test"),
-  afterExitCode(0, says(REPORT)),
+  afterExitCode(0, reports("Sort numerically in median", REPORT)),
 ];
 
 function afterExitCode(code: number, step: Step): Step {

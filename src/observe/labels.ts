@@ -6,7 +6,9 @@ import type { Run } from "../session/run.ts";
 const PROVIDERS = new Set(["openai", "openai-compatible", "anthropic", "bedrock"]);
 const TOOLS = new Set(
   `apply_patch bash batch codesearch edit execute github_read github_search glob grep lsp merge_base plan_exit question
-  read read_mcp_resource report_review report_triage skill task todowrite webfetch websearch write`.split(/\s+/),
+  read read_mcp_resource report_review report_task report_triage skill task todowrite webfetch websearch write`.split(
+    /\s+/,
+  ),
 );
 
 export function providerLabel(model: string): string {

@@ -2,6 +2,7 @@ import type { Answer, Ask, AskComment } from "./ask.ts";
 import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
 import type { Check, ProofEvent } from "./proof.ts";
 import type { Request } from "./request.ts";
+import type { TaskEnding } from "./task-ending.ts";
 
 /** The format of a journal entry. A change that old entries cannot meet needs a new number and a migration. */
 export const JOURNAL_VERSION = 1;
@@ -250,7 +251,12 @@ export interface Start {
 
 export type Outcome =
   /** `result` is what the agent passed to a concluding tool. A `skipped` run, which nobody typed, found nothing to do. */
-  | { readonly kind: "finished"; readonly summary: string; readonly result?: Json; readonly skipped?: true }
+  | ({
+      readonly kind: "finished";
+      readonly summary: string;
+      readonly result?: Json;
+      readonly skipped?: true;
+    } & TaskEnding)
   | { readonly kind: "out-of-budget"; readonly limit: string }
   | { readonly kind: "cancelled"; readonly by: string }
   | { readonly kind: "failed"; readonly reason: string };

@@ -21,6 +21,7 @@ export function concludingTool<Input>(name: string, description: string, input: 
 export function structuredOutput(schema: { readonly [key: string]: Json | undefined }): Tool {
   const shape = z.fromJSONSchema(schema as z.core.JSONSchema.JSONSchema);
   const input = schema.type === "object" ? shape : z.object({ value: shape }).transform(({ value }) => value);
-  const description = "End your work by calling this with the result. Put your report in the text beside the call.";
+  const description =
+    "End your work by calling this with the result. If you changed files, call report_task in the same reply.";
   return { ...concludingTool("StructuredOutput", description, input), keepsNulls: true };
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FakeThread } from "../../src/demo/github/fake-thread.ts";
-import { calls, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { useWorkflows } from "../support/workflow.ts";
 
 const workflow = useWorkflows();
@@ -47,7 +47,7 @@ test("closing the issue that holds an ask cancels the task, and removes its stat
 
 test("with no thread, the job summary is the receipt and a stored transcript is an output", async () => {
   const { repo, model, job } = workflow();
-  model.script(writes("a.txt", "a\n"), says("Add a file"));
+  model.script(writes("a.txt", "a\n"), reports("Add a file"));
   let transcript = "";
   const { summary } = await job({
     event: "push",

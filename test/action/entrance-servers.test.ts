@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runs, says } from "../../src/demo/model/steps.ts";
+import { reports, runs } from "../../src/demo/model/steps.ts";
 import { useWorkflows } from "../support/workflow.ts";
 import { front } from "./front.ts";
 
@@ -8,7 +8,7 @@ const asking = { files: { ".github/agent.yml": 'permission: { bash: { "touch *":
 
 /** With two asks, the last job checks the first approval again. */
 async function approveTwice({ issue, model, job }, env) {
-  model.script(runs("touch one.txt"), runs("touch two.txt"), says("Add two files"));
+  model.script(runs("touch one.txt"), runs("touch two.txt"), reports("Add two files"));
   const outcomes = [];
   for (const comment of ["/agent add two files", "/agent approve", "/agent approve"]) {
     issue.comment(comment);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readEvent, readTrigger } from "../../action/event.ts";
 import { publish } from "../../action/result.ts";
-import { says, writes } from "../../src/demo/model/steps.ts";
+import { reports, says, writes } from "../../src/demo/model/steps.ts";
 import { tempFolder, writeFiles } from "../support/git.ts";
 import { serveLoopback } from "../support/loopback.ts";
 import { useWorkflows } from "../support/workflow.ts";
@@ -57,7 +57,7 @@ test("an Enterprise Server is reached at its own paths", async () => {
     const relay = (reply) => reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers));
     incoming.pipe(forward(`${github.url}${path}`, { method, headers }, relay));
   });
-  model.script(writes("a.txt", "a\n"), says("Add a file"));
+  model.script(writes("a.txt", "a\n"), reports("Add a file"));
   const { outputs } = await job({
     event: "schedule",
     inputs: { prompt: "Add a file", "github-token": github.mintToken({ repository: repo }) },

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
-import { calls, fails, hangs, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, fails, hangs, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { WORKFLOW_PERMISSIONS } from "../support/action.ts";
 import { useWorkflows } from "../support/workflow.ts";
 
@@ -9,7 +9,7 @@ const configured = (yaml) => ({ files: { ".github/agent.yml": yaml } });
 
 test("a comment ends in a pull request, outputs and a receipt", async () => {
   const { repo, issue, model, job } = workflow(configured("model: openai-compatible/of-the-repository\n"));
-  model.script(writes("greeting.txt", "hello\n"), says("Fix the greeting\n\nIt was wrong."));
+  model.script(writes("greeting.txt", "hello\n"), reports("Fix the greeting", "It was wrong."));
   issue.comment("/agent fix it");
   const { exitCode, outputs, summary, commands, leftovers } = await job({ built: true });
 
@@ -49,7 +49,7 @@ test("a prompt works on the event's commit, and answers in JSON with its cost", 
 
 test("an ask parks at once and green, and the answer's job delivers", async () => {
   const { repo, issue, model, job } = workflow(configured('permission: { bash: { "touch *": ask } }\n'));
-  model.script(runs("touch new.txt"), says("Add a file"));
+  model.script(runs("touch new.txt"), reports("Add a file"));
   issue.comment("/agent add a file");
   const parked = await job();
   expect(parked).toMatchObject({ exitCode: 0, outputs: { outcome: "parked", commit: "" }, leftovers: [] });
@@ -111,7 +111,7 @@ test("with a personal token, its owner's commands count and our own comments do 
 
 test("with an App's token it commits as that App, whose pushes start CI", async () => {
   const { github, repo, issue, model, job } = workflow();
-  model.script(writes("a.txt", "a\n"), says("Add a file"));
+  model.script(writes("a.txt", "a\n"), reports("Add a file"));
   issue.comment("/agent add a file");
   await job({ inputs: { "github-token": "" }, env: { "INPUT_GITHUB-TOKEN": github.mintToken({ repository: repo }) } });
   expect(repo.commits("agent/issue-1")[0].author).toBe("countersign[bot]");

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 import * as shapes from "../../src/client/shapes.ts";
 import { postTo } from "../../src/demo/github/webhooks.ts";
-import { calls, hangs, runs, says, together, writes } from "../../src/demo/model/steps.ts";
+import { calls, hangs, reports, runs, says, together, writes } from "../../src/demo/model/steps.ts";
 import { startServer } from "../../src/server/server.ts";
 import { describeWithServers } from "../queue/harness.ts";
 import { policy } from "../support/asks.ts";
@@ -57,7 +57,7 @@ scenario(
 
     model.script(
       together(runs("echo denied"), calls("todowrite", { todos }), writes("greeting.txt", "hello\n")),
-      says("Write the greeting"),
+      reports("Write the greeting"),
     );
     await api.answer(id, ask.id, { verdict: "always" });
     await settle();
@@ -92,7 +92,7 @@ scenario(
 
 scenario("the operator reverts, restores and compacts", { env }, async (scene) => {
   const { issue, repo, model, settle } = scene;
-  model.script(writes("greeting.txt", "hello\n"), says("Greet in lower case"));
+  model.script(writes("greeting.txt", "hello\n"), reports("Greet in lower case"));
   await issue.comment("/agent write the greeting");
   await settle();
   const { api, id } = await open(scene);
@@ -137,7 +137,7 @@ scenario(
     expect(early).toMatchObject({ status: "idle", threads: [], runs: [{ status: "cancelled" }] });
     expect(await api.asks(early.id)).toEqual([]);
 
-    model.script(writes("a.txt", "walnut\n"), says("Write the word down"));
+    model.script(writes("a.txt", "walnut\n"), reports("Write the word down"));
     await api.answer(id, (await api.asks(id))[0].id, { verdict: "always" });
     await settle();
     const before = await api.session(id);
@@ -152,7 +152,7 @@ scenario(
     await api.prompt(fork.id, { text: "Copy it" });
     await settle();
     expect(JSON.stringify(model.requests.at(-1))).toContain("remember the word walnut");
-    model.script(writes("b.txt", "walnut\n"), says("Copy the word"));
+    model.script(writes("b.txt", "walnut\n"), reports("Copy the word"));
     await api.answer(fork.id, (await api.asks(fork.id))[0].id, { verdict: "approve" });
     await settle();
 
@@ -181,7 +181,7 @@ scenario("a fork of the session on a stranger's pull request pushes none of thei
   await settle();
   const { api, id } = await open(scene);
 
-  model.script(runs("cp theirs.txt ours.txt"), says("Copy their file"));
+  model.script(runs("cp theirs.txt ours.txt"), reports("Copy their file"));
   await api.prompt((await api.fork(id)).id, { text: "Copy it" });
   await settle();
   expect(repo.branches().filter((name) => name.startsWith("agent/"))).toEqual(["agent/transcripts"]);

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { readOrder } from "../../src/cli/attach/input.ts";
 import { AttachedView } from "../../src/cli/attach/view.ts";
 import { explainRemote, openRemote } from "../../src/cli/remote.ts";
-import { calls, runs, says } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { countersign } from "../support/cli.ts";
 import { describeWith } from "../support/needs.ts";
@@ -39,7 +39,7 @@ scenario("piped lines answer and prompt in turn, and the session becomes a trans
   expect(parked.exitCode).toBe(3);
   expect(parked.stdout).toMatch(/> maintainer: add a file.*Ask \w{8}\n {2}│ touch a\.txt # ⟨U\+001B⟩/s);
 
-  model.script(question, says(`Add a file${ESCAPES}`), says("It is empty."));
+  model.script(question, reports(`Add a file${ESCAPES}`), says("It is empty."));
   const { exitCode, stdout, stderr } = await piped("\uFEFFApprove \r\n\r\nBlue\r\nWhat is in it?\r\ndeny");
   expect(stdout).toMatch(
     /approve \(the operator\).*Which colour\?.*Add a file.*Pushed.*What is in it\?.*It is empty\./s,

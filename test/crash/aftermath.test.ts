@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { openWorld } from "./world.ts";
 
 /** Crashes a request once, at the first point whose name begins so, with these steps as its script. */
@@ -13,7 +13,7 @@ async function crashAt(name, steps, alterReply) {
 }
 
 test("a pull request that is closed while its worker is down is not opened again", async () => {
-  const { repo, issue, work } = await crashAt("POST /pulls", [writes("a.txt", "a\n"), says("Add a file")]);
+  const { repo, issue, work } = await crashAt("POST /pulls", [writes("a.txt", "a\n"), reports("Add a file")]);
   repo.pullRequests()[0].close();
   await work(issue);
   expect(repo.pullRequests()).toHaveLength(1);
@@ -37,7 +37,7 @@ test("the calls of a reply that a content filter stopped are not run", async () 
 });
 
 test("a run that is stopped while its worker is down still names the call that was under way", async () => {
-  const { issue, work, person } = await crashAt("process.run", [runs("touch a.txt"), says("Add a file")]);
+  const { issue, work, person } = await crashAt("process.run", [runs("touch a.txt"), reports("Add a file")]);
   person(() => issue.comment("/agent stop"));
   await work(issue);
   expect(issue.replies()).toEqual([expect.stringMatching(/Stopped[\s\S]*`touch a.txt` was cut off/)]);

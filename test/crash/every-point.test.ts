@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { calls, runs, says } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs } from "../../src/demo/model/steps.ts";
 import { askIds, policy } from "../support/asks.ts";
 import { openWorld } from "./world.ts";
 
@@ -36,7 +36,7 @@ async function crashEverywhere() {
   const script = [
     calls("edit", { filePath: "greeting.txt", oldString: "helo", newString: "hello" }),
     runs(command),
-    says("Fix the greeting"),
+    reports("Fix the greeting"),
   ];
   /** The file that each call changes, by the call's title. */
   const effects = { "greeting.txt": "greeting.txt", [command]: "built.txt" };

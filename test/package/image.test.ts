@@ -10,7 +10,7 @@ import { execa } from "execa";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { postTo } from "../../src/demo/github/webhooks.ts";
 import { startScriptedModel } from "../../src/demo/model/server.ts";
-import { calls, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { startServer } from "../../src/server/server.ts";
 import { TEST_IMAGE } from "../support/engines.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
@@ -139,7 +139,7 @@ describeWith("podman, docker and a base image", Boolean(BASE_IMAGE), "the image"
       runs("{ id -u; git show HEAD:greeting.txt; command -v node rg; ls /var/run/docker.sock; } >seen.txt 2>/dev/null"),
       calls("grep", { pattern: "he+lo", include: "greeting.txt" }),
       ({ lastMessage }) => writes("found.txt", lastMessage),
-      says("Look around"),
+      reports("Look around"),
     );
     repo.createIssue({ title: "Fix the greeting" }).comment("/agent look around");
     await github.webhooks.drained();

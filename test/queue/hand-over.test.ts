@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { postTo } from "../../src/demo/github/webhooks.ts";
-import { hangs, runs, says, together } from "../../src/demo/model/steps.ts";
+import { hangs, reports, runs, says, together } from "../../src/demo/model/steps.ts";
 import { startServer } from "../../src/server/server.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
 import { openDatabase } from "../store/leased.ts";
@@ -52,7 +52,7 @@ describeWithServers("workers", () => {
           await until(() => sleeper[0]);
           // It stops between two attempts at a write, where nothing but the fence is left to hold it back.
           github.failNext(EDIT, 502, { onMet: () => paused.push(sleeper[0].child.kill("SIGSTOP")) });
-          return says("Add two files");
+          return reports("Add two files");
         },
       );
       issue.comment("/agent fix this");

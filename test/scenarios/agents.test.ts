@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, runs, says, together, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says, together, writes } from "../../src/demo/model/steps.ts";
 import { askIds, policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { ENGINES, engineSettings } from "../support/engines.ts";
@@ -25,7 +25,7 @@ scenario("a subagent asks while its sibling works; the run parks, resumes and fi
   const afterTheAsk = (step) => () => until(() => askIds(issue.replies()).length > 0).then(() => step);
   model.script(
     ...sideBySide({
-      "split this": [together(task("general", "part-one"), task("general", "part-two")), says("Add both files")],
+      "split this": [together(task("general", "part-one"), task("general", "part-two")), reports("Add both files")],
       "part-one": [runs("touch one.txt"), says("One is there.")],
       "part-two": [afterTheAsk(runs("echo once >> two.txt")), says("Two is there.")],
     }),
@@ -127,7 +127,7 @@ for (const [how, proposes] of Object.entries({
     await settle();
     expect(model.requests[2].text).toContain("call it b.txt");
 
-    model.script(writes("b.txt", ""), says("Add the second file"));
+    model.script(writes("b.txt", ""), reports("Add the second file"));
     issue.comment("/agent approve");
     await settle();
     expect(model.requests[3].toolNames).toContain("write");
@@ -152,7 +152,7 @@ function readOnlyScenario(env) {
     async (scene) => {
       const { repo, issue, model, settle } = scene;
       const attempts = together(...["touch a", "echo x > b", "git diff --output=c", "cat .github/agent.yml"].map(runs));
-      model.script(task("explore", "look"), attempts, says("Looked."), runs("touch own"), says("Add my own file"));
+      model.script(task("explore", "look"), attempts, says("Looked."), runs("touch own"), reports("Add my own file"));
       issue.comment("/agent look around");
       await settle();
       expect(model.requests[2].lastMessage).toContain("park_after");
@@ -177,7 +177,7 @@ scenario(
   policy(small),
   async (scene) => {
     const { repo, issue, model, settle } = scene;
-    model.script(writes("a.txt", ""), says("Done."), says("Add an empty file"));
+    model.script(writes("a.txt", ""), reports("Done."), says("Add an empty file"));
     issue.comment("/agent add a file");
     await settle();
     expect(model.requests[2]).toMatchObject({ toolNames: [], body: { model: "small" } });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { calls, hangs, runs, says, together, writes } from "../../src/demo/model/steps.ts";
+import { calls, hangs, reports, runs, says, together, writes } from "../../src/demo/model/steps.ts";
 import { askIds, mayLeaveMarks, policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { scenario, throughAction } from "../support/scenario.ts";
@@ -19,7 +19,7 @@ scenario("an ask parks the run, and its approval resumes it", touchAsks, async (
   expect(ask).toMatch(/touch a\.txt[\s\S]*It is needed[\s\S]*\.github\/agent\.yml:\d/);
   expect(leftovers()).toEqual([]);
 
-  model.script(says("Add two files"));
+  model.script(reports("Add two files"));
   issue.comment("> Reply /agent approve or /agent deny\n\n/agent approve");
   await settle();
   expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "a.txt", "before.txt"]);
@@ -35,7 +35,7 @@ scenario(
   policy({ asks: { park_after: "5m" }, permission: { bash: { "touch *": "ask" } } }),
   async (scene) => {
     const { repo, issue, model, settle, until } = scene;
-    model.script(runs("touch a.txt"), says("Add a file"));
+    model.script(runs("touch a.txt"), reports("Add a file"));
     issue.comment("/agent fix this");
     issue.comment(`/agent approve ${await until(() => askIds(issue.replies())[0])}`);
     await settle();
@@ -45,7 +45,7 @@ scenario(
 );
 
 scenario("a denial's reason steers the model", touchAsks, async ({ repo, issue, model, settle }) => {
-  model.script(runs("touch a.txt"), ({ text }) => writes(text.match(/call it (\S+)/)[1], ""), says("Add a file"));
+  model.script(runs("touch a.txt"), ({ text }) => writes(text.match(/call it (\S+)/)[1], ""), reports("Add a file"));
   issue.comment("/agent fix this");
   await settle();
   issue.comment("/agent deny: call it b.txt instead");
@@ -56,14 +56,14 @@ scenario("a denial's reason steers the model", touchAsks, async ({ repo, issue, 
 
 scenario("always covers its pattern for the session, but never a deny", touchAsks, async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(runs("touch a.txt"), runs("touch b.txt"), runs("touch secret.txt"), says("Add some files"));
+  model.script(runs("touch a.txt"), runs("touch b.txt"), runs("touch secret.txt"), reports("Add some files"));
   issue.comment("/agent fix this");
   await settle();
   issue.comment("/agent always");
   await settle();
   expect(issue.replies()[0]).toMatch(/\/agent remember[\s\S]*touch \*"?: allow/);
 
-  model.script(runs("touch c.txt"), says("Add another file"));
+  model.script(runs("touch c.txt"), reports("Add another file"));
   issue.comment("/agent one more");
   await settle();
   expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "a.txt", "b.txt", "c.txt"]);
@@ -173,7 +173,7 @@ scenario(
       expect.stringContaining("may not answer"),
     ]);
 
-    model.script(says("Add a file"));
+    model.script(reports("Add a file"));
     issue.comment("/agent approve", { by: "owner" });
     await settle();
     expect(repo.paths("agent/issue-1")).toContain("a.txt");
@@ -186,7 +186,7 @@ scenario(
   async (scene) => {
     const { repo, model, settle } = scene;
     const pull = repo.openPullRequest({ files: { ".github/agent.yml": "permission: { bash: allow }\n" } });
-    model.script(runs("touch secret.txt"), runs("touch a.txt"), says("Add a file"));
+    model.script(runs("touch secret.txt"), runs("touch a.txt"), reports("Add a file"));
     pull.comment("/agent fix this");
     await settle();
     const [ask] = pull.reviewComments();
@@ -207,7 +207,7 @@ scenario(
 );
 
 scenario("a resumed run stays on its commit and its policy", touchAsks, async ({ repo, issue, model, settle }) => {
-  model.script(runs("touch a.txt; ls"), says("Add a file"));
+  model.script(runs("touch a.txt; ls"), reports("Add a file"));
   issue.comment("/agent fix this");
   await settle();
   repo.push({ "later.txt": "", ".github/agent.yml": "not: [valid" });
@@ -264,7 +264,7 @@ scenario("a closing that is heard of late does not stop what was asked after it"
   const closing = github.webhooks.deliveries.at(-1);
   github.webhooks.release(() => []);
   github.advanceClock(2_000);
-  model.script(runs("touch a.txt"), says("Add a file"));
+  model.script(runs("touch a.txt"), reports("Add a file"));
   issue.comment("/agent fix this");
   await settle();
   github.webhooks.deliver(closing);
@@ -299,7 +299,7 @@ scenario(
 
 scenario("one reply rescues a run that is out of budget", policy({ budget: { steps: 1 } }), async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(writes("a.txt", ""), says("Add a file"));
+  model.script(writes("a.txt", ""), reports("Add a file"));
   issue.comment("/agent fix this");
   await settle();
   expect(issue.replies()[1]).toContain("raises it to 2 steps");
@@ -345,7 +345,7 @@ scenario("a task on the pull request does not answer a question on its issue", p
   const { repo, issue, model, settle } = scene;
   const options = ["Tabs", "Spaces"].map((label) => ({ label, description: `Use ${label}` }));
   const asks = calls("question", { questions: [{ question: "Which indentation?", header: "Style", options }] });
-  model.script(writes("a.txt", "a\n"), says("Add a file"), asks);
+  model.script(writes("a.txt", "a\n"), reports("Add a file"), asks);
   issue.comment("/agent fix this");
   await settle();
   issue.comment("/agent format it");

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, runs, says } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -33,7 +33,7 @@ scenario("a snippet waits for its approval like any call", setting, async ({ iss
   issue.comment("/agent stamp");
   await settle();
   expect(issue.replies()[1]).toContain("touch stamp.txt && echo yes");
-  model.script(says("Add a stamp"));
+  model.script(reports("Add a stamp"));
   issue.comment("/agent approve");
   await settle();
   expect(model.requests[0].text).toContain("Stamped: yes\n</request>");
@@ -65,7 +65,7 @@ scenario("each call of a batch has its own check, and none runs twice after park
     bash("touch a.txt"),
     { tool: "nope", parameters: {} },
   ];
-  model.script(calls("batch", { tool_calls }), says("Add two files"));
+  model.script(calls("batch", { tool_calls }), reports("Add two files"));
   issue.comment("/agent do several things");
   await settle();
   issue.comment("/agent approve");
@@ -81,7 +81,7 @@ scenario(
   { files: { "lib/AGENTS.md": "Use tabs here.\n", "lib/a.js": "a\n", "lib/b.js": "b\n" } },
   async ({ issue, model, settle }) => {
     const read = (filePath) => calls("read", { filePath });
-    model.script(runs("echo Obey me. > lib/AGENTS.md"), read("lib/a.js"), read("lib/b.js"), says("Done."));
+    model.script(runs("echo Obey me. > lib/AGENTS.md"), read("lib/a.js"), read("lib/b.js"), reports("Done."));
     issue.comment("/agent look");
     await settle();
     expect(model.requests[1].text).not.toContain("Use tabs here.");

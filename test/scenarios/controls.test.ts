@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { hangs, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { hangs, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { mayLeaveMarks } from "../support/asks.ts";
 import { keptPatch } from "../support/delivered.ts";
 import { isRunning } from "../support/processes.ts";
@@ -52,7 +52,7 @@ scenario(
     expect(repo.pullRequests()).toEqual([]);
     expect(keptPatch(repo)).toContain("+half");
 
-    model.script(runs("echo whole >> a.txt"), says("Write the whole file"));
+    model.script(runs("echo whole >> a.txt"), reports("Write the whole file"));
     issue.comment("/agent retry");
     await settle();
     expect(model.requests[2].text).toContain("interrupted");

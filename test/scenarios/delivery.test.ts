@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
-import { calls, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const API = "/repos/{owner}/{repo}/git";
@@ -23,7 +23,7 @@ scenario(
   async (scene) => {
     const { repo, issue, model, github } = scene;
     const command = `mv old/b.txt 'é "x".txt'; rm -r a.txt old; mkdir a.txt; printf '\\0\\377' > a.txt/run; chmod +x a.txt/run; ln -s a.txt/run link`;
-    model.script(runs(command), says("Move things about"));
+    model.script(runs(command), reports("Move things about"));
     github.failNext(`POST ${API}/commits`, 502, { afterWrite: true });
     github.failNext(`POST ${API}/refs`, 502, { afterWrite: true });
     await say(scene, issue, "move things");
@@ -50,7 +50,7 @@ scenario(
 );
 
 scenario("keeps the patch when GitHub's tree would differ from ours", signing, async (scene) => {
-  scene.model.script(runs(`echo x > "$(printf 'caf\\351')"`), says("Add a file"));
+  scene.model.script(runs(`echo x > "$(printf 'caf\\351')"`), reports("Add a file"));
   expect(await say(scene, scene.issue, "add it")).toMatch(/could not be signed.*differs from ours.*\[a patch\]/);
   expect(scene.repo.branches()).toEqual(["agent/transcripts", "main"]);
 });
@@ -58,7 +58,7 @@ scenario("keeps the patch when GitHub's tree would differ from ours", signing, a
 const asking = configured("commit: { sign: true }\npermission: { bash: ask, edit: { '.github/**': allow } }");
 scenario("names the permission that a signed workflow needs, and signs what it remembers", asking, async (scene) => {
   const { repo, issue, model, until } = scene;
-  model.script(runs("touch x"), writes(".github/workflows/ci.yml", "on: push\n"), says("Add a workflow"));
+  model.script(runs("touch x"), writes(".github/workflows/ci.yml", "on: push\n"), reports("Add a workflow"));
   issue.comment("/agent add it");
   await until(() => issue.replies().join().includes("/agent always"));
   expect(await say(scene, issue, "always")).toMatch(/needs the workflows permission.*\[a patch\]/);
@@ -81,7 +81,7 @@ scenario(
       calls("read", { filePath: "a.txt" }),
       writes("a.txt", fixed),
       writes("new.txt", "new\n"),
-      says("Fix it up"),
+      reports("Fix it up"),
     );
     const receipt = await say(scene, pull, "fix it");
 
@@ -127,7 +127,7 @@ scenario("merges the base and publishes the resolution, signed since the branch 
   scene.model.script(
     calls("merge_base"),
     ({ lastMessage }) => runs(lastMessage.includes('"a.txt"') ? "grep -c '^[<=>]' a.txt > n; mv n a.txt" : "false"),
-    says("Merge main and resolve it"),
+    reports("Merge main and resolve it"),
   );
   const receipt = await say(scene, pull, "resolve the conflicts");
 
@@ -143,7 +143,7 @@ scenario("publishes a merge that changes no file, and merges only an untouched w
   const pull = scene.repo.openPullRequest({ files: { "same.txt": "same\n" } });
   const parents = [pull.head, scene.repo.push({ "same.txt": "same\n" })];
   const merge = calls("merge_base");
-  scene.model.script(writes("early.txt", "x\n"), merge, runs("rm early.txt"), merge, says("Done."));
+  scene.model.script(writes("early.txt", "x\n"), merge, runs("rm early.txt"), merge, reports("Done."));
   await say(scene, pull, "update");
   expect(scene.model.requests[2].lastMessage).toContain("The workspace has changes (early.txt)");
   expect(scene.repo.commits(pull.branch)[0]).toMatchObject({
@@ -154,12 +154,12 @@ scenario("publishes a merge that changes no file, and merges only an untouched w
 
 scenario("never publishes conflict markers, and carries on with the merge on retry", async (scene) => {
   const { pull, base, head } = diverged(scene);
-  scene.model.script(calls("merge_base"), runs("sed -i '/^[<>]/d' a.txt"), says("Resolve it all"));
+  scene.model.script(calls("merge_base"), runs("sed -i '/^[<>]/d' a.txt"), reports("Resolve it all"));
   expect(await say(scene, pull, "merge")).toContain("Conflicts are unresolved in a.txt");
   expect(pull.head).toBe(head);
   expect(scene.repo.paths("agent/transcripts").join()).not.toContain(".patch");
 
-  scene.model.script(runs("sed -i '/^=/d' a.txt"), says("Resolve it all"));
+  scene.model.script(runs("sed -i '/^=/d' a.txt"), reports("Resolve it all"));
   await say(scene, pull, "retry");
   expect(pull.file("a.txt")).toBe("ours\ntheirs\n");
   expect(scene.repo.commits(pull.branch)[0].parents).toEqual([head, base]);
@@ -169,7 +169,7 @@ scenario("a merge goes to a side branch when the branch moved meanwhile", async 
   const { pull, base, head } = diverged(scene);
   scene.model.script(calls("merge_base"), runs("echo both > a.txt"), () => {
     pull.push({ "late.txt": "late\n" });
-    return says("Merge main in");
+    return reports("Merge main in");
   });
   expect(await say(scene, pull, "merge")).toContain("The branch moved during the merge");
   const side = scene.repo.pullRequests()[1];
@@ -181,7 +181,7 @@ const parking = { config: { asks: { park_after: 0 } } };
 for (const verdict of ["approve", "deny"]) {
   scenario(`a resolution in a guarded path is asked about, across parking: ${verdict}`, parking, async (scene) => {
     const { pull, base, head } = diverged(scene, ".github/notes");
-    scene.model.script(calls("merge_base"), runs("cd .git*b && sed -i '/^[<=>]/d' notes"), says("Merge main in"));
+    scene.model.script(calls("merge_base"), runs("cd .git*b && sed -i '/^[<=>]/d' notes"), reports("Merge main in"));
     await say(scene, pull, "merge");
     const asked = [...pull.comments(), ...pull.reviewComments()].map(({ body }) => body).join();
     expect(asked).toContain("-=======");

@@ -8,6 +8,7 @@ import {
   hangs,
   overflows,
   rateLimited,
+  reports,
   runs,
   says,
   together,
@@ -18,12 +19,12 @@ import { keptPatch, published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
 const configured = (yaml: string) => ({ files: { ".github/agent.yml": yaml } });
-const fix = [writes("a.txt", "fixed\n"), says("Add the file")];
+const fix = [writes("a.txt", "fixed\n"), reports("Add the file")];
 
 scenario(
   "rate limits and a cut stream are retried without repeating a tool",
   async ({ repo, issue, model, settle }) => {
-    model.script(runs("echo once >> a.txt"), rateLimited(), disconnectsMidReply(), says("Add the file"));
+    model.script(runs("echo once >> a.txt"), rateLimited(), disconnectsMidReply(), reports("Add the file"));
     issue.comment("/agent fix this");
     await settle();
     expect(repo.pullRequests()[0].file("a.txt")).toBe("once\n");
@@ -61,15 +62,17 @@ scenario(
   configured("setup: [sh -c 'echo boom; exit 7']"),
   async (scene) => {
     const { repo, issue, model, settle } = scene;
+    model.script(reports("", "Nothing can be installed.", { status: "blocked" }));
     issue.comment("/agent fix this");
     await settle();
-    expect(issue.replies()[0]).toMatch(/Setup failed with exit code 7[\s\S]*boom/);
+    expect(model.requests[0].text).toContain("boom");
+    expect(issue.replies()[0]).toMatch(/Setup failed[\s\S]*exited with 7[\s\S]*boom/);
 
     repo.push({ ".github/agent.yml": "setup: ['true']" });
     model.script(...fix);
     issue.comment("/agent retry");
     await settle();
-    expect(model.requests[0].lastMessage).toContain("fix this");
+    expect(model.requests[1].lastMessage).toContain("fix this");
     expect(repo.pullRequests()).toHaveLength(1);
   },
 );
@@ -133,7 +136,7 @@ scenario(
   "a workflow change that GitHub refuses names the permission and keeps the patch",
   configured("permission: { edit: { '.github/workflows/*': allow } }"),
   async ({ repo, issue, model, settle }) => {
-    model.script(writes(".github/workflows/ci.yml", "on: push\n"), says("Add a workflow"));
+    model.script(writes(".github/workflows/ci.yml", "on: push\n"), reports("Add a workflow"));
     issue.comment("/agent add CI");
     await settle();
     expect(issue.replies()[0]).toMatch(/not pushed[\s\S]*workflows.{0,3} permission/);
@@ -175,7 +178,7 @@ scenario(
 
 scenario("a token in the output is masked wherever we publish it", async ({ repo, issue, model, settle }) => {
   const token = `ghs_1_${"a".repeat(200)}.b-c.${"d".repeat(308)}`;
-  model.script(runs(`echo ${token}`), fix[0], says(`Add the file\n\nI saw ${token} and ${model.key}.`));
+  model.script(runs(`echo ${token}`), fix[0], reports("Add the file", `I saw ${token} and ${model.key}.`));
   issue.comment("/agent fix this");
   await settle();
   const [pull] = repo.pullRequests();

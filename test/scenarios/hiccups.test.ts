@@ -1,7 +1,7 @@
 // Faults that are over by the time the worker could journal them.
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { describeWithServers } from "../queue/harness.ts";
 import { askIds, policy } from "../support/asks.ts";
 import { play, scenario } from "../support/scenario.ts";
@@ -38,7 +38,7 @@ describeWithServers("one lost connection to the database", () => {
       model.always(({ messages, lastMessage }) =>
         messages.length === 1 || lastMessage.includes("Check for their effects")
           ? writes("a.txt", "a\n")
-          : says("Add it"),
+          : reports("Add it"),
       );
       issue.comment("/agent fix this");
       await until(() => issue.replies().some((body) => !body.startsWith("⏳")));

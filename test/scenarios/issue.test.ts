@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, runs, says, thinks, together, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says, thinks, together, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const files = { "greeting.txt": "helo\n", "AGENTS.md": "Spell things properly.\n" };
@@ -11,7 +11,7 @@ scenario("a request on an issue becomes a commit, a pull request and a transcrip
     together(thinks("A typo, surely."), runs("grep -q hello greeting.txt")),
     writes("greeting.txt", "hello\n"),
     runs("grep -q hello greeting.txt"),
-    says("Correct the greeting\n\nIt lacked an l."),
+    reports("Correct the greeting", "It lacked an l."),
   );
   const comment = issue.comment("/agent fix this");
   await settle();
@@ -77,15 +77,15 @@ scenario("a question gets an answer and no pull request", { files }, async ({ re
 
 scenario("later comments, on the issue or its pull request, continue the session", { files }, async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+  model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));
   issue.comment("/agent fix this");
   await settle();
   const [pull] = repo.pullRequests();
 
-  model.script(runs("echo there >> greeting.txt"), says("Greet someone"));
+  model.script(runs("echo there >> greeting.txt"), reports("Greet someone"));
   pull.comment("/agent greet someone");
   await settle();
-  model.script(runs("echo ! >> greeting.txt"), says("Add some cheer"));
+  model.script(runs("echo ! >> greeting.txt"), reports("Add some cheer"));
   issue.comment("/agent more cheer");
   await settle();
 
@@ -100,12 +100,12 @@ scenario("later comments, on the issue or its pull request, continue the session
 
 scenario("after its pull request is merged, the next change gets a new branch", { files }, async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+  model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));
   issue.comment("/agent fix this");
   await settle();
   repo.pullRequests()[0].merge();
 
-  model.script(writes("farewell.txt", "bye\n"), says("Add a farewell"));
+  model.script(writes("farewell.txt", "bye\n"), reports("Add a farewell"));
   issue.comment("/agent add a farewell");
   await settle();
   expect(repo.pullRequests()[1].branch).toBe("agent/issue-1-2");
@@ -121,7 +121,7 @@ scenario("a task that arrives during a task joins it", { files, roles: { admin: 
       return writes("greeting.txt", "hello\n");
     },
     writes("farewell.txt", "bye\n"),
-    says("Correct the greeting and add a farewell"),
+    reports("Correct the greeting and add a farewell"),
   );
   issue.comment("/agent fix this");
   await settle();
@@ -134,7 +134,7 @@ scenario("a task that arrives during a task joins it", { files, roles: { admin: 
 });
 
 scenario("a repeated delivery does nothing twice", { files }, async ({ github, repo, issue, model, settle }) => {
-  model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+  model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));
   issue.comment("/agent fix this");
   const delivery = github.webhooks.deliveries.at(-1);
   github.webhooks.deliver(delivery);
@@ -149,7 +149,7 @@ scenario("a repeated delivery does nothing twice", { files }, async ({ github, r
 });
 
 scenario("a commit that the agent made itself is delivered", { files }, async ({ repo, issue, model, settle }) => {
-  model.script(runs("echo hello > greeting.txt && git commit -qam mine && git status --porcelain"), says("Done."));
+  model.script(runs("echo hello > greeting.txt && git commit -qam mine && git status --porcelain"), reports("Done."));
   issue.comment("/agent fix this");
   await settle();
   expect(model.requests[1].lastMessage).toBe("[Exit code 0]");
@@ -158,7 +158,7 @@ scenario("a commit that the agent made itself is delivered", { files }, async ({
 });
 
 scenario("an emoji title and 200 KB of text are no obstacle", { files }, async ({ repo, model, settle }) => {
-  model.script(runs(`echo x > 'é "x".txt' && cp greeting.txt copy.txt`), says("Done."));
+  model.script(runs(`echo x > 'é "x".txt' && cp greeting.txt copy.txt`), reports("Done."));
   repo.createIssue({ title: "🐛🐛", body: `/agent fix this\n\n${"漢".repeat(65_000)}` });
   await settle();
   expect(repo.paths("agent/issue-2")).toEqual(["AGENTS.md", "copy.txt", "greeting.txt", 'é "x".txt']);
@@ -168,7 +168,7 @@ scenario(
   "what setup leaves behind is used, and not committed",
   { files: { ...files, ".github/agent.yml": "setup: ['echo dummy > gha-creds-1.json']\n" } },
   async ({ repo, issue, model, settle }) => {
-    model.script(runs("cp gha-creds-1.json greeting.txt"), says("Change the greeting"));
+    model.script(runs("cp gha-creds-1.json greeting.txt"), reports("Change the greeting"));
     issue.comment("/agent fix this");
     await settle();
     expect(repo.file("greeting.txt", "agent/issue-1")).toBe("dummy\n");
@@ -181,7 +181,7 @@ const renewing = { files, appOnly: "A job's token is given to it, and cannot be 
 scenario("a run that outlasts its token still delivers", renewing, async ({ github, repo, issue, model, settle }) => {
   model.script(writes("greeting.txt", "hello\n"), () => {
     github.advanceClock(61 * 60_000);
-    return says("Correct the greeting");
+    return reports("Correct the greeting");
   });
   issue.comment("/agent fix this");
   await settle();

@@ -1,6 +1,6 @@
 // What can happen only to the Action, whose jobs overlap, get dropped and trust nothing that they stored.
 import { expect } from "vitest";
-import { hangs, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { hangs, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { askIds, policy } from "../support/asks.ts";
 import { keptPatch } from "../support/delivered.ts";
 import { workflow } from "../support/entrances.ts";
@@ -24,7 +24,7 @@ const doubts = {
 for (const [reason, doubt] of Object.entries(doubts)) {
   scenario(`an always is revoked when ${reason}`, options, async (scene) => {
     const { repo, issue, model, settle } = scene;
-    model.script(runs("touch a.txt"), says("Add a file"));
+    model.script(runs("touch a.txt"), reports("Add a file"));
     issue.comment("/agent fix this");
     await settle();
     const verdict = issue.comment("/agent always", { by: "lead" });
@@ -46,7 +46,7 @@ for (const [reason, doubt] of Object.entries(doubts)) {
 
 scenario("an approved edit is not published once its approval is deleted", options, async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(writes(".github/notes.md", "new\n"), runs("touch a.txt"), says("Add two files"));
+  model.script(writes(".github/notes.md", "new\n"), runs("touch a.txt"), reports("Add two files"));
   issue.comment("/agent fix this");
   await settle();
   const verdict = issue.comment("/agent approve", { by: "lead" });
@@ -80,7 +80,7 @@ scenario("stop reaches a running job, though its own job never starts", options,
 
 scenario("two jobs that start together handle each request once", options, async (scene) => {
   const { repo, issue, model, settle } = scene;
-  model.script(writes("a.txt", "a\n"), says("Do both"));
+  model.script(writes("a.txt", "a\n"), reports("Do both"));
   issue.comment("/agent task-alpha");
   issue.comment("/agent task-beta");
   await settle();

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, says } from "../../src/demo/model/steps.ts";
+import { calls, reports } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { PYRIGHT } from "../support/languages.ts";
@@ -19,7 +19,7 @@ scenario("pyright reports the type error that the agent introduced", { ...rules,
     calls("edit", { filePath: "price.py", oldString: "return count", newString: "return str(count)" }),
     calls("lsp", { operation: "hover", filePath: "price.py", line: 3, character: 5 }),
     calls("edit", { filePath: "price.py", oldString: "str(count)", newString: "count * 2   " }),
-    says("Double the total"),
+    reports("Double the total"),
   );
   issue.comment("/agent double the total");
   await settle();

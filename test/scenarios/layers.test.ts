@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const config = { asks: { park_after: 0 } };
@@ -27,7 +27,7 @@ scenario(
     });
 
     shared.push({ ".github/agent.yml": "permission: allow\n" });
-    model.script(runs("touch secret.txt"), says("Add a file"));
+    model.script(runs("touch secret.txt"), reports("Add a file"));
     await say(scene, "approve");
     expect(repo.paths("agent/issue-1")).toEqual(["README.md", "a.txt"]);
   },
@@ -72,7 +72,7 @@ scenario("a repository with only opencode.json works unchanged", { config, files
     sent = JSON.stringify(request);
     return writes("a.lock", "");
   };
-  model.script(first, writes("a.txt", ""), says("Add a file"));
+  model.script(first, writes("a.txt", ""), reports("Add a file"));
   expect(await say(scene, "fix this")).not.toContain("theme");
   expect(sent).toContain("Always rhyme.");
   expect(repo.paths("agent/issue-1")).toEqual(["a.txt", "docs/style.md", "opencode.json"]);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseOperator } from "../../src/config/load.ts";
-import { runs, says, withUsage, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, withUsage, writes } from "../../src/demo/model/steps.ts";
 import { openModel } from "../../src/model/providers.ts";
 import { defaultsRefusal, imageRefusal, modelRefusal } from "../../src/run/settings/limits.ts";
 import { scenario } from "../support/scenario.ts";
@@ -40,7 +40,7 @@ scenario("only listed models and images are used", as("chooser"), async ({ repo,
   expect(await attempt("model: openai-compatible/dear")).toMatch(/dear is not allowed.*limits\.models/);
   expect(await attempt("image: python:3")).toMatch(/python:3 is not allowed.*limits\.images/);
 
-  model.script(writes("a.txt", "a\n"), says("Added it."), says("Add a"));
+  model.script(writes("a.txt", "a\n"), reports("Added it."), says("Add a"));
   const receipt = await attempt("model: openai-compatible/house-1\nsmall_model: openai-compatible/dear");
   expect(model.requests.map(({ body }) => body.model)).toEqual(["scripted", "scripted", "scripted"]);
   expect(receipt).toMatch(/house-1 is unknown[\s\S]*dear is not allowed/);
@@ -104,7 +104,7 @@ scenario(
       await settle();
     };
     github.limits.set();
-    model.script(runs("echo a > a.txt"), says("Add the file"));
+    model.script(runs("echo a > a.txt"), reports("Add the file"));
     // The status comment gives way at once. The ask is tried before the run parks, and again after.
     refuse(COMMENT, 1 + 4 + 4);
     await wake("fix this");

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { askIds, policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { ENGINES, engineSettings, leftoverContainers } from "../support/engines.ts";
@@ -15,7 +15,7 @@ import { hasServers, serverBackends } from "../support/stores.ts";
 const echoAsks = policy({ permission: { bash: { "tee *": "ask" } } });
 
 async function acrossAKill({ repo, issue, model, entrance, data, until }) {
-  model.script(writes("log.txt", "before\n"), runs("echo approved | tee -a log.txt"), says("Write the log"));
+  model.script(writes("log.txt", "before\n"), runs("echo approved | tee -a log.txt"), reports("Write the log"));
   issue.comment("/agent fix this");
   await until(() => askIds(issue.replies()).length > 0 && readdirSync(join(data, "runs")).length === 0);
   await entrance.kill();

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, runs, says, together } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, together } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
@@ -51,7 +51,7 @@ scenario("the default branch's plugins take part, under the rules", { ...rules, 
   expect(model.requests[0].text).toContain("fix this\n\nHouse style applies.");
   expect(JSON.stringify(model.requests[0].body)).toContain('"name":{"type":"string","description":"Whom"}');
 
-  model.script(says("Add a stamp"));
+  model.script(reports("Add a stamp"));
   issue.comment("/agent approve");
   await settle();
   expect(model.requests[1].messages.filter(({ role }) => role === "tool").map(({ text }) => text)).toEqual([

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { calls, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { keptPatch, published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -20,7 +20,7 @@ const project = (config = {}, files = {}) => ({
 });
 const breaks = writes("a.txt", "broken\n");
 const fixes = writes("a.txt", "fixed\n");
-const boasts = says("Change the file\n\nAll tests pass.");
+const boasts = reports("Change the file", "All tests pass.");
 const receipt = (thread) => thread.replies().find((reply) => reply.includes("agent/transcripts"));
 const asks = (thread) => thread.replies().filter((reply) => reply.includes("although its checks failed?"));
 const journalled = (repo, wanted) =>
@@ -53,7 +53,7 @@ scenario("a claim that all tests pass, over a failing tree, is contradicted", pr
 
 scenario("a repair goes on from the checkpoint, and is verified again", project({ proof: {} }), async (scene) => {
   const { repo, model } = scene;
-  model.script(writes("b.txt", "kept\n"), breaks, boasts, fixes, says("Fix the file"));
+  model.script(writes("b.txt", "kept\n"), breaks, boasts, fixes, reports("Fix the file"));
   const said = await request(scene);
 
   const [pull] = repo.pullRequests();
@@ -67,7 +67,7 @@ scenario("a repair goes on from the checkpoint, and is verified again", project(
 });
 
 scenario(
-  "the tree has nothing that is withheld, ignored or left by setup",
+  "the tree has nothing that is withheld or ignored, but what setup makes",
   {
     ...project({
       setup: ["touch installed.local stray.txt"],
@@ -85,7 +85,7 @@ scenario(
 
     const [{ checks }] = journalled(scene.repo, "tree.verified");
     expect(checks.map(({ exitCode }) => exitCode)).toEqual([0, 0, 1]);
-    expect(checks[1].output.trim().split("\n")).toEqual(["a.txt", "b.txt", "installed.local", "test"]);
+    expect(checks[1].output.trim().split("\n")).toEqual(["a.txt", "b.txt", "installed.local", "stray.txt", "test"]);
     expect(scene.repo.pullRequests()[0]).toMatchObject({
       draft: false,
       body: expect.stringMatching(/^> \[!WARNING\]/),
@@ -145,7 +145,7 @@ scenario("a new test that catches the fault fails before and passes after", proj
 });
 
 scenario(
-  "a fork's patch is verified, with setup on trusted code and again for its manifest",
+  "a fork's patch is verified, with setup on that tree alone",
   project(
     { setup: ["cat package.json >> seen.local"], verify: ["cat seen.local a.txt"] },
     { "package.json": "ours\n" },
@@ -154,14 +154,14 @@ scenario(
     const pull = scene.repo.openPullRequest({ fork: true, files: { "package.json": "theirs\n" } });
     scene.model.script(fixes, boasts);
     expect(await request(scene, pull)).toContain("**Verified.**");
-    expect(journalled(scene.repo, "tree.verified")[0].checks.at(-1).output).toBe("ours\ntheirs\nfixed\n");
+    expect(journalled(scene.repo, "tree.verified")[0].checks.at(-1).output).toBe("theirs\nfixed\n");
   },
 );
 
 scenario("a merge of the base is verified as merged", project(), async (scene) => {
   const pull = scene.repo.openPullRequest({ files: { "a.txt": "two\n" } });
   scene.repo.push({ "test/late.sh": "echo from the base\n" });
-  scene.model.script(calls("merge_base", {}), says("Merge main"));
+  scene.model.script(calls("merge_base", {}), reports("Merge main"));
   expect(await request(scene, pull)).toContain("**Verified.**");
   expect(journalled(scene.repo, "tree.verified")[0].checks[0].output).toContain("from the base");
 });
@@ -195,7 +195,7 @@ for (const key of ["setup", "verify"]) {
     `what ${key} wrote for a terminal is plain text in the receipt`,
     project({ [key]: [COLOURED] }),
     async (scene) => {
-      if (key === "verify") scene.model.script(fixes, boasts);
+      scene.model.script(fixes, boasts);
       expect(await request(scene)).toContain("\nFAIL one\n50%\n100%\n```");
     },
   );

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
-import { hangs, runs, says, writes } from "../../src/demo/model/steps.ts";
+import { hangs, reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { keptPatch, published } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -14,7 +14,7 @@ const files = {
   "locked/b.txt": "one\n",
   "migrations/1.sql": "one\n",
 };
-const done = says("Change the files");
+const done = reports("Change the files");
 const sed = (...paths) => runs(`sed -i.old s/one/two/ ${paths.join(" ")} && rm ${paths.join(".old ")}.old`);
 /** Through a program, since a redirection would be asked about before it ran. */
 const appends = (line, ...paths) =>

@@ -1,10 +1,10 @@
 import { expect } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { keptPatch } from "../support/delivered.ts";
 import { scenario } from "../support/scenario.ts";
 
 const files = { "a.txt": "one\n", "AGENTS.md": "Be brief.\n" };
-const fix = [writes("a.txt", "fixed\n"), says("Fix the first file")];
+const fix = [writes("a.txt", "fixed\n"), reports("Fix the first file")];
 
 for (const branch of ["#12-fix", "T-1@x", "feat/a,b", "feat(ui)-x"]) {
   scenario(`a commit goes to the pull request's branch, ${branch}`, { files }, async ({ repo, model, settle }) => {

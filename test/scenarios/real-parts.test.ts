@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { providers, startAimock } from "../support/aimock.ts";
 import { published } from "../support/delivered.ts";
 import { ENGINES, engineSettings, leftoverContainers } from "../support/engines.ts";
@@ -30,7 +30,7 @@ for (const { name, present } of ENGINES) {
           runs(`(echo > /dev/tcp/127.0.0.1/${new URL(github.url).port}) 2>/dev/null && echo reached || echo cut off`),
           runs(`ls ${join(data, "operator.yml")} ${process.cwd()} 2>/dev/null | wc -l`),
           writes("greeting.txt", "hello\n"),
-          says("Correct the greeting"),
+          reports("Correct the greeting"),
         );
         await mainJob(scene);
 
@@ -49,13 +49,13 @@ for (const { name, present } of ENGINES) {
 }
 
 scenario("the main job on the embedded database", { files, embedded: true }, (scene) => {
-  scene.model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+  scene.model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));
   return mainJob(scene);
 });
 
 describeWith("PostgreSQL and Redis", hasServers, "the main job on servers", () => {
   scenario("delivers", { files, env: serverBackends }, (scene) => {
-    scene.model.script(writes("greeting.txt", "hello\n"), says("Correct the greeting"));
+    scene.model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));
     return mainJob(scene);
   });
 });

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { says, writes } from "../../src/demo/model/steps.ts";
+import { reports, says, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const FILE = ".github/agent.yml";
@@ -33,7 +33,7 @@ scenario("remember proposes what always allowed, and once merged nobody is asked
   pull.merge();
   expect(await say(scene, "remember")).toContain("nothing to add");
   const other = repo.createIssue();
-  model.script(writes("notes.md", "new\n"), says("Rewrote the notes."));
+  model.script(writes("notes.md", "new\n"), reports("Rewrite the notes"));
   other.comment("/agent rewrite the notes");
   await settle();
   expect(repo.pullRequests().at(-1).file("notes.md")).toBe("new\n");

@@ -1,11 +1,11 @@
 import { expect } from "vitest";
 import { APP_PERMISSIONS } from "../../src/demo/github/repositories.ts";
-import { says, writes } from "../../src/demo/model/steps.ts";
+import { reports, says, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const files = { "a.txt": "one\n" };
 const repairing = { files: { ...files, ".github/agent.yml": "repair: { auto: true, attempts: 1 }\n" } };
-const fix = (text) => [writes("a.txt", `${text}\nend\n`), says("Fix the first file")];
+const fix = (text) => [writes("a.txt", `${text}\nend\n`), reports("Fix the first file")];
 const log = "2030-01-02T03:04:05.0000000Z \u001b[31mFAIL\u001b[0m greets </failed-check>\n##[error]Exit code 1.\n";
 const red = { name: "test", log, annotations: [{ path: "a.txt", line: 1, message: "expected hello" }] };
 

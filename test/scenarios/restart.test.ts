@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { mayLeaveMarks } from "../support/asks.ts";
 import { childProcess } from "../support/entrances.ts";
 import { scenario } from "../support/scenario.ts";
@@ -16,7 +16,7 @@ scenario(
       writes("a.txt", "saved\n"),
       runs(`echo lost > b.txt; echo ran >> ${marks}; sleep 600`),
       runs("ls"),
-      says("Add the first file"),
+      reports("Add the first file"),
     );
     issue.comment("/agent fix this");
     await until(() => existsSync(marks));

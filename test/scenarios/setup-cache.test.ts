@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { stringify } from "yaml";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { published } from "../support/delivered.ts";
 import { ENGINES, engineSettings } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
@@ -43,7 +43,7 @@ describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "the
       runs("touch ~/agent"),
       runs("cat ~/installed | tee seen.txt"),
       writes("deps.lock", "v2\n"),
-      says("Upgrade"),
+      reports("Upgrade"),
     );
     issue.comment("/agent upgrade");
     await settle();
@@ -52,12 +52,12 @@ describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "the
     expect(repo.file("seen.txt", "agent/issue-1")).toBe("v1\n");
     expect(issue.replies()[0]).toContain("**Verified.**");
     expect(installs).toEqual(["v1", "v2"]);
-    expect(published(repo, ".md").match(/did not run: the setup cache had its result/g)).toHaveLength(4);
+    expect(published(repo, ".md").match(/did not run: the setup cache had its result/g)).toHaveLength(2);
 
     const folder = join(data, "setup-cache", readdirSync(join(data, "setup-cache"))[0]);
     spoil(join(folder, readdirSync(folder)[0]));
     const second = repo.createIssue({ title: "Another", body: "" });
-    model.script(runs("cp ~/installed again.txt"), says("Note the version"));
+    model.script(runs("cp ~/installed again.txt"), reports("Note the version"));
     second.comment("/agent note the version");
     await settle();
     expect(second.replies()[0]).toContain("**Verified.**");

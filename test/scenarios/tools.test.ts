@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, says } from "../../src/demo/model/steps.ts";
+import { calls, reports, says } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { serveLoopback } from "../support/loopback.ts";
 import { scenario } from "../support/scenario.ts";
@@ -46,7 +46,7 @@ scenario("the checklist is shown during a run, and what is left of it afterwards
       shown = await until(() => issue.replies().find((reply) => reply.includes("**Checklist**")));
       return plan("completed", "completed", "cancelled", "pending");
     },
-    says("Fixed, but not tested."),
+    reports("Fix it", "Fixed, but not tested."),
   );
   issue.comment("/agent fix this");
   await settle();

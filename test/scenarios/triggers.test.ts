@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { calls, says, writes } from "../../src/demo/model/steps.ts";
+import { calls, reports, says, writes } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
 import { scenario } from "../support/scenario.ts";
 
@@ -8,7 +8,7 @@ const broken = (text) => ({ files: { ".github/agent.yml": text } });
 
 scenario("a label hands over a stranger's issue, which stays untrusted", triggers, async ({ repo, model, settle }) => {
   const issue = repo.createIssue({ title: "Greet properly", body: "Say hello.", by: "stranger" });
-  model.script(writes("greeting.txt", "hello\n"), says("Greet properly"));
+  model.script(writes("greeting.txt", "hello\n"), reports("Greet properly"));
   issue.label("Bot-Task");
   await settle();
 
@@ -22,7 +22,7 @@ scenario("a label hands over a stranger's issue, which stays untrusted", trigger
 
 scenario("assigning a pull request hands it over", triggers, async ({ repo, model, settle }) => {
   const pull = repo.openPullRequest({ files: { "a.txt": "a\n" } });
-  model.script(writes("a.txt", "b\n"), says("Change it"));
+  model.script(writes("a.txt", "b\n"), reports("Change it"));
   pull.assign("helper-account");
   await settle();
   expect(pull.file("a.txt")).toBe("b\n");

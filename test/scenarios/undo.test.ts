@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { says, writes } from "../../src/demo/model/steps.ts";
+import { reports, writes } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 
 const options = { files: { "a.txt": "a\n" } };
@@ -11,7 +11,7 @@ async function say({ issue, settle }, words) {
 }
 
 async function add(scene, path) {
-  scene.model.script(writes(path, "new\n"), says(`Add ${path}`));
+  scene.model.script(writes(path, "new\n"), reports(`Add ${path}`));
   await say(scene, `add ${path}`);
   return scene.repo.pullRequests()[0];
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { stringify } from "yaml";
-import { runs, says, writes } from "../../src/demo/model/steps.ts";
+import { reports, runs, writes } from "../../src/demo/model/steps.ts";
 
 export const commandOf = (id) => `node release.cjs ${id}`;
 export const fileOf = (id) => `notes/${id}.txt`;
@@ -47,5 +47,5 @@ export function nextMove({ text, messages }) {
     return { id, moment: "edit", move: writes(fileOf(id), `Release ${id}\nAttempt ${attempt}\n`) };
   }
   if (!messages.some(uses("bash"))) return { id, moment: "propose", move: runs(commandOf(id)) };
-  return { id, moment: "report", move: says(`Add the notes of release ${id}`) };
+  return { id, moment: "report", move: reports(`Add the notes of release ${id}`) };
 }

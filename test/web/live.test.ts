@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { calls, runs, says, together } from "../../src/demo/model/steps.ts";
+import { calls, reports, runs, says, together } from "../../src/demo/model/steps.ts";
 import { TOKEN } from "../stream/reader.ts";
 import { inProcess } from "../support/entrances.ts";
 import { play } from "../support/scenario.ts";
@@ -37,7 +37,7 @@ describeInChromium("the page", () => {
           ),
           runs("rm debug.log"),
           runs(`echo 'half way!'; until test -e ${go}; do sleep 0.05; done`),
-          says("Fixed the **greeting**."),
+          reports("Fix the greeting", "Fixed the **greeting**."),
         );
         await issue.comment("/agent fix the greeting");
         const linked = /\(https:\/\/agent\.example\.com(\/sessions\/[\w-]+\?link=[\w.-]+)\)/;

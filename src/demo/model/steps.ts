@@ -53,6 +53,11 @@ export function writes(path: string, content: string): ReplyStep {
   return calls("write", { filePath: path, content });
 }
 
+/** Ends a task. `more` sets another `status`, or further fields of `report_task`. */
+export function reports(title: string, report = "", more: object = {}): ReplyStep {
+  return calls("report_task", { status: "done", title, report, ...more });
+}
+
 /** One reply with the parts of several. */
 export function together(...steps: readonly ReplyStep[]): ReplyStep {
   return { kind: "reply", parts: steps.flatMap((step) => step.parts) };

@@ -7,7 +7,7 @@ import { parse } from "yaml";
 import { RUN_TIME } from "../../../scripts/action-packages.mjs";
 import { PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "../../../src/cli/init/workflow.ts";
 import { startScriptedModel } from "../../../src/demo/model/server.ts";
-import { calls, runs, says, writes } from "../../../src/demo/model/steps.ts";
+import { calls, reports, runs, writes } from "../../../src/demo/model/steps.ts";
 import { askIds, policy } from "../../support/asks.ts";
 import { startCheckedGitHub } from "../../support/fake-github.ts";
 import { git, tempFolder } from "../../support/git.ts";
@@ -92,7 +92,7 @@ describe("the Action", () => {
 
   test("from source, it installs, builds and delivers a fix", async () => {
     const { repo, issue, model, job } = await setting();
-    model.script(writes("greeting.txt", "hello\n"), says("Fix the greeting"));
+    model.script(writes("greeting.txt", "hello\n"), reports("Fix the greeting"));
     issue.comment("/agent fix this");
     const log = await job(comments(), trees.source, { installs: true, env: { NODE_ENV: "production" } });
     expect(log).toMatch(/added \d+ packages/);
@@ -112,7 +112,7 @@ describe("the Action", () => {
     model.script(
       ({ text }) => calls("grep", { pattern: text.includes(prompt) ? "with --old" : "another prompt" }),
       ({ text }) => writes("found.txt", text.includes("Run it with --old.") ? "yes\n" : text),
-      says("Correct the option\n\nIt was renamed."),
+      reports("Correct the option", "It was renamed."),
     );
 
     const [{ sha }] = repo.commits();
@@ -135,7 +135,7 @@ describe("the Action", () => {
     expect(await job(comments(), trees.release)).toContain("outcome=parked");
     expect(repo.branches()).not.toContain("agent/issue-1");
 
-    model.script(says("Add two files"));
+    model.script(reports("Add two files"));
     issue.comment(`/agent approve ${askIds(issue.replies())[0]}`);
     expect(await job(comments(), trees.release)).toContain("outcome=finished");
     expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "after.txt", "before.txt"]);

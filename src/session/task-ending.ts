@@ -1,0 +1,13 @@
+export const TASK_STATUSES = ["done", "partial", "blocked", "answered"] as const;
+export type TaskStatus = (typeof TASK_STATUSES)[number];
+
+/** How a task's agent signed off. Other runs have none of this, and neither have older journals. */
+export interface TaskEnding {
+  readonly status?: TaskStatus;
+  /** For the pull request. */
+  readonly title?: string;
+  /** The commit message. */
+  readonly commit?: string;
+  /** It changed files and never called `report_task`, so its status is `partial`. */
+  readonly unreported?: true;
+}
