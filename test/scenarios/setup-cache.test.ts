@@ -61,8 +61,8 @@ describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "the
     second.comment("/agent note the version");
     await settle();
     expect(second.replies()[0]).toContain("**Verified.**");
-    // The agent's sandbox did without the cache, and that of `verify` filled it again.
-    expect(installs).toEqual(["v1", "v2", "v1", "v1"]);
+    // The damaged entry cost one fresh install, which filled the cache again for `verify`.
+    expect(installs).toEqual(["v1", "v2", "v1"]);
     expect(readdirSync(folder)).toHaveLength(1);
   });
 });
