@@ -22,6 +22,8 @@ inputs:
     description: The secret that a thread's stored session is encrypted under. Without it, one is derived from the model's key.
   schema:
     description: A JSON Schema that the answer to the prompt must fit.
+  warm-cache:
+    description: With true, the step only builds the default branch's environment, for later jobs to start from.
 
 outputs:
   outcome:
@@ -45,6 +47,9 @@ outputs:
   json:
     description: The answer that fits the schema.
     value: ${{ steps.agent.outputs.json }}
+  cache-key:
+    description: With warm-cache, the key to save the cache under, if there is anything new to save.
+    value: ${{ steps.agent.outputs.cache-key }}
 
 runs:
   using: composite
@@ -89,5 +94,6 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_STATE_KEY: ${{ inputs.state-key }}
         INPUT_SCHEMA: ${{ inputs.schema }}
+        INPUT_WARM_CACHE: ${{ inputs.warm-cache }}
       # The runner signals only the step's own process when it cancels a job.
       run: exec node "$ACTION_ROOT/dist/action.js"

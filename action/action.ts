@@ -29,6 +29,7 @@ async function step(env: NodeJS.ProcessEnv, log: JobLog, { signal, pace }: Actio
   const inputs = readInputs(env);
   log.mask([inputs.token, inputs.stateKey, ...modelSecrets(env)]);
   const event = await readEvent(env);
+  if (inputs.warmCache) return (await import("./warm.ts")).warmCache({ env, inputs, event, log, signal });
   const trigger = await readTrigger(event, inputs, env);
   if (trigger.kind === "ignore") return skipped(trigger.reason);
 

@@ -14,6 +14,7 @@ export interface Inputs {
   readonly config?: string;
   readonly stateKey?: string;
   readonly schema?: string;
+  readonly warmCache: boolean;
 }
 
 /** Credentials that an OIDC step leaves differ in every job, so they are not here. */
@@ -29,6 +30,10 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
   const wanted = (input("SANDBOX") ?? setting(env, "COUNTERSIGN_SANDBOX") ?? "auto").toLowerCase();
   const sandbox = choices.find((name) => name === wanted);
   if (!sandbox) throw new UsageError(`Set the input \`sandbox\` to one of ${choices.join(", ")}.`);
+  const warm = input("WARM-CACHE")?.toLowerCase() ?? "false";
+  if (warm !== "true" && warm !== "false") throw new UsageError("Set the input `warm-cache` to true or false.");
+  if (warm === "true" && input("PROMPT"))
+    throw new UsageError("A step with `warm-cache` runs no agent. Remove its `prompt`.");
   return {
     token: input("GITHUB-TOKEN"),
     model: input("MODEL"),
@@ -39,6 +44,7 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
     config: input("CONFIG") && env.INPUT_CONFIG,
     stateKey: input("STATE-KEY"),
     schema: input("SCHEMA"),
+    warmCache: warm === "true",
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Lease } from "../src/run/ports.ts";
 import type { Entry } from "../src/session/events.ts";
+import { hasFailed } from "../src/session/proof.ts";
 import type { JobLog } from "./log.ts";
 
 /** The same lease, whose journal shows each entry in the log once it is stored. */
@@ -38,7 +39,10 @@ function tell(entry: Entry): string | { title: string; text: string } | undefine
     case "run.prepared":
       return `Model ${entry.model}, ${entry.engine === "none" ? "no sandbox" : `sandbox ${entry.engine}`}`;
     case "setup.finished":
-      return { title: `${entry.exitCode === 0 ? "✓" : "✗"} Setup: ${entry.command}`, text: entry.output };
+      return {
+        title: `${hasFailed(entry) ? "✗" : "✓"} ${entry.phase === "start" ? "Start" : "Setup"}: ${entry.command}`,
+        text: entry.cached ? "Its result came from the cache." : entry.output,
+      };
     case "step":
       return entry.parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
     case "step.failed":

@@ -4,7 +4,7 @@ import { MAX_BODY } from "../src/github/api/connection.ts";
 import { fenced, plain, truncate } from "../src/github/text/markdown.ts";
 import type { Outcome } from "../src/session/events.ts";
 
-const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json"] as const;
+const OUTPUTS = ["outcome", "summary", "commit", "pull-request", "transcript", "cost", "json", "cache-key"] as const;
 
 export type Outputs = Partial<Record<(typeof OUTPUTS)[number], string>> & {
   readonly outcome: Outcome["kind"] | "parked" | "skipped";

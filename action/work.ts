@@ -1,51 +1,38 @@
 import { existsSync } from "node:fs";
-import { cp, mkdtemp, readdir } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { cp, readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { UsageError } from "../src/cli/exit.ts";
 import type { Layer } from "../src/config/layer.ts";
-import { operatorDefaults } from "../src/config/load.ts";
-import { checkGit } from "../src/git/check.ts";
-import { openMirror } from "../src/git/mirror.ts";
 import type { Mirror } from "../src/git/types.ts";
-import { openHttp } from "../src/github/api/http.ts";
 import { canWrite } from "../src/github/api/roles.ts";
-import { connectGitHub } from "../src/github/client.ts";
 import { fenced, prose } from "../src/github/text/markdown.ts";
 import type { GitHub, Repository, RepositoryRef } from "../src/github/types.ts";
 import { openModel } from "../src/model/providers.ts";
-import { addressSetting, setting } from "../src/model/settings.ts";
 import { admit } from "../src/run/admit.ts";
 import { attend } from "../src/run/attend.ts";
 import { ifWanted } from "../src/run/automatic/triggers.ts";
 import { removeFolder } from "../src/run/folder.ts";
 import { reply } from "../src/run/report/reply.ts";
-import { selectEngine } from "../src/sandbox/engines.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
 import { isUnasked, NO_THREAD, type Request } from "../src/session/request.ts";
-import { SLUG, type WorkflowEvent } from "./event.ts";
-import { GUESSABLE_KEY, type Inputs, isGuessable, missingStateSecret, stateSecret } from "./inputs.ts";
-import type { JobLog } from "./log.ts";
+import { type JobCache, openJobCache } from "./cache.ts";
+import { SLUG } from "./event.ts";
+import { GUESSABLE_KEY, isGuessable, missingStateSecret, stateSecret } from "./inputs.ts";
+import { chooseEngine, connect, jobFolder, openRepository, type Step } from "./job.ts";
 import { narrated } from "./narrate.ts";
-import { readWorkflowOperator } from "./operator.ts";
 import { resultOf } from "./outcome.ts";
 import { StateError, type Visit, type Visited } from "./ports.ts";
 import { type Result, skipped } from "./result.ts";
 import { visit } from "./session/visit.ts";
 import { withoutThread } from "./threadless.ts";
-import { identify, missingPermissions, permissionAdvice, WORKFLOW_BOT } from "./token.ts";
+import { missingPermissions, permissionAdvice, WORKFLOW_BOT } from "./token.ts";
 
 /** A job whose event or prompt asks for something. */
-export interface Order {
-  readonly env: NodeJS.ProcessEnv;
-  readonly inputs: Inputs;
-  readonly event: WorkflowEvent;
+export interface Order extends Step {
   readonly repository: RepositoryRef;
   readonly request: Request;
   /** Automatic requests that the same event makes. */
   readonly also?: readonly Request[];
-  readonly log: JobLog;
-  readonly signal: AbortSignal;
   readonly pace: Visit["pace"];
 }
 
@@ -62,22 +49,11 @@ interface Parts {
 /** Builds the parts, checks what would fail any run, and connects the thread's session to `src/run`. */
 export async function work(order: Order): Promise<Result> {
   const { env, inputs, event, repository, request, log } = order;
-  const { token: value, config } = inputs;
-  if (!value) throw new UsageError("The input `github-token` is empty. Leave it out to use the workflow's own token.");
-  const apiUrl = addressSetting(env, "GITHUB_API_URL") ?? "https://api.github.com";
-  const token = async (): Promise<string> => value;
-  const http = openHttp(apiUrl, token);
-  const login = await identify(http);
-  const github = connectGitHub({ repository, apiUrl, token, self: async () => ({ login }) });
-  const details = await github.repository();
-
-  // The checkout holds a token and may be anyone's code, so nothing of the work happens there.
-  const folder = await mkdtemp(join(setting(env, "RUNNER_TEMP") ?? tmpdir(), "countersign-"));
+  const connection = await connect(order, repository);
+  const { token, http, github, login, details } = connection;
+  const folder = await jobFolder(env);
   try {
-    await checkGit();
-    const mirror = await openMirror({ folder: join(folder, "mirror.git"), url: details.cloneUrl, token, env });
-    const operator = await readWorkflowOperator({ ...details, ...event, config, env, mirror });
-    log.mask(operator.secrets);
+    const { mirror, operator } = await openRepository(order, connection, folder);
     const reception = { github, operator, redactor: log.redactor };
     const wanted: Request[] = [];
     for (const each of [request, ...(order.also ?? [])]) {
@@ -90,7 +66,7 @@ export async function work(order: Order): Promise<Result> {
 
     const secret = stateSecret(inputs, env) ?? missingStateSecret();
     if (isGuessable(secret)) log.annotate("warning", GUESSABLE_KEY);
-    const missing = await missingPermissions(http, value, { ...repository, ...details });
+    const missing = await missingPermissions(http, token, { ...repository, ...details });
     if (missing.length > 0 && event.unprivileged) return skipped(event.unprivileged);
     if (missing.length > 0) throw new UsageError(permissionAdvice(missing, login));
     const parts = { github, login, details, mirror, operator, folder };
@@ -125,12 +101,13 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
   const { env, inputs, repository, request: trigger, log, signal, pace } = order;
   const { github, login, mirror, operator, folder } = parts;
   const { redactor } = log;
-  const findEngine = (): Promise<Engine> =>
-    chooseEngine(inputs.sandbox, operator, { ...env, COUNTERSIGN_DATA: folder });
+  const findEngine = (): Promise<Engine> => chooseEngine(order, operator, folder);
+  const setupCache = join(folder, "setup-cache");
+  let cache: JobCache | undefined;
   // A task fails for want of an engine before it is taken in. `stop` and `status` do not wait for one to be tried.
   let engine = trigger.intent === "task" || trigger.intent === "plan" ? await findEngine() : undefined;
 
-  return visit({
+  const visited = await visit({
     github,
     repository,
     mirror,
@@ -148,6 +125,7 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
         : admit({ github, operator, redactor }, sessions, { repository, request }),
     async attend(lease) {
       engine ??= await findEngine();
+      cache ??= await openJobCache({ folder: setupCache, env, repository: repository.id, secret, log });
       return attend(
         {
           github: withoutThread(askingForksInConversation(github), (issue) => lease.follow(issue), trigger),
@@ -155,6 +133,7 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
           operator,
           overrides: { model: inputs.model, agent: inputs.agent },
           data: folder,
+          setupCache,
           redactor,
           log,
           distrustsJournal: true,
@@ -166,6 +145,9 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
       );
     },
   });
+  // What a hosted runner keeps is gone with the job.
+  if (env.RUNNER_ENVIRONMENT !== "github-hosted") await cache?.save();
+  return visited;
 }
 
 /** A reply in the review thread of a fork's pull request starts a job with no secrets, which cannot resume the run. */
@@ -192,15 +174,6 @@ async function conclude(order: Order, { folder, details }: Parts, { entries, bef
       keptTranscript: ({ id }) => files.find((file) => basename(file) === `${id}.md`),
     },
   );
-}
-
-/** Docker is known to work on a hosted runner, where trying it would pull an image that the repository may not use. */
-function chooseEngine(choice: Inputs["sandbox"], operator: Layer, env: NodeJS.ProcessEnv): Promise<Engine> {
-  const hosted = env.RUNNER_ENVIRONMENT === "github-hosted" && env.RUNNER_OS === "Linux";
-  return selectEngine(choice === "auto" && hosted ? "docker" : choice, {
-    image: operatorDefaults(operator).image,
-    env,
-  });
 }
 
 /** Whoever wrote a command watches the thread, not the workflow's log. */

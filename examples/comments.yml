@@ -57,6 +57,12 @@ jobs:
       actions: read
       checks: write
     steps:
+      - uses: actions/cache/restore@v5
+        continue-on-error: true
+        with:
+          path: ${{ runner.tool_cache }}/countersign/${{ github.repository_id }}
+          key: countersign-newest
+          restore-keys: countersign-
       - uses: your-org/countersign@v1
         with:
           model: openai/gpt-5

@@ -3,9 +3,9 @@ import { promisify } from "node:util";
 import { deflateRaw, inflateRaw } from "node:zlib";
 import { StateError } from "../ports.ts";
 
-const CIPHER = "aes-256-gcm";
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
+export const CIPHER = "aes-256-gcm";
+export const NONCE_BYTES = 12;
+export const TAG_BYTES = 16;
 const KEY_BYTES = 32;
 const CHECK_BYTES = 16;
 /** Anyone who can read the repository can guess at the secret offline, and it may be a passphrase. */
@@ -19,15 +19,23 @@ export interface Seal {
   open(role: string, sealed: Buffer): Promise<Buffer>;
 }
 
-export async function deriveSeal(secret: string, repository: number, session: string): Promise<Seal> {
-  const salt = `countersign-state/${repository}/${session}`;
+/** Each repository has a key for each session, and for each other purpose. */
+export async function deriveKey(
+  secret: string,
+  repository: number,
+  purpose: string,
+): Promise<{ key: Buffer; check: string }> {
+  const salt = `countersign-state/${repository}/${purpose}`;
   const derived = await new Promise<Buffer>((resolve, reject) => {
     scrypt(secret, salt, KEY_BYTES + CHECK_BYTES, COST, (error, bytes) => (error ? reject(error) : resolve(bytes)));
   });
-  const key = derived.subarray(0, KEY_BYTES);
+  return { key: derived.subarray(0, KEY_BYTES), check: derived.subarray(KEY_BYTES).toString("hex") };
+}
 
+export async function deriveSeal(secret: string, repository: number, session: string): Promise<Seal> {
+  const { key, check } = await deriveKey(secret, repository, session);
   return {
-    check: derived.subarray(KEY_BYTES).toString("hex"),
+    check,
 
     async close(role, plain) {
       const nonce = randomBytes(NONCE_BYTES);

@@ -10,12 +10,10 @@ import { copyWorkingTree } from "../git/working-copy.ts";
 import { removeFolder } from "../run/folder.ts";
 import type { Log } from "../run/ports.ts";
 import { tipOf } from "../run/publish/branches.ts";
-import { type CommandResult, runCommands } from "../run/setup/commands.ts";
-import { openWorkspace } from "../run/workspace.ts";
+import { rehearse } from "../run/rehearse.ts";
+import type { CommandResult } from "../run/setup/commands.ts";
 import { selectEngine } from "../sandbox/engines.ts";
-import { openFileJournal } from "../session/file-journal.ts";
 import { describeEnding, failureOf } from "../session/proof.ts";
-import { Session } from "../session/session.ts";
 import { stateFolder } from "../session/state-folder.ts";
 import { openCheckout } from "./checkout.ts";
 import { asUsageError, EXIT } from "./exit.ts";
@@ -30,7 +28,6 @@ export interface VerifyOptions {
   readonly json?: boolean;
 }
 
-const GRACE_MS = 15 * 60_000;
 const NO_CHECKS =
   "No checks were found. Name them under `verify` in .github/agent.yml, or see `countersign explain environment`.";
 
@@ -49,7 +46,6 @@ export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Pr
   const kept = join(stateFolder(env), "verify", createHash("sha256").update(folder).digest("hex").slice(0, 16));
   await mkdir(kept, { recursive: true, mode: 0o700 });
   const scratch = await mkdtemp(join(kept, "run-"));
-  const journal = await openFileJournal(join(scratch, "journal"));
   try {
     const url = join(scratch, "origin.git");
     const { branch } = await copyWorkingTree(folder, url, env);
@@ -61,34 +57,19 @@ export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Pr
       return conclude(options, { environment, engine: engine.name, checks: [], notes: environment.notes });
     }
 
-    const session = await Session.open(journal);
-    const run = await session.startRun({});
-    session.updates.on("entry", (entry) => entry.type === "notice" && say(entry.text));
     say(`Building the environment, ${engine.name === "none" ? "with no sandbox" : `in ${engine.name}`}.`);
-    const limitMs = Math.ceil(config.budget.minutes * 60_000);
-    const deadline = Date.now() + limitMs;
     const start = { policy: commit, commit, branch };
-    const workspace = await openWorkspace(
-      { session, run, config, environment, engine, mirror, start, log, setupCache: join(kept, "setup-cache") },
-      {
-        folder: join(scratch, "workspace"),
-        lifetimeMs: limitMs + GRACE_MS,
-        signal,
-        timeLeftMs: () => deadline - Date.now(),
-        watcher: showCommands(process.stderr),
-      },
+    const notes: string[] = [];
+    const onNote = (text: string): void => {
+      notes.push(text);
+      say(text);
+    };
+    const checks = await rehearse(
+      { config, environment, engine, mirror, start, log, setupCache: join(kept, "setup-cache") },
+      { folder: scratch, signal, watcher: showCommands(process.stderr), onNote },
     );
-    try {
-      await workspace.ready;
-      const checks = [...workspace.results];
-      if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", environment.verify)));
-      const notes = run.all("notice").map(({ text }) => text);
-      return conclude(options, { environment, engine: engine.name, checks, notes });
-    } finally {
-      await workspace.close();
-    }
+    return conclude(options, { environment, engine: engine.name, checks, notes });
   } finally {
-    await journal.close();
     await removeFolder({ folder: scratch, log });
   }
 }

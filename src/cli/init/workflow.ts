@@ -19,6 +19,15 @@ export const PROVIDER_ACCESS: ReadonlyMap<string, Access> = new Map([
   ["amazon-bedrock", BEDROCK],
 ]);
 
+const CACHE_PATH = `\${{ runner.tool_cache }}/countersign/\${{ github.repository_id }}`;
+
+const RESTORE_CACHE = `      - uses: actions/cache/restore@v5
+        continue-on-error: true
+        with:
+          path: ${CACHE_PATH}
+          key: countersign-newest
+          restore-keys: countersign-`;
+
 /** `action` and `model` must have been checked: they are written as they are. */
 export function renderWorkflow(action: string, model: string, { secret, variable }: Access): string {
   const env = [`${secret}: \${{ secrets.${secret} }}`, ...(variable ? [`${variable}: \${{ vars.${variable} }}`] : [])];
@@ -81,11 +90,49 @@ jobs:
       actions: read
       checks: write
     steps:
+${RESTORE_CACHE}
       - uses: ${action}
         with:
           model: ${model}
           state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}
         env:
 ${env.map((line) => `          ${line}`).join("\n")}
+`;
+}
+
+/** GitHub lets a job that a comment started read its cache, and not write it. So another workflow fills it. */
+export function renderCacheWorkflow(action: string): string {
+  return `name: Countersign cache
+
+# Builds the default branch's environment, so that the agent's jobs need not. It calls no model.
+# Give its step the same state-key, config and sandbox as the agent's.
+on:
+  push:
+    paths: [.github/agent.yml, "**/*.lock", "**/*-lock.*", "**/go.sum", "**/pom.xml", "**/requirements*.txt"]
+  schedule:
+    - cron: "41 4 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  cache:
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+${RESTORE_CACHE}
+      - id: warm
+        uses: ${action}
+        with:
+          warm-cache: true
+          state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}
+      - if: steps.warm.outputs.cache-key != ''
+        uses: actions/cache/save@v5
+        with:
+          path: ${CACHE_PATH}
+          key: \${{ steps.warm.outputs.cache-key }}
 `;
 }

@@ -128,6 +128,18 @@ describe("the Action", () => {
     });
   });
 
+  test("what the cache's workflow built is there for a comment's job on another runner", async () => {
+    const { issue, model, job } = await setting(policy({ setup: "echo installed > ~/made" }));
+    const kept = tempFolder();
+    await job(example("cache"), trees.release, { event: "workflow_dispatch", payload: {}, kept });
+    expect(readdirSync(kept)).toHaveLength(1);
+
+    model.script(runs("cat ~/made"), says("It is installed."));
+    issue.comment("/agent is it installed?");
+    expect(await job(comments(), trees.release, { kept })).toContain("from the cache");
+    expect(model.requests[1].lastMessage).toContain("installed");
+  });
+
   test("an ask ends its job, and the reply's job resumes on a clean runner and pushes", async () => {
     const { repo, issue, model, job } = await setting(policy({ permission: { bash: { "touch *": "ask" } } }));
     model.script(writes("before.txt", "kept\n"), runs("touch after.txt"));

@@ -30,11 +30,36 @@ export async function publish(folder: string) {
   return { source, release, commit };
 }
 
+/** Stands in for `actions/cache`, with `kept` as GitHub's side of it. */
+function cacheAction(kept: string) {
+  const action = (run: string) =>
+    stringify({
+      name: "cache",
+      description: "A stand-in",
+      inputs: { path: {}, key: {}, "restore-keys": {} },
+      runs: { using: "composite", steps: [{ shell: "bash", env: { FOLDER: `\${{ inputs.path }}` }, run }] },
+    });
+  return createRepository({
+    "restore/action.yml": action(`mkdir -p "$FOLDER" && cp -a ${kept}/. "$FOLDER"`),
+    "save/action.yml": action(`cp -a "$FOLDER/." ${kept}`),
+  }).folder;
+}
+
 /**
  * One run of a workflow on a runner of its own, which keeps nothing. Unless `installs` is set, npm has no packages.
  * The workspace has an `.npmrc` with which no install could succeed.
  */
-export async function act({ workflow, action, event, payload, secrets = {}, vars = {}, env = {}, installs = false }) {
+export async function act({
+  workflow,
+  action,
+  event,
+  payload,
+  secrets = {},
+  vars = {},
+  env = {},
+  installs = false,
+  kept = tempFolder(),
+}) {
   const home = tempFolder();
   const workspace = join(home, "workspace");
   const files = { ".npmrc": `cache=${home}/empty\n`, ".github/workflows/test.yml": stringify(workflow) };
@@ -48,6 +73,7 @@ export async function act({ workflow, action, event, payload, secrets = {}, vars
     [event, "--eventpath", join(home, "event.json"), "--actor", payload.sender?.login ?? "maintainer"],
     ["--platform", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"],
     ["--no-cache-server", "--action-offline-mode", "--local-repository", `${PLACEHOLDER_ACTION}=${action}`],
+    ["--local-repository", `actions/cache@v5=${cacheAction(kept)}`],
     pairs("--secret", { GITHUB_TOKEN: "dummy-token", ...secrets }),
     pairs("--var", vars),
     pairs("--env", { AWS_EC2_METADATA_DISABLED: "true", ...env }),

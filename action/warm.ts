@@ -1,0 +1,53 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { indexedFiles } from "../src/config/files/indexed.ts";
+import { loadConfig } from "../src/config/load.ts";
+import { resolveEnvironment } from "../src/environment/resolve.ts";
+import { removeFolder } from "../src/run/folder.ts";
+import { tipOf } from "../src/run/publish/branches.ts";
+import { rehearse } from "../src/run/rehearse.ts";
+import { describeEnding, failureOf } from "../src/session/proof.ts";
+import { openJobCache } from "./cache.ts";
+import { stateSecret } from "./inputs.ts";
+import { chooseEngine, connect, jobFolder, openRepository, type Step } from "./job.ts";
+import { type Result, skipped } from "./result.ts";
+
+/** Builds the default branch's environment into the cache. It calls no model, and only reads the repository. */
+export async function warmCache(step: Step): Promise<Result> {
+  const { env, inputs, event, log, signal } = step;
+  const secret = stateSecret(inputs, env);
+  if (!secret) return skipped("There is no key to encrypt the cache with. Set the input `state-key`.");
+  const connection = await connect(step, event.repository);
+  const { details } = connection;
+  const folder = await jobFolder(env);
+  try {
+    const { mirror, operator } = await openRepository(step, connection, folder);
+    const commit = await tipOf(mirror, details.defaultBranch);
+    if (!commit) return skipped("The default branch has no commits.");
+    const files = indexedFiles(mirror.files(commit));
+    const { config } = await loadConfig({ operator, files });
+    if (!config.setupCache.enabled) return skipped("`setup_cache` is off.");
+    const environment = { ...(await resolveEnvironment(config, files)), start: [], verify: [] };
+    const engine = await chooseEngine(step, operator, folder);
+
+    const setupCache = join(folder, "setup-cache");
+    const cache = await openJobCache({ folder: setupCache, env, repository: event.repository.id, secret, log });
+    const start = { policy: commit, commit, branch: details.defaultBranch };
+    const parts = { config, environment, engine, mirror, start, log, setupCache, repository: details };
+    const checks = await rehearse(parts, {
+      folder,
+      signal,
+      watcher: { finished: ({ command, output, cached }) => log.group(command, cached ? "It is cached." : output) },
+      onNote: (text) => log.annotate("warning", text),
+    });
+
+    const failure = failureOf({ checks });
+    if (failure) throw new Error(`${failure.command} ${describeEnding(failure)}, so nothing was cached.`);
+    const added = (await cache.save()).length > 0;
+    const summary = added ? "The environment is cached." : "There is nothing new to cache.";
+    const key = added ? { "cache-key": `countersign-${randomUUID()}` } : {};
+    return { outputs: { outcome: "finished", summary, ...key }, receipts: [summary] };
+  } finally {
+    await removeFolder({ folder, log });
+  }
+}

@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import { openFileJournal } from "../session/file-journal.ts";
+import { failureOf } from "../session/proof.ts";
+import { Session } from "../session/session.ts";
+import { type CommandResult, type CommandWatcher, runCommands } from "./setup/commands.ts";
+import { openWorkspace, type WorkspaceParts } from "./workspace.ts";
+
+/** For building the image and starting the sandbox, beside the commands' own time. */
+const GRACE_MS = 15 * 60_000;
+
+export interface RehearsalOptions {
+  /** An empty folder, which the caller removes. */
+  readonly folder: string;
+  readonly signal: AbortSignal;
+  readonly watcher: CommandWatcher;
+  onNote(text: string): void;
+}
+
+/** Builds the environment and runs its checks as a run would, but outside any thread and with no model. */
+export async function rehearse(
+  parts: Omit<WorkspaceParts, "session" | "run">,
+  { folder, signal, watcher, onNote }: RehearsalOptions,
+): Promise<CommandResult[]> {
+  const journal = await openFileJournal(join(folder, "journal"));
+  try {
+    const session = await Session.open(journal);
+    const run = await session.startRun({});
+    session.updates.on("entry", (entry) => entry.type === "notice" && onNote(entry.text));
+    const limitMs = Math.ceil(parts.config.budget.minutes * 60_000);
+    const deadline = Date.now() + limitMs;
+    const timeLeftMs = (): number => deadline - Date.now();
+    const workspace = await openWorkspace(
+      { ...parts, session, run },
+      { folder: join(folder, "workspace"), lifetimeMs: limitMs + GRACE_MS, signal, timeLeftMs, watcher },
+    );
+    try {
+      await workspace.ready;
+      const checks = [...workspace.results];
+      if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", parts.environment.verify)));
+      return checks;
+    } finally {
+      await workspace.close();
+    }
+  } finally {
+    await journal.close();
+  }
+}
