@@ -127,22 +127,17 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
     const { root, secrets, unset } = expand(file.path, written, { variables: env, file: read, fixes });
     if (unset.length > 0) throw new ConfigError(unset);
     const layer = layerFromTree(file.path, root, "operator");
-    const { mcp, registries, search, env: listed } = layer.settings;
-    const credentials = [...mcpSecrets(mcp), ...(registries ?? []).flatMap(({ token }) => token ?? [])];
+    const { mcp, registries, private_repositories: leave, search, env: listed } = layer.settings;
+    const credentials = [
+      ...mcpSecrets(mcp),
+      ...[...(registries ?? []), ...(leave ?? [])].flatMap(({ token }) => token ?? []),
+    ];
     const sent = Object.values(search?.headers ?? {}).flatMap((value) => value.split(" "));
     const variables = sharedVariables(listed ?? [], env, [...credentials, ...sent]);
     const shared = Object.keys(variables);
     const leaks = [...sandboxedSecrets(file.path, written, shared), ...leakedReferences(file.path, written, shared)];
     if (leaks.length > 0) throw new ConfigError(leaks);
-    layers.push({
-      ...layer,
-      secrets: [
-        ...secrets,
-        ...(layer.settings.private_repositories ?? []).flatMap(({ token }) => token ?? []),
-        ...credentials,
-      ],
-      variables,
-    });
+    layers.push({ ...layer, secrets: [...secrets, ...credentials], variables });
   }
   return joinLayers([
     ...layers,

@@ -4,6 +4,7 @@ import { SETUP_PIECE_BYTES } from "../sandbox/protocol/constants.ts";
 import type { SetupParams } from "../sandbox/protocol/setup.ts";
 import { type Baseline, inputsOf, outputsOf, takeBaseline } from "./footprint.ts";
 import type { Handlers } from "./handlers.ts";
+import { checkOut } from "./submodules.ts";
 
 interface Tar {
   readonly input: Writable;
@@ -17,6 +18,11 @@ let packing: Tar | undefined;
 let unpacking: Tar | undefined;
 
 export const setupHandlers: Handlers<keyof SetupParams> = {
+  async "setup.checkOut"({ commit }, { root }) {
+    await checkOut(root, commit);
+    return {};
+  },
+
   async "setup.watch"(_, { root, scratch }) {
     baseline = await takeBaseline(root, scratch);
     return {};

@@ -36,7 +36,7 @@ export interface WorkFolder extends Pick<SandboxSpec, "workspace" | "inPlace" | 
   /** The default branch, which an image is built from. */
   readonly files: Files;
   /** Fills the folder afresh. */
-  checkOut?(): Promise<void>;
+  checkOutAgain?(): Promise<unknown>;
   readonly subject?: CacheSubject;
   /** The only hosts that `setup` may reach beyond the rules. Without it the files are trusted, and fill the cache. */
   allowedHosts?(): Promise<readonly string[]>;
@@ -71,7 +71,6 @@ export async function openSandbox(
   };
   const { timeLeftMs, watcher } = options;
 
-  await folder.checkOut?.();
   const image = typeof environment.image === "string" ? environment.image : config.fallbackImage;
   const refusal = await imageRefusal(config.limits.images, image);
   if (refusal) throw new Error(refusal);
@@ -98,7 +97,7 @@ export async function openSandbox(
 
   async function beginAgain(): Promise<void> {
     await sandbox.close();
-    await folder.checkOut?.();
+    await folder.checkOutAgain?.();
     signal.throwIfAborted();
     sandbox = engine.start(spec);
   }

@@ -1,12 +1,13 @@
 import { rm } from "node:fs/promises";
 import { withRepositoryProbe } from "../environment/registries/late-fetches.ts";
 import type { Stage } from "../git/types.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { type Cloned, cloneWorkspace } from "./clone/clone.ts";
+import type { CloneParts } from "./clone/job-sources.ts";
 import { removeFolder } from "./folder.ts";
-import type { Job } from "./job.ts";
+import { notice } from "./prepare.ts";
 import { openSandbox, type SandboxOptions, type SandboxParts, type WorkFolder, type Workspace } from "./sandbox.ts";
 
-export type WorkspaceParts = SandboxParts & Pick<Job, "mirror" | "start" | "log">;
+export type WorkspaceParts = SandboxParts & CloneParts;
 
 export interface WorkspaceOptions extends SandboxOptions {
   /** It is made anew. Once a sandbox has had it, the worker only deletes it. */
@@ -14,8 +15,6 @@ export interface WorkspaceOptions extends SandboxOptions {
   /** A tree to check out as one more commit, so that `setup` builds the change itself. */
   readonly change?: { readonly stage: Stage; readonly tree: string };
 }
-
-const CHECKOUT_MS = 10 * 60_000;
 
 /**
  * Checks the run's commit out, and gives it a sandbox with the repository's environment. Only on the default branch's
@@ -31,27 +30,41 @@ export async function openWorkspace(given: WorkspaceParts, options: WorkspaceOpt
   const overlay = start.fork && !change && environment.setup.length > 0;
   const commit = overlay ? start.policy : start.commit;
   const trusted = commit === start.policy && !change;
-  const workFolder: WorkFolder = {
+  const later = [...(overlay ? [start.commit] : []), ...(run.merge && !change ? [run.merge.commit] : [])];
+  const closed = new AbortController();
+  const cloning = { commit, change, later, signal: AbortSignal.any([signal, closed.signal]) };
+  async function checkOut(): Promise<Cloned> {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    const cloned = await cloneWorkspace(parts, folder, cloning);
+    for (const text of cloned.notes) await notice(parts, text);
+    return cloned;
+  }
+
+  const workFolder = (cloned: Cloned): WorkFolder => ({
     workspace: folder,
-    borrowed: [mirror.objects],
+    borrowed: cloned.borrowed,
     files,
-    async checkOut() {
-      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
-      const laid = change && { tree: change.tree, pack: await change.stage.pack([change.tree], [commit]) };
-      await mirror.checkout(commit, folder, laid);
-    },
+    checkOutAgain: checkOut,
     subject: {
       id: change?.tree ?? commit,
-      versions: () => (change ? change.stage.versions(change.tree) : mirror.versions(commit)),
+      fingerprint: cloned.fingerprint,
+      versions: async () =>
+        cloned.withContents(await (change ? change.stage.versions(change.tree) : mirror.versions(commit))),
     },
     allowedHosts: trusted ? undefined : () => defaultBranchHosts(parts, options),
     async afterSetup(sandbox, hosts) {
       const known = environment.setup.length === 0 || run.all("setup.reached").length > 0;
       if (!known) await session.record({ type: "setup.reached", hosts });
-      if (overlay) await checkOutFork(sandbox, start.commit, signal);
+      if (overlay) await sandbox.call("setup.checkOut", { commit: start.commit }, { signal });
     },
-  };
-  return openSandbox(parts, workFolder, options);
+  });
+  try {
+    const workspace = await openSandbox(parts, workFolder(await checkOut()), options);
+    return { ...workspace, close: () => workspace.close().finally(() => closed.abort()) };
+  } catch (error) {
+    closed.abort();
+    throw error;
+  }
 }
 
 /** The hosts that `setup` reaches on the default branch. A run that does not know them yet runs it there to see. */
@@ -67,11 +80,4 @@ async function defaultBranchHosts(parts: WorkspaceParts, options: WorkspaceOptio
     await removeFolder({ folder, log });
   }
   return run.all("setup.reached").flatMap(({ hosts }) => hosts);
-}
-
-async function checkOutFork(sandbox: Sandbox, commit: string, signal: AbortSignal): Promise<void> {
-  const command = `git -c core.hooksPath=/dev/null checkout -qf --detach ${commit}`;
-  const limits = { timeoutMs: CHECKOUT_MS, maxLines: 20, maxBytes: 2_000 };
-  const { exitCode, output } = await sandbox.call("process.run", { command, ...limits }, { signal });
-  if (exitCode !== 0) throw new Error(`The fork's commit could not be checked out: ${output}`);
 }

@@ -3,7 +3,7 @@ import { rename, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { eq, min } from "drizzle-orm";
 import { type Env, gitEnvironment, Repository } from "../git/command.ts";
-import { USED } from "../git/mirror.ts";
+import { RELATED, USED } from "../git/mirror.ts";
 import { lockFolder } from "../session/folder-lock.ts";
 import { runs } from "../store/schema.ts";
 import { changedAt, DAY_MS, type Premises, pathsIn, remove, removeOlder, unlessGone } from "./disk.ts";
@@ -58,6 +58,11 @@ async function sweepMirror(mirror: Repository, cutoff: number, signal: AbortSign
   const packedAt = (await changedAt(at(PACKED))) ?? 0;
   if (packedAt > usedAt || packedAt > Date.now() - DAY_MS) return;
   await writeFile(at(PACKED), "");
+  await removeOlder(await pathsIn(at("lfs/objects"), 3), cutoff);
+  for (const folder of await pathsIn(at(RELATED))) {
+    if (folder.endsWith(".git")) await sweepMirror(new Repository(folder, mirror.env), cutoff, signal);
+    else await removeOlder([folder], Date.now() - DAY_MS);
+  }
   // Runs go on meanwhile: git finds an object that has moved, and what a fetch has only just brought is spared.
   await mirror.run(["repack", "-A", "-d", "-n", "-q", "--no-write-bitmap-index"], { signal });
   await mirror.run(["prune", "--expire=2.days.ago"], { signal });

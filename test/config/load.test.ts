@@ -62,6 +62,7 @@ describe("layers", () => {
           snapshot: true,
           models: new Map(),
           secrets: [],
+          privateRepositories: [],
         },
         warnings: [],
         notes: [],

@@ -15,8 +15,9 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape, fix: string):
 
 function describeUnknown(key: string, known: string[]): string {
   const nearest = closest(key.toLowerCase(), known);
+  // A rule for `bash` that has slipped out of `permission` is no misspelling of `base`.
   const fix =
-    distance(key.toLowerCase(), nearest) <= Math.ceil(nearest.length / 3)
+    key !== "bash" && distance(key.toLowerCase(), nearest) <= Math.ceil(nearest.length / 3)
       ? `Did you mean "${nearest}"?`
       : `Check its indentation, or use one of: ${known.join(", ")}.`;
   return `Unknown key ${quote(key)}. ${fix}`;

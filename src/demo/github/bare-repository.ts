@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
-/** Contents by path. In a commit, `null` deletes the file. */
-export type Files = Readonly<Record<string, string | Uint8Array | null>>;
+/** Contents by path, or a submodule's commit. In a commit, `null` deletes the file. */
+export type Files = Readonly<Record<string, string | Uint8Array | { readonly submodule: string } | null>>;
 
 export interface Commit {
   readonly sha: string;
@@ -49,9 +49,11 @@ export class BareRepository {
       `commit refs/heads/${branch}\ncommitter ${commit.author} <${commit.author}@example.com> now\n`,
       ...data(`${commit.message}\n`),
       ...commit.parents.map((parent) => `from ${parent}\n`),
-      ...Object.entries(commit.files).flatMap(([path, content]) =>
-        content === null ? [`D ${path}\n`] : [`M 100644 inline ${path}\n`, ...data(content)],
-      ),
+      ...Object.entries(commit.files).flatMap(([path, content]) => {
+        if (content === null) return [`D ${path}\n`];
+        if (typeof content === "object" && "submodule" in content) return [`M 160000 ${content.submodule} ${path}\n`];
+        return [`M 100644 inline ${path}\n`, ...data(content)];
+      }),
     ];
     this.run(["fast-import", "--quiet", "--date-format=now"], Buffer.concat(stream.map((part) => Buffer.from(part))));
   }

@@ -1,7 +1,10 @@
+import { existsSync, readFileSync } from "node:fs";
+import { formatPointer, parsePointer } from "../../git/lfs/pointer.ts";
 import type { Commit, Files } from "./bare-repository.ts";
 import { type By, FakePullRequest, FakeThread, person, pushFiles } from "./fake-thread.ts";
 import { type NewThread, openIssue } from "./issues.ts";
 import { webUrl } from "./json/accounts.ts";
+import { lfsPath, storeLfs } from "./lfs.ts";
 import { branchMoved, openPull } from "./pulls.ts";
 import { forkOf } from "./repositories.ts";
 import { account, type CheckRun, found, fullName, type Hub, isPull, type Repository, type Role } from "./state.ts";
@@ -100,6 +103,18 @@ export class FakeRepository {
 
   file(path: string, revision = this.defaultBranch): string | undefined {
     return this.state.git.file(revision, path);
+  }
+
+  /** Uploads content, as `git lfs push` would. Gives the pointer to commit. */
+  storeLfs(content: string | Uint8Array): string {
+    return formatPointer(storeLfs(this.state, Buffer.from(content))).toString();
+  }
+
+  /** The content of a file that is a pointer, if it has been uploaded. */
+  lfsFile(path: string, revision = this.defaultBranch): Buffer | undefined {
+    const pointer = parsePointer(Buffer.from(this.file(path, revision) ?? ""));
+    const stored = pointer && lfsPath(this.state, pointer);
+    return stored && existsSync(stored) ? readFileSync(stored) : undefined;
   }
 
   paths(revision = this.defaultBranch): string[] {

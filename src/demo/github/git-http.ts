@@ -14,12 +14,12 @@ export function serveGit(app: Hono, hub: Hub, traffic: Traffic): void {
   traffic.serves("git push");
   const serve = async (context: Context, endpoint: string): Promise<Response> => {
     const pushing = (context.req.query("service") ?? endpoint) === "git-receive-pack";
-    const { repository, token } = admit(hub, context, pushing);
+    const { repository, token } = admitToGit(hub, context, pushing);
     const fault = context.req.method === "POST" ? traffic.takeFault(pushing ? "git push" : "git fetch") : undefined;
     if (fault && !fault.afterWrite) return failure(fault);
     const before = endpoint === "git-receive-pack" ? repository.git.branches() : undefined;
     const response = await httpBackend(context, endpoint, repository, token);
-    if (before) {
+    if (before && token) {
       const after = repository.git.branches();
       for (const branch of new Set([...before.keys(), ...after.keys()])) {
         if (before.get(branch) !== after.get(branch))
@@ -34,9 +34,11 @@ export function serveGit(app: Hono, hub: Hub, traffic: Traffic): void {
 }
 
 /** Unlike the REST API, git takes a token only as the password of basic authentication. */
-function admit(hub: Hub, { req }: Context, pushing: boolean): { repository: Repository; token: Token } {
-  const token = authenticate(hub, auth(req.raw)?.password);
+export function admitToGit(hub: Hub, { req }: Context, pushing: boolean): { repository: Repository; token?: Token } {
   const repository = findRepository(hub, `${req.param("owner")}/${req.param("repo")}`.replace(/\.git$/, ""));
+  const secret = auth(req.raw)?.password;
+  if (secret === undefined && !pushing && repository?.private === false) return { repository };
+  const token = authenticate(hub, secret);
   if (!repository || !token.reaches(repository)) throw new Refusal(404, "Repository not found.");
   if (!allows(token.permissions, "contents", pushing ? "write" : "read")) {
     throw new Refusal(403, `Permission to ${fullName(repository)}.git denied to ${token.account.login}.`);
@@ -48,7 +50,7 @@ async function httpBackend(
   { req }: Context,
   endpoint: string,
   repository: Repository,
-  token: Token,
+  token: Token | undefined,
 ): Promise<Response> {
   // Git exits with an error after it has told the client what is wrong, so only its output counts.
   const { output } = await launchGit({
@@ -62,13 +64,13 @@ async function httpBackend(
       PATH_INFO: `/${endpoint}`,
       REQUEST_METHOD: req.method,
       QUERY_STRING: new URL(req.url).search.slice(1),
-      REMOTE_USER: token.account.login,
+      REMOTE_USER: token?.account.login,
       CONTENT_TYPE: req.header("content-type"),
       HTTP_CONTENT_ENCODING: req.header("content-encoding"),
       HTTP_GIT_PROTOCOL: req.header("git-protocol"),
       PROTECTED_BRANCHES: [...repository.protectedBranches].join(" "),
       SIGNED_BRANCHES: [...repository.signedBranches].join(" "),
-      WORKFLOWS_PERMISSION: token.permissions.workflows ?? "none",
+      WORKFLOWS_PERMISSION: token?.permissions.workflows ?? "none",
     },
   });
   const end = output.indexOf("\r\n\r\n");

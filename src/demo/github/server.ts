@@ -9,6 +9,7 @@ import { Hono } from "hono";
 import { FakeRepository } from "./fake-repository.ts";
 import { serveGit } from "./git-http.ts";
 import { serveGraphql } from "./graphql.ts";
+import { serveLfs } from "./lfs.ts";
 import { RateLimits } from "./rate-limits.ts";
 import { APP_PERMISSIONS, createRepository, type RepositoryOptions } from "./repositories.ts";
 import { serveRoutes } from "./rest.ts";
@@ -155,6 +156,7 @@ function createApp(hub: Hub, traffic: Traffic, limits: RateLimits): Hono {
   const app = new Hono().use(limits.guard(hub));
   for (const routes of ROUTES) serveRoutes(app, hub, traffic, routes);
   serveGit(app, hub, traffic);
+  serveLfs(app, hub, traffic);
   serveLogs(app, hub, traffic);
   serveGraphql(app, hub, traffic);
   app.notFound((context) => {

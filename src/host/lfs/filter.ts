@@ -5,7 +5,7 @@ import { createHash } from "node:crypto";
 import { closeSync, mkdtempSync, openSync, readFileSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { formatPointer, MAX_POINTER_BYTES, type Pointer, parsePointer } from "../../git/lfs/pointer.ts";
 import { addContent, findContent, storesOf } from "./stores.ts";
 
@@ -14,8 +14,7 @@ const FLUSH = "0000";
 
 export async function serveFilter(): Promise<void> {
   const objects = execFileSync("git", ["rev-parse", "--git-path", "objects"], { encoding: "utf8" }).slice(0, -1);
-  const borrowed = process.env.COUNTERSIGN_LFS_STORES?.split(delimiter) ?? [];
-  const stores = [...storesOf(resolve(objects)), ...borrowed];
+  const stores = storesOf(resolve(objects));
   // Git sends a whole file before it takes an answer, and a file may be too large to hold.
   const folder = mkdtempSync(join(tmpdir(), "lfs-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));

@@ -4,6 +4,7 @@ import { visible } from "../../github/text/markdown.ts";
 import type { Remark } from "../../github/types.ts";
 import { element } from "../../session/element.ts";
 import { NO_THREAD, type Request } from "../../session/request.ts";
+import { LACKS } from "../clone/contents.ts";
 import type { Job } from "../job.ts";
 import { named, newest, quoteRemark, quoteThread, remarkName, writersAmong } from "./quotes.ts";
 import { quoteRedChecks } from "./red-checks.ts";
@@ -42,7 +43,13 @@ export async function brief(job: Job, agent: Agent, request: Request): Promise<v
     ...subject.remarks.map((remark) => quoteRemark(remark, writers).text),
   ];
   const opening = `<request by=${JSON.stringify(author.login)}>\n`;
-  const before = [...quotes.map(({ text }) => text), situation(job, request), ...points, opening]
+  const before = [
+    ...quotes.map(({ text }) => text),
+    situation(job, request),
+    ...(request === job.request ? aboutWorkspace(job) : []),
+    ...points,
+    opening,
+  ]
     .filter(Boolean)
     .join("\n\n");
   const words = visible(asked.text).trim();
@@ -78,6 +85,17 @@ function situation({ run, session, request: first }: Job, request: Request): str
   if (run.inheritedFrom) return "The last attempt was not delivered. Its changes are in the workspace: carry on.";
   if (previous?.undelivered) return "Your last changes were not delivered, and this checkout lacks them.";
   return previous ? "This is a fresh checkout, with whatever has been pushed since your last turn." : undefined;
+}
+
+function aboutWorkspace({ run, start, thread, repository, refs = [] }: Job): string[] {
+  const lacks = run.all("notice").flatMap(({ text }) => (text.startsWith(LACKS) ? text : []));
+  const hasOthers = refs.some(
+    ({ name }) => /^refs\/heads\/(?!agent[/-])/.test(name) && name !== `refs/heads/${start.branch}`,
+  );
+  if (thread.pull || thread.number === NO_THREAD || !hasOthers) return lacks;
+  const base = JSON.stringify(start.base ?? repository.defaultBranch);
+  const branches = `Your change goes to the branch ${base}, whatever you check out. You can read others as origin/NAME. If the change is wanted on another branch, make none: report \`blocked\`, and tell them to comment \`/agent --base BRANCH <task>\`.`;
+  return [branches, ...lacks];
 }
 
 async function diffOf({ thread: { pull }, mirror, start }: Job): Promise<string | undefined> {

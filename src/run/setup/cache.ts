@@ -17,6 +17,8 @@ export type CacheParts = Pick<Job, "config" | "environment" | "engine" | "setupC
 export interface CacheSubject {
   /** A commit, or the tree of a change. */
   readonly id: string;
+  /** Stands for what else git could tell `setup` about the checkout, such as its branch and its tags. */
+  readonly fingerprint?: string;
   versions(): Promise<Versions>;
 }
 
@@ -41,6 +43,7 @@ export function openSetupCache(
   const { identify } = engine;
   if (!folder || !identify || !config.setupCache.enabled || environment.setup.length === 0) return undefined;
   const entries = new Entries(folder, (err, entry) => log?.warn({ err, entry }, "Removed a damaged setup cache entry"));
+  const identity = subject.id + (subject.fingerprint ?? "");
   const listing = subject.versions();
   listing.catch(() => {});
   const keyFor = async (system: string): Promise<string> =>
@@ -57,7 +60,7 @@ export function openSetupCache(
     const [system, versions] = await Promise.all([identify?.(image).catch(() => undefined), listing]);
     if (system === undefined) return undefined;
     return entries.find(await keyFor(system), async ({ madeAt, inputs, digest, hosts }) => {
-      if (Date.now() - madeAt > MAX_AGE_MS || digest !== digestOf(inputs, subject.id, versions)) return false;
+      if (Date.now() - madeAt > MAX_AGE_MS || digest !== digestOf(inputs, identity, versions)) return false;
       // An agent's own rules may deny a host that another's let `setup` reach.
       return (await doorman.duringSetup(async () => ({ all: hosts.every((host) => doorman.admits(host)) }))).all;
     });
@@ -90,7 +93,7 @@ export function openSetupCache(
           { maxBytes: BOUNDS.entryBytes, commands: commandText(parts) },
           { signal },
         );
-        const digest = digestOf(inputs, subject.id, await listing);
+        const digest = digestOf(inputs, identity, await listing);
         const manifest: Manifest = { commit: subject.id, madeAt: Date.now(), hosts: [...hosts], inputs, digest };
         await entries.add(await keyFor(await identify(image)), manifest, archiveOf(sandbox, signal));
       };

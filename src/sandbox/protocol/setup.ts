@@ -10,6 +10,8 @@ export interface SetupParams {
   "setup.read": Record<string, never>;
   /** Unpacks the next piece of an archive. An empty one ends it. */
   "setup.write": { piece: string };
+  /** Lays another commit, with its submodules, over what `setup` left. */
+  "setup.checkOut": { commit: string };
 }
 
 const paths = z.array(z.string().max(4096)).max(1_000_000);
@@ -34,4 +36,5 @@ export const setupResults = {
   "setup.pack": inputsSchema,
   "setup.read": z.object({ piece: z.string() }),
   "setup.write": z.object({}),
+  "setup.checkOut": z.object({}),
 };
