@@ -63,6 +63,7 @@ describe("layers", () => {
           models: new Map(),
           secrets: [],
           privateRepositories: [],
+          registries: [],
         },
         warnings: [],
         notes: [],
