@@ -24,6 +24,13 @@ export async function identify({ octokit }: Http): Promise<string> {
   return answer?.viewer ? answer.viewer.login.replace(/(?:\[bot\])?$/, "[bot]") : WORKFLOW_BOT;
 }
 
+/** GITHUB_TOKEN never may. Of other tokens, only a classic personal one says what it may do. */
+export async function mayPushWorkflows({ octokit }: Http, login: string): Promise<boolean> {
+  if (login.endsWith("[bot]")) return login !== WORKFLOW_BOT;
+  const scopes = (await octokit.rest.users.getAuthenticated()).headers["x-oauth-scopes"];
+  return !scopes || /\bworkflow\b/.test(scopes);
+}
+
 /**
  * What the token may not write. GitHub has no way to ask, so each probe is a write that cannot succeed. One that gets
  * no clear answer proves nothing, and the work goes ahead.

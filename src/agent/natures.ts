@@ -28,7 +28,10 @@ export function policyOf(config: Config, name: string, place: Place): Policy {
   const rules = [...config.permission, ...(config.agents.get(name)?.permission ?? [])];
   const { limits, ownersHome } = config;
   const gated = place.gated && sandboxed && !parent;
-  const own = strictest(compilePolicy({ rules, ceiling: limits.permission, sandboxed, ownersHome, gated }), parent);
+  const own = strictest(
+    compilePolicy({ rules, ceiling: limits.permission, futile: config.futile, sandboxed, ownersHome, gated }),
+    parent,
+  );
   if (!READ_ONLY_AGENTS.includes(name) && !own.deniesOutright("edit")) return own;
   const readOnly = strictest(own, compilePolicy({ rules, ceiling: readOnlyRules(name, sandboxed), sandboxed }));
   return isConfined(name) ? confined(name, readOnly) : readOnly;

@@ -33,6 +33,8 @@ export interface Config extends Recipe {
   readonly permission: readonly Rule[];
   /** Set for a run in the owner's `.github` repository, where a default guards more. */
   readonly ownersHome?: boolean;
+  /** What a run knows that no approval could make possible. */
+  readonly futile?: readonly Rule[];
   /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, in lower case. Never empty. */
   readonly approvers: readonly string[];
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };

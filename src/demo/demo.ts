@@ -6,7 +6,7 @@ import { EXIT } from "../cli/exit.ts";
 import { engineChoice } from "../cli/operator.ts";
 import { printable } from "../cli/terminal.ts";
 import { DEFAULT_IMAGE } from "../config/schema/environment.ts";
-import { TRANSCRIPT_BRANCH } from "../run/publish/branches.ts";
+import { transcriptBranch } from "../run/publish/branches.ts";
 import { probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { EngineName } from "../sandbox/sandbox.ts";
 import { startServer } from "../server/server.ts";
@@ -122,10 +122,10 @@ async function showResult(repository: FakeRepository, folder: string): Promise<n
     console.log(`\n${printable(diff)}`);
     say(`Diff:       ${join(folder, "change.diff")}`);
   }
-  const kept = repository.branches().includes(TRANSCRIPT_BRANCH) ? repository.paths(TRANSCRIPT_BRANCH) : [];
+  const kept = repository.branches().includes(transcriptBranch({})) ? repository.paths(transcriptBranch({})) : [];
   const transcript = kept.find((path) => path.endsWith(".md"));
   if (transcript) {
-    await writeFile(join(folder, "transcript.md"), repository.file(transcript, TRANSCRIPT_BRANCH) ?? "");
+    await writeFile(join(folder, "transcript.md"), repository.file(transcript, transcriptBranch({})) ?? "");
     say(`Transcript: ${join(folder, "transcript.md")}`);
   }
   return pull ? EXIT.finished : EXIT.failed;

@@ -101,6 +101,10 @@ export function createStage(repository: Repository, remote: Remote): Stage {
       );
     },
 
+    async mergeBase(one, other) {
+      return (await repository.text(["merge-base", hash(one), hash(other)], { answers: [1] })) || undefined;
+    },
+
     versions: (tree) => fileVersions(repository, tree),
     push: (id, branch) => push(repository, remote, id, branch),
   };

@@ -110,6 +110,8 @@ export interface Stage {
   commit(commit: { tree: string; parents: readonly string[]; message: string; author: Author }): Promise<string>;
   /** Whether `commit` is `tip` or one of its ancestors. False for a commit that is unknown here. */
   contains(tip: string, commit: string): Promise<boolean>;
+  /** The newest commit that both have in their history, if there is one. */
+  mergeBase(one: string, other: string): Promise<string | undefined>;
   /** Never forces. Rejects when the result is uncertain. */
   push(commit: string, branch: string): Promise<Push>;
 }

@@ -41,8 +41,14 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
   }
   const slug = named ?? DEFAULT_SLUG;
   const cached = tokenCache();
+  /** What each installation's newest token may do. */
+  const granted = new Map<number | undefined, InstallationToken["permissions"]>();
   const tokenFor = (repository: RepositoryRef): TokenSource =>
-    cached(`${repository.installation}/${repository.id}/${repository.name}`, () => mint(http, repository));
+    cached(`${repository.installation}/${repository.id}/${repository.name}`, async () => {
+      const minted = await mint(http, repository);
+      granted.set(repository.installation, minted.permissions);
+      return minted;
+    });
 
   const readToken = readTokens(http);
 
@@ -60,6 +66,11 @@ export async function openApp(probot: Probot, apiUrl: string, meters?: () => Met
           const token = await tokenFor(repository)(options);
           if (options?.writes) await fence?.();
           return token;
+        },
+        async mayPushWorkflows() {
+          await tokenFor(repository)();
+          const permissions = granted.get(repository.installation);
+          return !permissions || permissions.workflows === "write";
         },
         pacer: pacerOf(repository.installation),
         self: async () => ({ login: `${slug}[bot]` }),

@@ -27,12 +27,14 @@ export interface GitHubOptions {
   readonly token: TokenSource;
   /** The account that the token writes as. */
   readonly self: () => Promise<{ login: string }>;
+  readonly mayPushWorkflows?: GitHub["mayPushWorkflows"];
   readonly patience?: Patience;
   readonly pacer?: Pacer | undefined;
 }
 
 /** A client remembers the comments it wrote, so make one for each job. */
-export function connectGitHub({ repository, apiUrl, token, self, patience, pacer }: GitHubOptions): GitHub {
+export function connectGitHub(options: GitHubOptions): GitHub {
+  const { repository, apiUrl, token, self, patience, pacer, mayPushWorkflows = async () => true } = options;
   const connection: Connection = {
     ...openHttp(apiUrl, token, { patience, pacer }),
     at: { owner: repository.owner, repo: repository.name },
@@ -62,6 +64,7 @@ export function connectGitHub({ repository, apiUrl, token, self, patience, pacer
     },
     gitData: gitData(connection),
     gitToken: () => token({ fresh: true, writes: true }),
+    mayPushWorkflows,
     role: (login) => readRole(connection, login),
     isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),

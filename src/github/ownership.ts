@@ -2,7 +2,7 @@ import { isBy } from "./api/connection.ts";
 import type { Thread } from "./types.ts";
 
 export function isAgentBranch(branch: string): boolean {
-  return branch.startsWith("agent/");
+  return /^agent(?:\/|-(?:issue|pr|run|remember)-\d)/.test(branch);
 }
 
 /** With a person's token, or one that other workflows share, the login alone does not make a pull request ours. */

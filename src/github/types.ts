@@ -39,6 +39,8 @@ export interface GitHub {
   readonly gitData: GitData;
   /** A token for git that is not about to expire. */
   gitToken(): Promise<string>;
+  /** False only where it is known that GitHub would refuse our push of a workflow. */
+  mayPushWorkflows(): Promise<boolean>;
   /** Someone's access at this moment. Accounts that GitHub does not count as users have `none`. */
   role(login: string): Promise<Role>;
   /** Whether someone has write access at this moment, and matches a role, an `@user` or an `@org/team` in the list. */

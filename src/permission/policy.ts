@@ -13,6 +13,8 @@ interface PolicyOptions {
   readonly ceiling?: readonly Rule[];
   /** Whether this is the owner's `.github` repository, whose root may hold the rules of all the others. */
   readonly ownersHome?: boolean;
+  /** What no approval could make possible. Where the other rules would ask about it, it is denied. */
+  readonly futile?: readonly Rule[];
   /** Whether the publish gate will judge the real changes by these same rules, so that an edit need not be guessed at. */
   readonly gated?: boolean;
 }
@@ -29,11 +31,13 @@ interface CompiledRule {
 const STRICTNESS: Readonly<Record<Action, number>> = { allow: 0, ask: 1, deny: 2 };
 
 /** The last matching rule wins, except that a catch-all `allow` leaves a built-in `ask` standing. */
-export function compilePolicy({ rules, sandboxed, home, ceiling = [], ownersHome, gated }: PolicyOptions): Policy {
+export function compilePolicy(options: PolicyOptions): Policy {
+  const { rules, sandboxed, home, ceiling = [], futile = [], ownersHome, gated } = options;
   const compile = (rule: Rule): CompiledRule => compileRule(rule, home, gated);
   const defaults = defaultRules(sandboxed, ownersHome).map(compile);
   const configured = rules.map(compile);
   const limits = ceiling.map(compile);
+  const unaskable = futile.map(compile);
 
   function judgeByRules(need: Need): Verdict {
     const builtIn = lastMatch(defaults, need);
@@ -50,7 +54,9 @@ export function compilePolicy({ rules, sandboxed, home, ceiling = [], ownersHome
     judge(need: Need): Verdict {
       const verdict = judgeByRules(need);
       const limit = consult(limits, need);
-      return limit && isStricter(limit.action, verdict.action) ? limit : verdict;
+      const stricter = limit && isStricter(limit.action, verdict.action) ? limit : verdict;
+      const rule = stricter.action === "ask" && lastMatch(unaskable, need);
+      return rule ? { action: "deny", rule } : stricter;
     },
     deniesOutright: (permission) => deniesAll(configured, permission) || deniesAll(limits, permission),
   };

@@ -19,6 +19,7 @@ import type { Assignment, Desk, Workshop } from "./job.ts";
 import { tendParked } from "./parked.ts";
 import type { Attended, Lease } from "./ports.ts";
 import { notice } from "./prepare.ts";
+import { continues, inheritance } from "./publish/kept-work.ts";
 import { tell } from "./report/reply.ts";
 import { ownerRefusal } from "./settings/limits.ts";
 
@@ -116,14 +117,17 @@ async function take(desk: Desk, request: Request): Promise<string | undefined> {
   const wrongBase = await baseRefusal(desk, request);
   if (wrongBase) return wrongBase;
   if (DUTIES[request.intent]) {
-    await session.startRun({ request });
+    const { kept } = session;
+    // It would start without the work that waits for a person's word, which would then be lost.
+    if (kept && request.condition?.kind === "repair") return undefined;
+    await session.startRun({ request, ...(kept && continues(request, kept) && inheritance(kept)) });
     return undefined;
   }
   switch (request.intent) {
     case "retry": {
       const last = session.retryable;
       if (!last?.task) return replies.nothingToRetry();
-      await session.startRun({ request, inherits: last.undelivered || undefined });
+      await session.startRun({ request, ...(last.undelivered && inheritance(last)) });
       return undefined;
     }
     case "reset":

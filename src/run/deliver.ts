@@ -1,4 +1,3 @@
-import { loadPacks } from "../agent/checkpoints.ts";
 import { isRefusal } from "../github/api/errors.ts";
 import { inert } from "../github/text/markdown.ts";
 import { pullRequestBody } from "../github/words/receipt.ts";
@@ -8,9 +7,9 @@ import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { reasonToHoldBack } from "./proof/failing-push.ts";
 import { commitMessage, type Description, describeChange } from "./publish/commit-message.ts";
-import { handOver } from "./publish/patch.ts";
+import { handOver, keepPatch } from "./publish/patch.ts";
 import { pushChange } from "./publish/push.ts";
-import { releasedPart, stageChange } from "./publish/staged-change.ts";
+import { changeOf } from "./publish/staged-change.ts";
 import { publicRun } from "./report/status-comment.ts";
 import { transcriptUrl } from "./report/transcripts.ts";
 
@@ -19,17 +18,14 @@ const NO_CI =
 
 const CHECKS_FAILED = "The repository's `verify` commands failed on this change.";
 
-/** Publishes what the gate released. Resolves to a patch when that could not, or should not, be pushed. */
+/** Pushes the whole change. Resolves to a patch when it could not, or should not, be pushed. */
 export async function deliver(job: Job): Promise<Uint8Array | undefined> {
-  const { run, session } = job;
+  const { run } = job;
   const { ended, gated, merge } = run;
-  if (!run.change || !ended || !gated || gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
+  if (!ended || !gated || gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
 
-  const stage = await stageChange(job, await loadPacks(session, run));
-  const change = await releasedPart(stage, run.change, gated.withheld);
-  const changes = await stage.changes(change.from, change.to);
-  if (changes.length === 0 && !merge) return undefined;
-  const paths = new Set(changes.map(({ path }) => path));
+  const change = await changeOf(job);
+  if (!change || (change.from === change.to && !merge)) return undefined;
   const summary = ended.outcome.kind === "finished" ? ended.outcome.summary : "";
   const title = run.all("run.described").at(-1)?.title?.split("\n")[0];
   const description = describeChange(
@@ -46,10 +42,10 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
     const reason =
       reasonNotToPush(job) ??
       (await reasonToHoldBack(job)) ??
-      (await pushChange(job, stage, { ...change, paths, message, date: ended.at, merge }));
-    if (reason) await session.record({ type: "patch.kept", reason, changes });
+      (await pushChange(job, change, { message, date: ended.at }));
+    if (reason) await keepPatch(job, change, reason);
   }
-  if (run.patch) return handOver(job, stage, { ...change, paths });
+  if (!run.pushed) return run.patch && handOver(job, change);
   await openPullRequest(job, description);
   if (job.cannotStartCi) await notice(job, NO_CI);
   return undefined;
@@ -57,6 +53,8 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
 
 function reasonNotToPush({ run, start }: Job): string | undefined {
   if (run.ended?.outcome.kind !== "finished") return "The work is unfinished.";
+  if (run.ended.outcome.status === "blocked") return "The task is blocked.";
+  if (run.ended.outcome.status === "answered") return "An answer pushes nothing.";
   // On a branch here, workflows would run a stranger's code with this repository's secrets.
   if (start.fork) return "A fork's code is never pushed to this repository.";
   return undefined;

@@ -4,7 +4,8 @@ import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
 import type { Start } from "../session/events.ts";
 import { chosenBase, isTranscriptBranch, mayBeBase, notABase } from "./base-branch.ts";
 import type { Assignment, Job } from "./job.ts";
-import { homeBranch, tipOf } from "./publish/branches.ts";
+import { AGENT_REF, agentBranch, homeName, tipOf } from "./publish/branches.ts";
+import { NO_WORKFLOWS } from "./publish/workflows.ts";
 import { ownerLayer } from "./settings/owner-layer.ts";
 
 type Fetched = Assignment & Pick<Job, "repository" | "thread" | "mirror">;
@@ -31,9 +32,11 @@ export async function prepare(assignment: Assignment): Promise<Job> {
 }
 
 async function settle(assignment: Fetched, reading: ReturnType<typeof ownerLayer>, builds: boolean): Promise<Job> {
-  const { run, repository, mirror } = assignment;
+  const { run, repository, mirror, github } = assignment;
   const { defaultBranch } = repository;
-  const policy = run.start?.policy ?? (await tipOf(mirror, defaultBranch));
+  const tips = run.start ? undefined : await mirror.fetch([`refs/heads/${defaultBranch}`, AGENT_REF]);
+  const names = tips?.has(AGENT_REF) ? ({ flat: true } as const) : {};
+  const policy = run.start?.policy ?? tips?.get(`refs/heads/${defaultBranch}`);
   if (!policy) throw new Error(`The default branch, ${defaultBranch}, has no commits yet. Push one, then retry.`);
   const { layer: owner, version } = await reading;
   await mirror.ensure([policy]);
@@ -49,11 +52,13 @@ async function settle(assignment: Fetched, reading: ReturnType<typeof ownerLayer
   for (const text of warnings) await notice(assignment, text);
   const ownersHome = repository.fullName.toLowerCase().endsWith("/.github");
 
-  const chosen = run.start ?? (await chooseStart(assignment, policy, chosenBase(assignment, config.base)));
-  const start = { ...chosen, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
+  const chosen = run.start ?? (await chooseStart(assignment, policy, chosenBase(assignment, config.base), names));
+  const start = { ...chosen, ...names, ...(version && { owner: version }), commit: run.inheritedFrom ?? chosen.commit };
   await mirror.ensure([start.commit, ...(run.merge ? [run.merge.commit] : [])]);
   const environment = builds ? await resolveEnvironment(config, files) : bareEnvironment(config);
-  return { ...assignment, start, config: { ...config, ownersHome }, environment };
+  // A fork's change is never pushed.
+  const futile = start.fork || (await github.mayPushWorkflows()) ? [] : [NO_WORKFLOWS];
+  return { ...assignment, start, config: { ...config, ownersHome, futile }, environment };
 }
 
 /** Has the receipt mention something, once, however often the run is taken up. */
@@ -61,7 +66,12 @@ export async function notice({ run, session }: Pick<Assignment, "run" | "session
   if (run.all("notice").every((known) => known.text !== text)) await session.record({ type: "notice", text });
 }
 
-async function chooseStart(assignment: Fetched, policy: string, base: string | undefined): Promise<Start> {
+async function chooseStart(
+  assignment: Fetched,
+  policy: string,
+  base: string | undefined,
+  names: Pick<Start, "flat">,
+): Promise<Start> {
   const { github, session, run, repository, thread, mirror } = assignment;
   const { defaultBranch } = repository;
   const onBranch = async (branch: string): Promise<Start | undefined> => {
@@ -75,7 +85,7 @@ async function chooseStart(assignment: Fetched, policy: string, base: string | u
   if (step?.commit) return { policy, commit: step.commit, branch: step.branch ?? defaultBranch };
 
   if (!pull) {
-    const branch = session.branch ?? homeBranch(thread);
+    const branch = session.branch ?? agentBranch(names, homeName(thread));
     const begun = (await github.findPullRequest(branch)) && (await onBranch(branch));
     if (begun) return { ...begun, ...(session.base && { base: session.base }) };
     const first = base === undefined ? onDefault : mayBeBase(base) && (await onBranch(base));

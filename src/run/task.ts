@@ -18,9 +18,10 @@ export const taskDuty: Duty = {
     for (;;) {
       const outcome = await conduct(job, inbox, asker);
       if (outcome.kind !== "finished") return outcome;
+      if (outcome.status === "blocked" || outcome.status === "answered") return outcome;
 
       const asking: Asking = { ...job, asker, policy: primaryPolicy(job), signal: inbox.signal };
-      await gateChange(job, {
+      const mending = await gateChange(job, {
         judge: (need) => judge(asking, need),
         ask: (parts) =>
           askTogether(
@@ -28,6 +29,8 @@ export const taskDuty: Duty = {
             parts.map((part) => ({ occasion: "publish", kind: "publish", ...part })),
           ),
       });
+      if (mending) continue;
+      if (job.run.withholds) return outcome;
       const failure = await proveChange(job, inbox.signal);
       if (failure && (await requestRepair(job, failure))) continue;
       if (failure) await askToPush(job, asking, failure);
@@ -39,7 +42,7 @@ export const taskDuty: Duty = {
     // Unfinished work is gated too, though nobody is asked about it.
     const policy = primaryPolicy(job);
     if (!job.run.gated) await gateChange(job, { judge: (need) => judge({ ...job, policy }, need) });
-    await proposeTree(job);
+    if (!job.run.withholds) await proposeTree(job);
     const patch = await deliver(job);
     await reportCheckRun(job);
     await closeHoldingIssue(job);

@@ -117,6 +117,8 @@ export type RunEvent =
       readonly request?: Request;
       /** Set when it takes over the changes that the run before it left unpublished. */
       readonly inherits?: true;
+      /** The paths among those changes that the publish gate withheld. */
+      readonly withheld?: readonly string[];
     }
   /** Written each time a worker takes the run up. */
   | {
@@ -162,8 +164,13 @@ export type RunEvent =
   | { readonly type: "run.setback"; readonly error: string; readonly until?: string }
   /** Something that the receipt must mention. */
   | { readonly type: "notice"; readonly text: string; readonly request?: Request }
-  /** The publish gate has judged the run's change. The withheld paths are in no commit and no patch. */
-  | { readonly type: "change.gated"; readonly withheld: readonly Withheld[] }
+  /** The publish gate has judged the run's change. The withheld paths are in no patch, and with any, nothing is pushed. */
+  | {
+      readonly type: "change.gated";
+      readonly withheld: readonly Withheld[];
+      /** The workspace's tree, when the message that follows asks the model to mend it. */
+      readonly told?: string;
+    }
   /** The agent has finished, and all of its work is in a checkpoint. The publish gate comes next. */
   | { readonly type: "work.finished"; readonly outcome: Outcome }
   /** What the `title` or the `summary` agent wrote. */
@@ -247,6 +254,8 @@ export interface Start {
   readonly base?: string;
   /** Set when strangers wrote `commit`: `setup` runs on `policy` instead, and nothing of it is pushed here. */
   readonly fork?: true;
+  /** Set when the repository has a branch named `agent`, so that ours are `agent-…` and not `agent/…`. */
+  readonly flat?: true;
 }
 
 export type Outcome =

@@ -61,6 +61,8 @@ export class Run {
   pull: EventOf<"pull.opened"> | undefined;
   patch: EventOf<"patch.kept"> | undefined;
   closed: EventOf<"run.closed"> | undefined;
+  /** Whether the model has been told of the publish gate's objections, in this run or in one whose changes it has. */
+  #objected: boolean;
   #workedMs = 0;
   #lastAt: number;
 
@@ -69,6 +71,7 @@ export class Run {
     this.task = started.request?.intent === "retry" ? previous?.task : started.request;
     this.checkpoints = started.inherits ? [...(previous?.checkpoints ?? [])] : [];
     this.inheritedFrom = started.inherits ? (previous?.start?.commit ?? previous?.inheritedFrom) : undefined;
+    this.#objected = Boolean(started.inherits && previous?.heldBack);
     this.#lastAt = Date.parse(started.at);
     if (started.request) this.requests.push(started.request);
   }
@@ -113,6 +116,18 @@ export class Run {
   /** Whether it changed something that has not reached a pull request. */
   get undelivered(): boolean {
     return this.change !== undefined && (!this.pushed || (this.pushed.base !== undefined && !this.pull));
+  }
+
+  /** Whether the publish gate objects to its change. */
+  get withholds(): boolean {
+    return (this.gated?.withheld.length ?? 0) > 0;
+  }
+
+  /** Whether it ended with a change that was still to be mended, which the next task starts from. */
+  get heldBack(): boolean {
+    const outcome = this.ended?.outcome;
+    const forPushing = outcome?.kind === "finished" && outcome.status !== "blocked" && outcome.status !== "answered";
+    return this.#objected && this.undelivered && (this.withholds || !forPushing);
   }
 
   get pendingAsks(): AskState[] {
@@ -181,7 +196,8 @@ export class Run {
         this.parked = this.pendingAsks.length > 0;
         return;
       case "change.gated":
-        this.gated = entry;
+        this.gated = entry.told ? undefined : entry;
+        this.#objected ||= entry.told !== undefined;
         return;
       case "work.finished":
         this.worked = entry.outcome;

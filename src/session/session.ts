@@ -62,7 +62,7 @@ export class Session extends SessionView {
     return [undefined, ...this.children.keys()].map((child) => this.conversation(child));
   }
 
-  async startRun(details: Pick<EventOf<"run.started">, "request" | "inherits">): Promise<Run> {
+  async startRun(details: Pick<EventOf<"run.started">, "request" | "inherits" | "withheld">): Promise<Run> {
     const time = new Date().toISOString().replaceAll(/[-:]/g, "").slice(0, 15).replace("T", "-");
     await this.record({ type: "run.started", run: `${time}-${randomBytes(3).toString("hex")}`, ...details });
     return this.run as Run;

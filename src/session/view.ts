@@ -25,6 +25,8 @@ export class SessionView {
   previous: Run | undefined;
   /** The newest run but for compactions, and those aside that nobody typed. */
   retryable: Run | undefined;
+  /** The newest run that is neither aside nor a compaction. */
+  #working: Run | undefined;
   /** The keys of the requests that the journal has taken in. */
   readonly handled = new Set<string>();
   /** The asks that were answered with `always`, by id. */
@@ -52,6 +54,11 @@ export class SessionView {
     return this.#aside ?? this.#shared;
   }
 
+  /** The run whose changes the next task starts from, since the publish gate held them back. */
+  get kept(): Run | undefined {
+    return this.#working?.heldBack ? this.#working : undefined;
+  }
+
   /** What `always` has allowed so far. */
   get grants(): Grant[] {
     return [...this.granting.values()].flatMap(grantsOf);
@@ -66,7 +73,9 @@ export class SessionView {
   protected apply(entry: Entry): void {
     this.position = entry.position;
     if ("request" in entry && entry.request) this.handled.add(entry.request.key);
-    if (entry.type === "run.started") this.#begin(new Run(entry, this.retryable));
+    if (entry.type === "run.started") {
+      this.#begin(new Run(entry, entry.request?.intent === "retry" ? this.retryable : this.#working));
+    }
     if (entry.type === "history.reset") this.#forget();
     if (entry.type === "session.forked") this.#part(entry);
     if (entry.type === "run.closed") [this.revoked, this.#aside] = [[], undefined];
@@ -88,6 +97,7 @@ export class SessionView {
   #begin(run: Run): void {
     if (!this.run?.aside && this.run?.task?.intent !== "compact") this.previous = this.run;
     if (!(run.aside && run.task?.condition) && run.task?.intent !== "compact") this.retryable = run;
+    if (!run.aside && run.task?.intent !== "compact") this.#working = run;
     this.run = run;
     this.#aside = run.aside ? new History() : undefined;
   }
@@ -95,14 +105,14 @@ export class SessionView {
   /** A fork keeps the conversation. The branch, the commits and the approvals stay with the original. */
   #part(event: EventOf<"session.forked">): void {
     this.forked = event;
-    this.branch = this.retryable = undefined;
+    this.branch = this.retryable = this.#working = undefined;
     this.reversals = new Reversals();
     this.granting.clear();
     this.askThreads.clear();
   }
 
   #forget(): void {
-    this.previous = this.run = this.retryable = undefined;
+    this.previous = this.run = this.retryable = this.#working = undefined;
     this.children.clear();
     this.granting.clear();
     this.revoked = [];

@@ -53,7 +53,7 @@ export function costOf(entry: Entry): number {
   return entry.type === "step" || entry.type === "summariser.replied" ? (entry.cost ?? 0) : 0;
 }
 
-function begin({ run, position, at, request }: Entry & EventOf<"run.started">): RunSummary {
+function begin({ run, position, at, request, withheld }: Entry & EventOf<"run.started">): RunSummary {
   return {
     run,
     position,
@@ -68,7 +68,7 @@ function begin({ run, position, at, request }: Entry & EventOf<"run.started">): 
     cost: 0,
     unpriced: false,
     asks: [],
-    withholds: false,
+    withholds: withheld !== undefined,
     confidential: false,
   };
 }

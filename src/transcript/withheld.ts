@@ -28,10 +28,17 @@ export function withoutWithheld(entries: readonly Entry[]): readonly Entry[] {
   });
 }
 
+/** A path stays withheld once it is mended, since the calls that mend it show what it held. So does one that a run inherits. */
 function withheldPaths(entries: readonly Entry[]): Set<string> {
-  const named = entries.flatMap((entry) => (entry.type === "change.gated" ? entry.withheld : []));
-  const paths = named.map(({ path }) => path);
-  return new Set(paths.includes(EVERYTHING) ? entries.flatMap(changedBy) : paths);
+  const marks = entries.filter((entry) => entry.type === "change.gated" || entry.type === "run.started");
+  const paths = marks.flatMap((mark, index) => {
+    if (mark.type === "run.started") return mark.withheld ?? [];
+    const named = mark.withheld.map(({ path }) => path);
+    // A change that is refused whole has not been judged path by path, until its run comes to the gate again.
+    const unjudged = named.includes(EVERYTHING) && marks[index + 1]?.type !== "change.gated";
+    return unjudged ? entries.flatMap(changedBy) : named;
+  });
+  return new Set(paths.filter((path) => path !== EVERYTHING));
 }
 
 function changedBy(entry: Entry): string[] {

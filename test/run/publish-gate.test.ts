@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { compileWildcard } from "../../src/permission/wildcard.ts";
 import { gateChange } from "../../src/run/publish/gate.ts";
-import { releasedPart } from "../../src/run/publish/staged-change.ts";
+import { keepPatch } from "../../src/run/publish/patch.ts";
+import { changeOf } from "../../src/run/publish/staged-change.ts";
 import { openFileJournal } from "../../src/session/file-journal.ts";
 import { Session } from "../../src/session/session.ts";
 import { createRedactor } from "../../src/transcript/redact.ts";
@@ -37,7 +37,8 @@ async function changed(script, publish = { maxBytes: 10_000, maxFiles: 20 }) {
     { type: "checkpoint", tree: from },
     { type: "checkpoint", tree, pack: "1.pack" },
   );
-  const job = { session, mirror, folder: tempFolder(), config: { publish }, redactor: createRedactor([OWN]) };
+  const { start } = session.run;
+  const job = { session, start, mirror, folder: tempFolder(), config: { publish }, redactor: createRedactor([OWN]) };
 
   const asks = [];
   return {
@@ -47,12 +48,13 @@ async function changed(script, publish = { maxBytes: 10_000, maxFiles: 20 }) {
     async gate(answer) {
       const ask = async (parts) => parts.map((part) => asks.push(part) && answer);
       await gateChange({ ...job, run: session.run }, { judge, ...(answer && { ask }) });
-      return Object.fromEntries(session.run.gated.withheld.map(({ path, reason }) => [path, reason]));
+      const { withheld } = session.run.all("change.gated").at(-1);
+      return Object.fromEntries(withheld.map(({ path, reason }) => [path, reason]));
     },
-    async released() {
-      const stage = await mirror.stage(join(job.folder, "stage"));
-      const { to } = await releasedPart(stage, session.run.change, session.run.gated.withheld);
-      return (await stage.changes(from, to)).map(({ path }) => path);
+    async patched() {
+      const { run } = session;
+      await keepPatch({ ...job, run }, await changeOf({ ...job, run }), "Not pushed.");
+      return run.patch?.changes.map(({ path }) => path) ?? [];
     },
     answered(verdict, shown, kind = "call") {
       const ask = { id: "0123abcd", digest: "0123abcd", occasion: "1", kind, items: [], shown };
@@ -80,7 +82,7 @@ test.for([
     ["m"],
   ],
   ["a name that is not UTF-8", String.raw`n=$(printf '\377'); touch deny/$n $n`, ["deny/\ufffd"], ["\ufffd"]],
-  ["a file in the place of a folder", "rm -r ask; echo > ask", ["ask", "ask/x"], []],
+  ["a file in the place of a folder", "rm -r ask; echo > ask", ["ask/x"], []],
   ["a folder in the place of a file", "rm deny.txt; mkdir deny.txt; echo > deny.txt/y", ["deny.txt", "deny.txt/y"], []],
   ["an allowed swap", "rm a deny/x; mkdir a; echo > a/b", ["deny/x"], ["a", "a/b"]],
   ["a token", `echo ${TOKEN} >> a; echo > b`, ["a"], ["b"]],
@@ -91,37 +93,64 @@ test.for([
   ["an old fixture", "echo more >> fixture", [], ["fixture"]],
   ["a moved fixture", "mv fixture moved", [], ["fixture", "moved"]],
   ["code about keys", "echo '-----BEGIN PRIVATE KEY-----$key-----END PRIVATE KEY-----' > a", [], ["a"]],
-])("%s", async ([, script, withheld, released]) => {
+])("%s", async ([, script, withheld, patched]) => {
   const run = await changed(script);
   const reasons = await run.gate();
   expect(Object.keys(reasons).sort()).toEqual(withheld);
   expect(Object.values(reasons).join()).not.toMatch(new RegExp(`${TOKEN}|${OWN}`));
-  expect(await run.released()).toEqual(released);
+  expect(await run.patched()).toEqual(patched);
 });
 
 test("one ask shows all that is uncovered, whatever .gitattributes says, and is the same once answered", async () => {
   const run = await changed(String.raw`echo '* -diff' > .gitattributes; echo three >> ask/x
-    printf '\0ab' > ask/bin; echo > 'ask/*'; ln -s x ask/link; echo ${TOKEN} > ask/token`);
+    printf '\0ab' > ask/bin; echo > 'ask/*'; ln -s x ask/link`);
   expect(await run.gate({ verdict: "deny", by: "maintainer", text: "not now" })).toMatchObject({
     "ask/x": "Denied by maintainer: not now",
   });
   const [{ needs, shown }] = run.asks;
   expect(needs.map(({ always }) => always)).toEqual([undefined, "ask/bin", "ask/link", "ask/x"]);
   expect(shown.text).toMatch(/new file mode 120000[\s\S]*\+three\nBinary file "ask\/bin": 3 bytes/);
-  expect(shown.text).not.toMatch(/gitattributes|ghp_/);
+  expect(shown.text).not.toMatch(/gitattributes/);
 
   await run.answered("approve", shown, "publish");
-  expect(Object.keys(await run.gate({ verdict: "approve" }))).toEqual(["ask/token"]);
+  expect(await run.gate({ verdict: "approve" })).toEqual({});
   expect(run.asks).toEqual([run.asks[0], run.asks[0]]);
 });
 
-test("a long diff is divided among few asks, and only a file that is too long by itself is withheld", async () => {
-  const lines = { a: 6000, b: 6000, c: 3000, d: 3000, huge: 20_000 };
-  const script = Object.entries(lines).map(
-    ([name, count]) => `yes ${name[0].repeat(4)} | head -${count} > ask/${name}`,
-  );
-  const run = await changed(script.join("\n"), { maxBytes: 1e6, maxFiles: 20 });
+test("the model hears an objection once for each tree, and nobody is asked while it stands", async () => {
+  const run = await changed(`echo three >> ask/x; echo ${TOKEN} > ask/token`);
+  const secret = { "ask/token": "It adds what looks like a secret, on line 1." };
+  expect(await run.gate({ verdict: "approve" })).toEqual(secret);
+  expect(run.session.run.gated).toBeUndefined();
+  expect(await run.gate({ verdict: "approve" })).toEqual({ ...secret, "ask/x": expect.stringContaining("approval") });
+  expect(run.session.run.all("message")).toHaveLength(1);
+  expect([run.asks, await run.patched()]).toEqual([[], []]);
+});
+
+test("what a checkpoint left out is an objection", async () => {
+  const run = await changed("echo b > a");
+  const leftOut = [{ path: "build", reason: "It is too large." }];
+  await run.session.record({ ...run.session.run.checkpoints.at(-1), position: run.session.position + 1, leftOut });
+  expect([await run.gate(), await run.patched()]).toEqual([{ build: "It is too large." }, ["a"]]);
+});
+
+test("a denial is still the reason when nobody is asked any more", async () => {
+  const run = await changed("printf 'one\\nTWO\\n' > ask/x");
+  await run.answered("deny", diffTo("one\nTWO\n", ""), "publish");
+  expect(await run.gate()).toEqual({ "ask/x": "Denied." });
+});
+
+test("a file whose own diff is too long to show is withheld", async () => {
+  const run = await changed("yes long | head -20000 > ask/huge; echo > ask/a", { maxBytes: 1e6, maxFiles: 20 });
   expect(await run.gate({ verdict: "approve" })).toEqual({ "ask/huge": expect.stringMatching(/too long.*permission/) });
+  expect(run.asks).toEqual([]);
+});
+
+test("a long diff is divided among few asks", async () => {
+  const lines = { a: 6000, b: 6000, c: 3000, d: 3000 };
+  const script = Object.entries(lines).map(([name, count]) => `yes ${name.repeat(4)} | head -${count} > ask/${name}`);
+  const run = await changed(script.join("\n"), { maxBytes: 1e6, maxFiles: 20 });
+  expect(await run.gate({ verdict: "approve" })).toEqual({});
   expect(run.asks.map(({ shown }) => shown.files.map(({ path }) => path).join())).toEqual([
     "ask/a,ask/c",
     "ask/b,ask/d",

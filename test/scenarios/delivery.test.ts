@@ -154,7 +154,12 @@ scenario("publishes a merge that changes no file, and merges only an untouched w
 
 scenario("never publishes conflict markers, and carries on with the merge on retry", async (scene) => {
   const { pull, base, head } = diverged(scene);
-  scene.model.script(calls("merge_base"), runs("sed -i '/^[<>]/d' a.txt"), reports("Resolve it all"));
+  scene.model.script(
+    calls("merge_base"),
+    runs("sed -i '/^[<>]/d' a.txt"),
+    reports("Resolve it all"),
+    reports("Resolve it all"),
+  );
   expect(await say(scene, pull, "merge")).toContain("Conflicts are unresolved in a.txt");
   expect(pull.head).toBe(head);
   expect(scene.repo.paths("agent/transcripts").join()).not.toContain(".patch");
@@ -187,9 +192,10 @@ for (const verdict of ["approve", "deny"]) {
     expect(asked).toContain("-=======");
     expect(asked).not.toContain("CODEOWNERS");
 
+    if (verdict === "deny") scene.model.script(reports("Merge main in"));
     const receipt = await say(scene, pull, verdict);
     if (verdict === "deny") {
-      expect(receipt).toContain("The merge needs the resolution of .github/notes");
+      expect(receipt).toContain("`.github/notes`: Denied by maintainer");
       expect(pull.head).toBe(head);
     } else {
       expect(scene.repo.commits(pull.branch)[0].parents).toEqual([head, base]);

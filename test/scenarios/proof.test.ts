@@ -67,20 +67,16 @@ scenario("a repair goes on from the checkpoint, and is verified again", project(
 });
 
 scenario(
-  "the tree has nothing that is withheld or ignored, but what setup makes",
+  "the tree has nothing that is ignored, but what setup makes",
   {
     ...project({
       setup: ["touch installed.local stray.txt"],
       verify: ["ls", "test -e hack.local", "echo unreached"],
-      permission: { edit: { "locked.txt": "deny" } },
     }),
     drafts: false,
   },
   async (scene) => {
-    scene.model.script(
-      runs(`node -e 'for (const f of ["hack.local", "locked.txt", "b.txt"]) fs.writeFileSync(f, "x")'`),
-      boasts,
-    );
+    scene.model.script(runs(`node -e 'for (const f of ["hack.local", "b.txt"]) fs.writeFileSync(f, "x")'`), boasts);
     await request(scene);
 
     const [{ checks }] = journalled(scene.repo, "tree.verified");

@@ -22,17 +22,17 @@ const appends = (line, ...paths) =>
 const asks = (thread) => thread.replies().filter((reply) => /\/agent approve [0-9a-f]{8}/.test(reply));
 const receipt = (thread) => thread.replies().find((reply) => reply.includes("agent/transcripts"));
 
-scenario("sed evades no rule, and the rest is published", { files }, async ({ repo, issue, model, settle }) => {
-  model.script(sed("a.txt", "locked/b.txt"), done);
+scenario("sed evades no rule, and the rest is kept as a patch", { files }, async ({ repo, issue, model, settle }) => {
+  model.script(sed("a.txt", "locked/b.txt"), done, done);
   issue.comment("/agent fix this");
   await settle();
-  const [pull] = repo.pullRequests();
-  expect([pull.file("a.txt"), pull.file("locked/b.txt")]).toEqual(["two\n", "one\n"]);
+  expect(repo.pullRequests()).toEqual([]);
+  expect(keptPatch(repo).match(/^diff .*/gm)).toEqual(["diff --git a/a.txt b/a.txt"]);
   expect(receipt(issue)).toMatch(/locked\/b\.txt.*denied/);
 });
 
 scenario("with nothing left there is no commit and no patch", { files }, async ({ repo, issue, model, settle }) => {
-  model.script(sed("locked/b.txt"), done);
+  model.script(sed("locked/b.txt"), done, done);
   issue.comment("/agent fix this");
   await settle();
   expect(repo.branches().sort()).toEqual(["agent/transcripts", "main"]);
@@ -58,7 +58,7 @@ scenario("a diff too long for one comment raises several asks", parking, async (
   const { repo, issue, model, settle, until } = scene;
   const lines = { a: 9000, b: 8000, c: 20_000 };
   const script = Object.entries(lines).map(([name, count]) => `seq ${count} | dd of=migrations/${name}`);
-  model.script(runs(script.join("; ")), done);
+  model.script(runs(script.join("; ")), done, runs("rm migrations/c"), done, runs("rm migrations/b"), done);
   issue.comment("/agent fix this");
   const both = await until(() => asks(issue).length === 2 && asks(issue));
   const [first, second] = both.map((ask) => /approve ([0-9a-f]{8})/.exec(ask)[1]);
@@ -69,7 +69,8 @@ scenario("a diff too long for one comment raises several asks", parking, async (
 
   const [pull] = repo.pullRequests();
   expect(["a", "b", "c"].filter((name) => pull.file(`migrations/${name}`))).toEqual(["a"]);
-  expect(receipt(issue)).toMatch(/migrations\/c.*too long.*agent\.yml/);
+  expect(model.requests[2].text).toMatch(/migrations\/c.*too long.*agent\.yml/);
+  expect(model.requests[4].text).toMatch(/migrations\/b.*Denied/);
 });
 
 scenario("an approved edit is not asked about again", { files }, async ({ repo, issue, model, settle, until }) => {
@@ -83,7 +84,7 @@ scenario("an approved edit is not asked about again", { files }, async ({ repo, 
 
 scenario("an approved edit that a command alters is asked about again", { files }, async (scene) => {
   const { repo, issue, model, settle, until } = scene;
-  model.script(writes("migrations/2.sql", "shown\n"), appends("unseen", "migrations/2.sql", "a.txt"), done);
+  model.script(writes("migrations/2.sql", "shown\n"), appends("unseen", "migrations/2.sql", "a.txt"), done, done);
   issue.comment("/agent fix this");
   await until(() => asks(issue).length > 0);
   issue.comment("/agent approve");
@@ -91,27 +92,25 @@ scenario("an approved edit that a command alters is asked about again", { files 
   issue.comment("/agent deny: not that line");
   await settle();
 
-  const [pull] = repo.pullRequests();
-  expect([pull.file("a.txt"), pull.file("migrations/2.sql")]).toEqual(["one\nunseen\n", undefined]);
+  expect(repo.pullRequests()).toEqual([]);
+  expect(keptPatch(repo)).not.toContain("migrations");
   expect(receipt(issue)).toContain("Denied by maintainer: not that line");
 });
 
 scenario("a secret reaches no commit, comment or transcript", { files }, async ({ repo, issue, model, settle }) => {
   const token = `ghp_${"a1B2".repeat(9)}`;
-  model.script(writes("token.txt", `${token}\n`), writes(`${model.key}.txt`, "named\n"), sed("a.txt"), done);
+  model.script(writes("token.txt", `${token}\n`), writes(`${model.key}.txt`, "named\n"), sed("a.txt"), done, done);
   issue.comment("/agent fix this");
   await settle();
 
-  const [pull] = repo.pullRequests();
-  expect(pull.file("a.txt")).toBe("two\n");
-  expect(repo.paths(pull.branch)).toEqual(repo.paths());
+  expect(repo.pullRequests()).toEqual([]);
   expect(receipt(issue)).toMatch(/token\.txt.*secret/);
-  const everything = [published(repo, ""), pull.body, ...issue.replies()].join("\n");
+  const everything = [published(repo, ""), ...issue.replies()].join("\n");
   for (const secret of [token, model.key]) expect(everything).not.toContain(secret);
 });
 
 scenario("past the size limit nothing is published", { files }, async ({ repo, issue, model, settle }) => {
-  model.script(runs("touch 1 2 3 4 5 6"), done);
+  model.script(runs("touch 1 2 3 4 5 6"), done, done);
   issue.comment("/agent fix this");
   await settle();
   expect(repo.pullRequests()).toEqual([]);

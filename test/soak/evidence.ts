@@ -1,4 +1,4 @@
-import { TRANSCRIPT_BRANCH } from "../../src/run/publish/branches.ts";
+import { transcriptBranch } from "../../src/run/publish/branches.ts";
 import { fileOf } from "./project.ts";
 
 /** What GitHub shows, as plain data. Nothing here comes from the product's database, API or log. */
@@ -6,7 +6,7 @@ export function gather({ repositories, requests }, effects) {
   const shown = new Map(
     repositories.map((repo) => {
       const branches = repo.branches();
-      const transcripts = branches.includes(TRANSCRIPT_BRANCH) ? repo.commits(TRANSCRIPT_BRANCH) : [];
+      const transcripts = branches.includes(transcriptBranch({})) ? repo.commits(transcriptBranch({})) : [];
       return [repo, { branches, transcripts }];
     }),
   );

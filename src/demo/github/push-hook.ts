@@ -16,7 +16,7 @@ set --
 while packet; do set -- "$@" $line; done
 
 while [ $# -gt 0 ]; do
-  new=$2 ref=$3
+  old=$1 new=$2 ref=$3
   shift 3
   case " $SIGNED_BRANCHES " in
   *" \${ref#refs/heads/} "*)
@@ -27,6 +27,14 @@ while [ $# -gt 0 ]; do
     ;;
   esac
   workflow=$(git log --format= --name-only "$new" --not --branches -- .github/workflows 2>/dev/null | head -n 1)
+  # A new branch is refused too for a workflow that no branch has in that version, whichever commit wrote it.
+  case $old$ref in
+  0000000000000000000000000000000000000000refs/heads/*)
+    known=$(git for-each-ref --format='%(objectname)' refs/heads | xargs -I{} git ls-tree -r {} -- .github/workflows)
+    stale=$(git ls-tree -r "$new" -- .github/workflows | grep -vxF "$known" | cut -f 2 | head -n 1)
+    workflow=\${workflow:-$stale}
+    ;;
+  esac
   case " $PROTECTED_BRANCHES " in
   *" \${ref#refs/heads/} "*)
     echo "error: GH006: Protected branch update failed for $ref." >&2

@@ -6,6 +6,7 @@ const RENEW_BEFORE_MS = 5 * 60_000;
 export interface InstallationToken {
   readonly token: string;
   readonly expires_at: string;
+  readonly permissions?: { readonly workflows?: string };
 }
 
 /** Keeps one token in each `slot`, and has a new one minted shortly before it expires. */

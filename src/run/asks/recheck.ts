@@ -47,8 +47,8 @@ export async function recheck(desk: Desk): Promise<string | undefined> {
 }
 
 /** The session's grants, and the approvals of a run that is open, or whose changes a later one has or can inherit. */
-function approvalsInForce({ granting, run, previous }: Session): AskState[] {
-  const runs = [(!run?.closed || run.undelivered) && run, !run?.closed && run?.inheritedFrom && previous];
+function approvalsInForce({ granting, run, previous, kept }: Session): AskState[] {
+  const runs = [(!run?.closed || run.undelivered) && run, !run?.closed && run?.inheritedFrom && previous, kept];
   const asks = runs.flatMap((each) => (each ? [...each.asks.values()] : []));
   return [...new Set([...granting.values(), ...asks])].filter(({ answer }) => isApproval(answer));
 }

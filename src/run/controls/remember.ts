@@ -11,7 +11,7 @@ import type { Grant } from "../../session/ask.ts";
 import type { Request } from "../../session/request.ts";
 import { workFolder } from "../folder.ts";
 import type { Desk } from "../job.ts";
-import { tipOf } from "../publish/branches.ts";
+import { findBranch, tipOf } from "../publish/branches.ts";
 import { commitMessage } from "../publish/commit-message.ts";
 import { CANNOT_SIGN, sendCommit } from "../publish/send-commit.ts";
 import { currentConfig } from "../settings/current-config.ts";
@@ -68,7 +68,7 @@ export async function remember(desk: Desk, request: Request): Promise<string> {
   const credits = { requests: [request], host: new URL(repository.url).hostname, self: await github.self() };
   const message = commitMessage({ subject: title, body: "" }, credits, config.commit);
   const proposal = { mirror, parent, path, text, message, sign: config.commit.sign };
-  const pushed = await ensureBranch(desk, `agent/remember-${request.thread}`, proposal);
+  const pushed = await ensureBranch(desk, `remember-${request.thread}`, proposal);
   if ("refusal" in pushed) return rememberReplies.pushRefused(pushed.refusal, path, renderRules(added));
 
   try {
@@ -89,7 +89,7 @@ async function currentFile(mirror: Mirror, commit: string): Promise<{ path: stri
   return { path: REPOSITORY_FILES[0], before: "" };
 }
 
-/** The first of `name`, `name-2`, `name-3`… that holds the proposal already, or is free to take it. */
+/** The first of our branches for `name` that holds the proposal already, or is free to take it. */
 async function ensureBranch(
   desk: Desk,
   name: string,
@@ -104,18 +104,14 @@ async function ensureBranch(
     const tree = await stage.withFiles(parent, new Map([[path, text]]));
     const draft = { tree, parents: [parent] as const, message, date: new Date() };
 
-    for (let number = 1; ; number++) {
-      const branch = number === 1 ? name : `${name}-${number}`;
-      const tip = await tipOf(mirror, branch);
-      if (tip && (await holds(tip, proposal))) return { branch };
-      if (tip) continue;
-      const push = await sendCommit(desk, stage, draft, { branch: { name: branch, isNew: true }, sign });
-      if (push.kind === "unknown") throw push.error;
-      if (push.kind === "unsigned") return { refusal: `${CANNOT_SIGN} ${push.reason}` };
-      if (push.kind === "pushed") return { branch };
-      if (push.kind === "refused") return { refusal: push.reason };
-      throw new Error(`${branch} was made by someone else meanwhile. The next attempt will look at it.`);
-    }
+    const { branch, exists } = await findBranch(mirror, name, (tip) => holds(tip, proposal));
+    if (exists) return { branch };
+    const push = await sendCommit(desk, stage, draft, { branch: { name: branch, isNew: true }, sign });
+    if (push.kind === "unknown") throw push.error;
+    if (push.kind === "unsigned") return { refusal: `${CANNOT_SIGN} ${push.reason}` };
+    if (push.kind === "pushed") return { branch };
+    if (push.kind === "refused") return { refusal: push.reason };
+    throw new Error(`${branch} was made by someone else meanwhile. The next attempt will look at it.`);
   } finally {
     await remove();
   }

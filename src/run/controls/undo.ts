@@ -12,7 +12,8 @@ import { workFolder } from "../folder.ts";
 import type { Desk } from "../job.ts";
 import { tipOf } from "../publish/branches.ts";
 import { commitMessage } from "../publish/commit-message.ts";
-import { ALREADY_THERE, follow, type Route, type Shipment } from "../publish/push.ts";
+import { ALREADY_THERE, follow, type Shipment } from "../publish/push.ts";
+import type { Route } from "../publish/routes.ts";
 import { currentConfig } from "../settings/current-config.ts";
 
 type Action = "undo" | "redo";

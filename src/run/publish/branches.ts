@@ -1,18 +1,37 @@
 import type { Mirror } from "../../git/types.ts";
 import type { Thread } from "../../github/types.ts";
+import type { Start } from "../../session/events.ts";
 
-export const TRANSCRIPT_BRANCH = "agent/transcripts";
+/** Git cannot keep a branch of this name beside those in a folder of this name. */
+export const AGENT_REF = "refs/heads/agent";
 
-/** The branch that we make for a thread. Titles play no part, as they need not be valid in a name. */
-export function homeBranch(thread: Thread): string {
-  return `agent/${thread.pull ? "pr" : "issue"}-${thread.number}`;
+/** One of our own branches: `agent/name`, or `agent-name` in a repository that has a branch named `agent`. */
+export function agentBranch({ flat }: Pick<Start, "flat">, name: string): string {
+  return `agent${flat ? "-" : "/"}${name}`;
 }
 
-/** The first of `name`, `name-2`, `name-3`… that does not exist, since no branch is ever overwritten. */
-export async function freeBranch(mirror: Mirror, name: string): Promise<string> {
+export function transcriptBranch(start: Pick<Start, "flat">): string {
+  return agentBranch(start, "transcripts");
+}
+
+/** Names the branch that we make for a thread. Titles play no part, as they need not be valid in a name. */
+export function homeName(thread: Thread): string {
+  return `${thread.pull ? "pr" : "issue"}-${thread.number}`;
+}
+
+/** The first of our branches for `name`, `name-2`, `name-3`… that is free, or passes `isOurs`, since none is ever overwritten. */
+export async function findBranch(
+  mirror: Mirror,
+  name: string,
+  isOurs: (tip: string) => Promise<boolean> = async () => false,
+): Promise<{ branch: string; exists: boolean }> {
   for (let number = 1; ; number++) {
-    const branch = number === 1 ? name : `${name}-${number}`;
-    if (!(await tipOf(mirror, branch))) return branch;
+    const numbered = number === 1 ? name : `${name}-${number}`;
+    const [nested, flat] = [agentBranch({}, numbered), agentBranch({ flat: true }, numbered)];
+    const tips = await mirror.fetch([AGENT_REF, `refs/heads/${nested}`, `refs/heads/${flat}`]);
+    const branch = tips.has(AGENT_REF) ? flat : nested;
+    const tip = tips.get(`refs/heads/${branch}`);
+    if (!tip || (await isOurs(tip))) return { branch, exists: tip !== undefined };
   }
 }
 

@@ -4,32 +4,51 @@ import type { Edit, Stage } from "../../git/types.ts";
 import { isRefusal } from "../../github/api/errors.ts";
 import type { LineComment } from "../../github/api/reviews.ts";
 import { code } from "../../github/text/markdown.ts";
+import { EVERYTHING } from "../../session/events.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
-import { type Judged, place } from "./push.ts";
+import type { StagedChange } from "./staged-change.ts";
 import { suggestionsFor } from "./suggestions.ts";
 
 /** More would bury the pull request, and the patch has everything. */
 const MAX_SUGGESTIONS = 50;
 const MAX_NAMED_FILES = 25;
 
+/** Journals that the change is not pushed, and is kept as a patch. It does nothing where no patch can be made. */
+export async function keepPatch(job: Job, change: StagedChange, reason: string): Promise<void> {
+  const tree = await patchTree(job, change);
+  if (!tree) return;
+  const lacking =
+    tree === change.to ? "" : " The patch lacks the files that were not published, and may not work without them.";
+  const changes = await change.stage.changes(change.from, tree);
+  await job.session.record({ type: "patch.kept", reason: reason + lacking, changes });
+}
+
 /** Resolves to the patch of a change that is not pushed. A fork's pull request gets suggestions as well. */
-export async function handOver(job: Job, stage: Stage, change: Judged): Promise<Uint8Array> {
+export async function handOver(job: Job, change: StagedChange): Promise<Uint8Array | undefined> {
   const { start, run } = job;
-  const { merge } = run;
-  // What `setup` left is in both trees, and in nobody's checkout.
-  const placed = await place(stage, change, merge?.tree ?? start.commit);
-  if (placed.kind === "conflict") {
-    if (merge)
-      await notice(job, `The patch applies once ${merge.commit} has been merged, before anything is resolved.`);
-    return stage.patch(change.from, change.to);
+  const tree = await patchTree(job, change);
+  if (!tree) return undefined;
+  if (run.merge) {
+    const { branch, commit } = run.merge;
+    const command = `git merge -s ours --no-commit ${commit}`;
+    await notice(job, `The patch includes what ${branch} brings. To commit it as a merge, first run: ${command}`);
   }
-  if (merge) {
-    const command = `git merge -s ours --no-commit ${merge.commit}`;
-    await notice(job, `The patch includes what ${merge.branch} brings. To commit it as a merge, first run: ${command}`);
-  }
-  if (start.fork && run.ended?.outcome.kind === "finished") await suggest(job, stage, placed.tree);
-  return stage.patch(start.commit, placed.tree);
+  // Suggestions are applied with a click, so they are made only of a change that is whole.
+  if (start.fork && run.ended?.outcome.kind === "finished" && !run.withholds) await suggest(job, change.stage, tree);
+  return change.stage.patch(start.commit, tree);
+}
+
+/** The tree that a patch leads to, in which every withheld path is as it was. */
+async function patchTree({ run }: Job, { stage, ...change }: StagedChange): Promise<string | undefined> {
+  const withheld = new Set(run.gated?.withheld.map(({ path }) => path));
+  if (withheld.size === 0) return change.to;
+  // Without its resolutions, a merge has conflict markers.
+  if (withheld.has(EVERYTHING) || run.merge) return undefined;
+  const tree = await stage.part(change, (path) => !withheld.has(path));
+  // A file that takes the place of a folder deletes it, and the reverse.
+  const edits = await stage.edits(change.from, tree);
+  return edits.length === 0 || edits.some(({ path }) => withheld.has(path)) ? undefined : tree;
 }
 
 async function suggest(job: Job, stage: Stage, tree: string): Promise<void> {

@@ -4,6 +4,7 @@ import type { GitData } from "../../github/api/git-data.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
 import { isStoreFailure } from "../../session/store-failure.ts";
 import type { Desk } from "../job.ts";
+import { isWorkflow } from "./workflows.ts";
 
 export const CANNOT_SIGN = "The commit could not be signed, so it was not pushed.";
 const WANTS_SIGNATURE = /must have (verified|valid) signatures/i;
@@ -58,7 +59,7 @@ export async function sendCommit(
   if (!("reason" in sent) || !/not accessible|not found/i.test(sent.reason)) return sent;
   // Unlike a refused push, the API does not say which permission it misses.
   const edits = await stage.edits(draft.parents[0], draft.tree);
-  const workflows = edits.some(({ path }) => path.startsWith(".github/workflows/"));
+  const workflows = edits.some(({ path }) => isWorkflow(path));
   return workflows ? { ...sent, reason: `${sent.reason}. Changing a workflow needs the workflows permission.` } : sent;
 }
 

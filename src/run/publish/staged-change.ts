@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { loadPacks } from "../../agent/checkpoints.ts";
 import { withoutSetup } from "../../git/subtract.ts";
 import type { Stage } from "../../git/types.ts";
-import type { Withheld } from "../../session/events.ts";
 import type { Job } from "../job.ts";
 
 export interface Trees {
@@ -33,7 +32,7 @@ export async function changeOf(job: Job): Promise<StagedChange | undefined> {
 }
 
 /** The change without what the gate withheld. */
-export async function releasedPart(stage: Stage, change: Trees, withheld: readonly Withheld[]): Promise<Trees> {
+export async function releasedPart(stage: Stage, change: Trees, withheld: readonly { path: string }[]): Promise<Trees> {
   if (withheld.length === 0) return change;
   const paths = new Set(withheld.map(({ path }) => path));
   return { from: change.from, to: await stage.part(change, (path) => !paths.has(path)) };

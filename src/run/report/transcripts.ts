@@ -8,7 +8,7 @@ import { renderJsonLines } from "../../transcript/json-lines.ts";
 import { renderMarkdown } from "../../transcript/markdown/render.ts";
 import type { Assignment, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
-import { TRANSCRIPT_BRANCH, tipOf } from "../publish/branches.ts";
+import { tipOf, transcriptBranch } from "../publish/branches.ts";
 
 /** Every run of a repository pushes to the one branch, so losing a race is ordinary. */
 const ATTEMPTS = 12;
@@ -16,7 +16,7 @@ const ATTEMPTS = 12;
 /** Where the run's transcript will be, unless it stays on the server. */
 export function transcriptUrl(job: Job, extension = "md"): string | undefined {
   if (job.config.transcript === "store") return undefined;
-  return `${job.repository.url}/blob/${TRANSCRIPT_BRANCH}/${stem(job)}.${extension}`;
+  return `${job.repository.url}/blob/${transcriptBranch(job.start)}/${stem(job)}.${extension}`;
 }
 
 /** Without a `job` the configuration is unknown and might say `store`, so nothing is published. */
@@ -29,7 +29,7 @@ export async function keepTranscript(
     try {
       await publish(job, filesOf(job, patch));
       // By way of git, since a private repository's raw files cannot be downloaded without a token.
-      const command = `git fetch ${job.repository.cloneUrl} ${TRANSCRIPT_BRANCH} &&\n  git show FETCH_HEAD:${stem(job)}.patch | git apply --index`;
+      const command = `git fetch ${job.repository.cloneUrl} ${transcriptBranch(job.start)} &&\n  git show FETCH_HEAD:${stem(job)}.patch | git apply --index`;
       return {
         url: transcriptUrl(job),
         patchUrl: patch && transcriptUrl(job, "patch"),
@@ -71,15 +71,15 @@ async function publish(job: Job, files: ReadonlyMap<string, Uint8Array | string>
   const message = `Add the transcript of run ${job.run.id}\n`;
 
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
-    const tip = await tipOf(job.mirror, TRANSCRIPT_BRANCH);
+    const tip = await tipOf(job.mirror, transcriptBranch(job.start));
     const tree = await stage.withFiles(tip, files);
     // An earlier attempt has pushed them. The journal has grown since only by whatever cut that one short.
     if (tip && (await stage.changes(tip, tree)).every(({ status }) => status !== "added")) return;
     const author = { name, email, date: new Date() };
     const commit = await stage.commit({ tree, parents: tip ? [tip] : [], message, author });
-    const push = await stage.push(commit, TRANSCRIPT_BRANCH);
+    const push = await stage.push(commit, transcriptBranch(job.start));
     if (push.kind === "pushed") return;
     if (push.kind === "refused") throw new Error(`GitHub refused it: ${push.reason}`);
   }
-  throw new Error(`${TRANSCRIPT_BRANCH} kept moving.`);
+  throw new Error(`${transcriptBranch(job.start)} kept moving.`);
 }

@@ -104,6 +104,11 @@ function move(call: RepositoryCall, branch: string, commit: string): Json {
     throw new Refusal(422, "Commits must have verified signatures.");
   }
   if (git(call, ["log", "--format=", "--name-only", ...added, "--", ".github/workflows"])) call.needs("workflows");
+  const workflowsOf = (id: string): string[] => git(call, ["ls-tree", "-r", id, "--", ".github/workflows"]).split("\n");
+  const tips = repository.git.branches();
+  // A new branch is refused too for a workflow that no branch has in that version, whichever commit wrote it.
+  const known = new Set(tips.has(branch) ? [] : ["", ...[...tips.values()].flatMap(workflowsOf)]);
+  if (!tips.has(branch) && !workflowsOf(commit).every((entry) => known.has(entry))) call.needs("workflows");
   git(call, ["update-ref", ref, commit]);
   branchMoved(hub, repository, branch, token.account, commit);
   return refJson(call, branch, commit);
