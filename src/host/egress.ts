@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, createServer, type Socket } from "node:net";
 import { dirname, join } from "node:path";
 import type { MessageConnection } from "vscode-jsonrpc/node";
 import {
@@ -47,8 +47,9 @@ export async function openEgress(
   connection: MessageConnection,
   { port, direct, certificates, tools = {} }: EgressSettings,
   home: string,
+  accepts: (socket: Socket) => boolean,
 ): Promise<Record<string, string>> {
-  const listen = listener(connection);
+  const listen = listener(connection, accepts);
   const portFor = (client: Client): Promise<number> => listen(port ? port + CLIENTS.indexOf(client) : 0, { client });
   const [other, jvm, git] = await Promise.all([portFor("other"), portFor("jvm"), portFor("git")]);
   // Where a port cannot be had, the program that wanted the route says that it could not connect.
@@ -90,13 +91,17 @@ export async function openEgress(
 }
 
 /** Returns the function that opens one port, and resolves to its number. */
-function listener(connection: MessageConnection): (port: number, opening: Opening) => Promise<number> {
+function listener(
+  connection: MessageConnection,
+  accepts: (socket: Socket) => boolean,
+): (port: number, opening: Opening) => Promise<number> {
   const channels = new Map<number, Channel>();
   const send = (frame: Frame): void => void connection.sendNotification(NOTIFICATIONS.tunnel, frame);
   connection.onNotification(NOTIFICATIONS.tunnel, (frame: Frame) => void channels.get(frame.id)?.receive(frame));
   let opened = 0;
   return async (port, opening) => {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+      if (!accepts(socket)) return void socket.destroy();
       const id = ++opened;
       const channel = new Channel(id, send).on("close", () => channels.delete(id));
       channels.set(id, channel);

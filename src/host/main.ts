@@ -20,14 +20,17 @@ import {
 } from "../sandbox/protocol/wire.ts";
 import { openEgress } from "./egress.ts";
 import { createHome } from "./home.ts";
+import { enforceLimits } from "./limits.ts";
+import { comesFromSandbox } from "./ports.ts";
 import { handlers } from "./table.ts";
-import { configureVariables } from "./variables.ts";
+import { configureVariables, egressVariables } from "./variables.ts";
 
 const settings: HostSettings = JSON.parse(process.argv[2] ?? "");
 const { root, scratch, home, ripgrep, node = [process.execPath], variables = {}, lifetimeMs } = settings;
 process.chdir(root);
 mkdirSync(scratch, { recursive: true });
 configureVariables(createHome(settings), variables);
+if (settings.limits) enforceLimits(settings.limits);
 
 const closing = new AbortController();
 setMaxListeners(0, closing.signal);
@@ -83,8 +86,10 @@ for (const [method, handler] of Object.entries(handlers)) {
     },
   );
 }
-connection.onRequest(OPEN_EGRESS, async (settings: EgressSettings) => {
-  Object.assign(process.env, await openEgress(connection, settings, home));
+connection.onRequest(OPEN_EGRESS, async (egress: EgressSettings) => {
+  const accepts = settings.sharesNetwork ? comesFromSandbox : () => true;
+  Object.assign(egressVariables, await openEgress(connection, egress, home, accepts));
+  Object.assign(process.env, egressVariables);
 });
 connection.listen();
 void connection.sendNotification(NOTIFICATIONS.ready);

@@ -1,12 +1,14 @@
 import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { closeSync, constants, existsSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
+import { closeSync, constants, existsSync, fchownSync, mkdirSync, openSync, renameSync, statSync } from "node:fs";
 import { Socket } from "node:net";
 import { join, resolve } from "node:path";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import type { Params, Result } from "../sandbox/protocol/methods.ts";
 import { MAX_DELAY_MS } from "../sandbox/protocol/wire.ts";
-import type { Handlers } from "./handlers.ts";
+import type { Handlers, HostContext } from "./handlers.ts";
+import { takeNotices } from "./limits.ts";
 import { Output } from "./output.ts";
 import { commandEnvironment } from "./variables.ts";
 
@@ -16,61 +18,73 @@ const KILL_AFTER_MS = 3000;
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
 
 export const processHandlers: Handlers<"process.run"> = {
-  async "process.run"({ command, cwd = ".", variables, timeoutMs, ...limits }, context) {
-    const { root, scratch, signal, closing } = context;
-    const folder = resolve(root, cwd);
+  async "process.run"({ command, cwd = ".", variables, ...limits }, context) {
+    const folder = resolve(context.root, cwd);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
       throw new Error(`${folder} is not a folder. Create it first, or run the command somewhere else.`);
     }
     if (Buffer.byteLength(command) > MAX_COMMAND_BYTES) {
       throw new Error("The command is longer than 128 KiB. Write it to a file and run that.");
     }
-    const env = commandEnvironment(variables);
-    signal.throwIfAborted();
-
-    const { reader, writer } = openPipe(scratch);
-    const output = new Output(limits, context);
-    const collect = (chunk: Buffer): void => output.add(chunk);
-    const drained = new Promise((done) => reader.on("data", collect).on("close", done));
-    let ending: Ending;
-    try {
-      ending = await runShell(command, { folder, env, writer, timeoutMs, signal, closing });
-      // A background child may hold the pipe open for ever. What the shell wrote is read within one turn.
-      await Promise.race([drained, sleep(20).then(() => setImmediate())]);
-    } catch (error) {
-      output.finish();
-      throw error;
-    } finally {
-      // The pipe keeps flowing, so that a background child is neither blocked nor killed by its next write.
-      reader.off("data", collect);
-    }
-    const result = { ...ending, ...output.finish() };
-    signal.throwIfAborted();
-    return result;
+    const shell = SHELLS.find((path) => existsSync(path)) ?? "/bin/sh";
+    return runProgram(
+      { ...limits, command: [shell, "-c", command], folder, env: commandEnvironment(variables) },
+      context,
+    );
   },
 };
+
+interface Program extends Pick<Params["process.run"], "timeoutMs" | "maxLines" | "maxBytes"> {
+  readonly command: readonly string[];
+  readonly folder: string;
+  readonly env: NodeJS.ProcessEnv;
+  readonly user?: { readonly uid: number; readonly gid: number };
+}
+
+export async function runProgram(program: Program, context: HostContext): Promise<Result<"process.run">> {
+  const { scratch, signal } = context;
+  signal.throwIfAborted();
+  const { reader, writer } = openPipe(scratch);
+  const output = new Output(program, context);
+  const collect = (chunk: Buffer): void => output.add(chunk);
+  const drained = new Promise((done) => reader.on("data", collect).on("close", done));
+  let ending: Ending;
+  try {
+    ending = await runInGroup(program, writer, context);
+    // A background child may hold the pipe open for ever. What the shell wrote is read within one turn.
+    await Promise.race([drained, sleep(20).then(() => setImmediate())]);
+  } catch (error) {
+    output.finish();
+    throw error;
+  } finally {
+    // The pipe keeps flowing, so that a background child is neither blocked nor killed by its next write.
+    reader.off("data", collect);
+  }
+  collect(Buffer.from(takeNotices()));
+  const result = { ...ending, ...output.finish() };
+  signal.throwIfAborted();
+  return result;
+}
 
 interface Ending {
   readonly exitCode: number | null;
   readonly timedOut: boolean;
 }
 
-interface ShellOptions {
-  readonly folder: string;
-  readonly env: NodeJS.ProcessEnv;
-  /** Receives the output, and is closed here. */
-  readonly writer: number;
-  readonly timeoutMs: number;
-  readonly signal: AbortSignal;
-  readonly closing: AbortSignal;
-}
-
-async function runShell(command: string, options: ShellOptions): Promise<Ending> {
-  const { folder, env, writer, timeoutMs, signal, closing } = options;
-  const shell = SHELLS.find((path) => existsSync(path)) ?? "/bin/sh";
+/** `writer` receives the output, and is closed here. */
+async function runInGroup(program: Program, writer: number, { signal, closing }: HostContext): Promise<Ending> {
+  const {
+    command: [file = "", ...args],
+    folder,
+    env,
+    user,
+    timeoutMs,
+  } = program;
   let child: ReturnType<typeof spawn>;
   try {
-    child = spawn(shell, ["-c", command], { cwd: folder, env, detached: true, stdio: ["ignore", writer, writer] });
+    // A write to /dev/stderr opens the pipe anew.
+    if (user) fchownSync(writer, user.uid, user.gid);
+    child = spawn(file, args, { ...user, cwd: folder, env, detached: true, stdio: ["ignore", writer, writer] });
   } finally {
     closeSync(writer);
   }

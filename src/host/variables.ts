@@ -66,6 +66,9 @@ const QUIET = {
   GRADLE_OPTS: "$GRADLE_OPTS -Dorg.gradle.daemon=false",
 };
 
+/** Those that lead programs to the gate, once it is open. */
+export const egressVariables: Record<string, string> = {};
+
 let configured: readonly Variables[] = [];
 
 /** Each set is laid over the ones before it. */
@@ -75,7 +78,9 @@ export function configureVariables(...sets: readonly Variables[]): void {
 
 /** `own` is for one command. */
 export function commandEnvironment(own: Variables = {}): NodeJS.ProcessEnv {
-  const env = new Map(Object.entries(process.env).filter(([name]) => !UNSET.includes(name)));
+  const { COUNTERSIGN_NODE_OPTIONS: imageOptions, ...inherited } = process.env;
+  const env = new Map(Object.entries(inherited).filter(([name]) => !UNSET.includes(name)));
+  if (imageOptions) env.set("NODE_OPTIONS", imageOptions);
   // The image's gems stay in reach, and the empty last entry stands for Ruby's own folders.
   if (env.has("GEM_HOME")) env.set("GEM_PATH", `${env.get("GEM_HOME")}:${env.get("GEM_PATH") ?? ""}`);
   for (const [name, value] of [INSTALL_IN_HOME, QUIET, ...configured, own].flatMap((set) => Object.entries(set))) {

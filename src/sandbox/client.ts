@@ -15,6 +15,8 @@ interface WayOut {
   readonly egress: Egress | undefined;
   /** The operator's, for its proxy and its extra certificates. */
   readonly env: NodeJS.ProcessEnv;
+  /** The names of services, which programs reach without the gate. */
+  readonly local?: readonly string[];
 }
 
 /** The worker's end of a tool host. An engine only has to say how one is launched. */
@@ -92,7 +94,7 @@ export class HostClient implements Sandbox {
     });
     if (way?.egress) {
       this.#relay = new Relay(host, way.egress, way.env);
-      this.#opened = unlessAborted(this.#relay.open(this.engine), host.gone).catch((error: Error) =>
+      this.#opened = unlessAborted(this.#relay.open(this.engine, way.local), host.gone).catch((error: Error) =>
         host.abandon(error.message),
       );
     }

@@ -1,5 +1,6 @@
 import type { ReadOnlyAccess } from "./egress/read-only.ts";
 import type { Web } from "./egress/web.ts";
+import type { Images } from "./images.ts";
 import type { Method, Params, Result } from "./protocol/methods.ts";
 import type { Variables } from "./protocol/wire.ts";
 
@@ -19,6 +20,8 @@ export interface Engine {
    * of no use in another, since their paths differ.
    */
   identify?(image: string): Promise<string>;
+  /** Absent where programs come from the worker's machine. Such an engine runs no services either. */
+  readonly images?: Images;
 }
 
 export interface SandboxSpec {

@@ -55,8 +55,8 @@ export class Relay {
     });
   }
 
-  /** Has the tool host listen, and point later commands at its port. */
-  async open(engine: EngineName): Promise<void> {
+  /** Has the tool host listen, and point later commands at its port. `local` are further names of its localhost. */
+  async open(engine: EngineName, local: readonly string[] = []): Promise<void> {
     const access = this.#egress.readOnly;
     const certificates = await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS);
     if (access && access.routes.length > 0) {
@@ -70,7 +70,7 @@ export class Relay {
     const settings: EgressSettings = {
       port: engine === "none" ? undefined : PORT,
       // Without isolation, localhost is the worker's machine, which the gate guards like any private address.
-      direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0"],
+      direct: engine === "none" ? [] : ["localhost", "127.0.0.1", "::1", "0.0.0.0", ...local],
       certificates: { other: trustedBy("other"), jvm: trustedBy("jvm"), git: trustedBy("git") },
       tools: access?.tools,
     };

@@ -12,6 +12,7 @@ import { workerToolchains } from "./toolchains.ts";
 
 const PROGRAM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+const TEMPORARY = ["/tmp", "/var/tmp", "/dev/shm"];
 
 /** Inside the program folders, but where people install a service together with its keys. */
 const HIDDEN = ["/usr/src", "/usr/local/src", "/usr/local/etc", "/usr/local/var"];
@@ -75,7 +76,7 @@ async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch
     ["--hostname", "localhost", "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...flags],
     ["--clearenv", ...Object.entries(inside).flatMap((pair) => ["--setenv", ...pair])],
     ["--proc", "/proc", "--dev", "/dev"],
-    ["/tmp", "/var/tmp", "/dev/shm"].flatMap((path) => [...parents(path), "--perms", "1777", "--tmpfs", path]),
+    TEMPORARY.flatMap((path) => [...parents(path), "--perms", "1777", "--tmpfs", path]),
     PROGRAM_FOLDERS.filter((path) => existsSync(path)).flatMap(mirror),
     [...FROM_ETC.filter((path) => existsSync(path)), ...java].flatMap((path) => readOnly(path)),
     [...HIDDEN, ...toolchains.hidden, ...java.map((folder) => `${folder}/management`)]
@@ -105,6 +106,7 @@ async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch
       ripgrep: [`${runtime}/rg`],
       files: Object.fromEntries(etc.map(([name, text]) => [`.${name}`, text])),
       variables: spec.variables,
+      limits: spec.resources && { ...spec.resources, folders: [root, ...TEMPORARY], ownProcesses: true },
       lifetimeMs: spec.lifetimeMs,
     },
     cleanUp: () => takeBack(spec),
@@ -132,7 +134,7 @@ function becomeUser({ uid, gid }: User, seenAs: User): { flags: string[]; wrappe
 /** A Node outside the system's folders comes with npm and its libraries, but not with whatever lies beside it. */
 async function nodeMounts(): Promise<[path: string, args: string[]][]> {
   if (isSystem(process.execPath)) return [];
-  const { libraries } = await nodeLibraries();
+  const libraries = await nodeLibraries();
   const files = [process.execPath, ...libraries.map((path) => resolve(path))].filter((path) => !isSystem(path));
   const beside = [
     "../lib/node_modules/npm",

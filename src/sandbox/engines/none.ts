@@ -32,10 +32,11 @@ function realRoot(workspace: string): string {
 }
 
 async function launch(root: string, spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {
-  const { variables, lifetimeMs } = spec;
+  const { variables, resources, lifetimeMs } = spec;
   const [{ bundle, ripgrep }] = await Promise.all([hostPrograms(), realpath(root)]);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "countersign-sandbox-")));
   const home = join(folder, "home");
+  const limits = resources && { ...resources, folders: [root, folder], ownProcesses: false };
   return {
     command: [process.execPath, bundle],
     env: {
@@ -45,7 +46,7 @@ async function launch(root: string, spec: SandboxSpec, env: NodeJS.ProcessEnv): 
       // Java takes its home from the machine's list of users.
       MAVEN_OPTS: `-Duser.home=${home}`,
     },
-    settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], variables, lifetimeMs },
+    settings: { root, home, scratch: join(folder, "scratch"), ripgrep: [ripgrep], variables, limits, lifetimeMs },
     async cleanUp() {
       await takeBack({ workspace: folder });
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });

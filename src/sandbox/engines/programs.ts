@@ -9,11 +9,10 @@ export async function hostPrograms(): Promise<{ bundle: string; ripgrep: string 
   return { bundle: createRequire(import.meta.url).resolve("#root/dist/host.cjs"), ripgrep: rgPath };
 }
 
-/** The shared libraries of the worker's Node, and the loader that links them. A static build has neither. */
-export async function nodeLibraries(): Promise<{ loader: string | undefined; libraries: string[] }> {
+/** The shared libraries of the worker's Node, with the loader that links them. A static build has none. */
+export async function nodeLibraries(): Promise<string[]> {
   const { stdout } = await promisify(execFile)("ldd", [process.execPath]);
-  const paths = stdout.split("\n").flatMap((line) => /(?:^\s|=> )(\/.*) \(0x/.exec(line)?.[1] ?? []);
-  return { loader: paths.find((path) => /\/ld-[^/]+$/.test(path)), libraries: paths };
+  return stdout.split("\n").flatMap((line) => /(?:^\s|=> )(\/.*) \(0x/.exec(line)?.[1] ?? []);
 }
 
 /** What every command's environment starts from. Nothing in it comes from the worker's. */

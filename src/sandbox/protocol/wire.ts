@@ -20,7 +20,21 @@ export interface HostSettings {
   /** Texts to put in the home, by path. */
   readonly files?: Readonly<Record<string, string>>;
   readonly variables?: Variables;
+  /** Set where services share the sandbox's localhost. */
+  readonly sharesNetwork?: boolean;
+  readonly limits?: Limits;
   readonly lifetimeMs: number;
+}
+
+/** Those that the engine leaves to the tool host. Sizes are in bytes. */
+export interface Limits {
+  readonly memory?: number;
+  readonly cpus?: number;
+  readonly disk: number;
+  /** One for each file system that the sandbox can write to. */
+  readonly folders: readonly string[];
+  /** Whether every process in sight is the sandbox's. Otherwise only the tool host's descendants are. */
+  readonly ownProcesses: boolean;
 }
 
 /** The parameters of every request. The worker numbers its calls, so that output can name the one it belongs to. */
