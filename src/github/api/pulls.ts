@@ -2,7 +2,9 @@ import { truncate } from "../text/markdown.ts";
 import type { NewPullRequest, PullRequestLink } from "../types.ts";
 import { markerOf } from "./comments.ts";
 import { type Connection, MAX_BODY } from "./connection.ts";
-import { statusOf } from "./errors.ts";
+import { statusOf, unlessDeclined } from "./errors.ts";
+import { REPEATABLE } from "./http.ts";
+import { isUnedited } from "./originals.ts";
 import { hasNextPage } from "./pages.ts";
 
 const MAX_TITLE = 256;
@@ -62,6 +64,29 @@ export async function ensurePullRequest(
     if (!openedMeanwhile) throw error;
     return openedMeanwhile;
   }
+}
+
+/** The description may hold what people wrote, so one that is too long is refused and not cut. */
+export async function updatePullRequest(
+  { octokit, at }: Connection,
+  pull: number,
+  { title, body }: Pick<NewPullRequest, "title" | "body">,
+): Promise<void> {
+  await octokit.rest.pulls.update({ ...at, pull_number: pull, title: shorten(title), body: `${body}${KEY}` });
+}
+
+/** Only GraphQL can do this. Resolves to false when GitHub refuses, as it does where there are no drafts. */
+export async function setDraft({ octokit, at }: Connection, pull: number, draft: boolean): Promise<boolean> {
+  const { node_id: id } = (await octokit.rest.pulls.get({ ...at, pull_number: pull })).data;
+  const field = draft ? "convertPullRequestToDraft" : "markPullRequestReadyForReview";
+  const mutation = `mutation SetDraft($id: ID!) { ${field}(input: { pullRequestId: $id }) { pullRequest { isDraft } } }`;
+  const setting = octokit.graphql(mutation, { id, ...REPEATABLE }).then(() => true);
+  return (await setting.catch(unlessDeclined)) ?? false;
+}
+
+export async function isPullUnedited(connection: Connection, pull: number): Promise<boolean> {
+  const { data } = await connection.octokit.rest.pulls.get({ ...connection.at, pull_number: pull });
+  return isUnedited(connection, { node_id: data.node_id });
 }
 
 function shorten(title: string): string {

@@ -56,10 +56,12 @@ export function plain(text: string): string {
 
 /** Plain text, such as a title or a commit message, that notifies nobody and closes nothing. */
 export function inert(text: string): string {
-  return text
-    .replace(MENTION_IN_URL, "%40")
-    .replace(MENTION, `@${BREAK}`)
-    .replace(CLOSING_KEYWORD, (keyword) => `${keyword[0]}${BREAK}${keyword.slice(1)}`);
+  return closingNothing(text.replace(MENTION_IN_URL, "%40").replace(MENTION, `@${BREAK}`));
+}
+
+/** The same to the eye, but no keyword in it closes an issue. */
+export function closingNothing(text: string): string {
+  return text.replace(CLOSING_KEYWORD, (keyword) => `${keyword[0]}${BREAK}${keyword.slice(1)}`);
 }
 
 /**
