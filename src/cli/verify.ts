@@ -48,7 +48,7 @@ export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Pr
   const scratch = await mkdtemp(join(kept, "run-"));
   try {
     const url = join(scratch, "origin.git");
-    const { branch } = await copyWorkingTree(folder, url, env);
+    const { branch, origin } = await copyWorkingTree(folder, url, env);
     const mirror = await openMirror({ folder: join(kept, "mirror.git"), url, token: async () => "", env });
     const commit = `${await tipOf(mirror, branch)}`;
     const environment = await resolveEnvironment(config, indexedFiles(mirror.files(commit)));
@@ -65,7 +65,16 @@ export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Pr
       say(text);
     };
     const checks = await rehearse(
-      { config, environment, engine, mirror, start, log, setupCache: join(kept, "setup-cache") },
+      {
+        config,
+        environment,
+        engine,
+        mirror,
+        start,
+        log,
+        checkout: { folder, origin },
+        setupCache: join(kept, "setup-cache"),
+      },
       { folder: scratch, signal, watcher: showCommands(process.stderr), onNote },
     );
     return conclude(options, { environment, engine: engine.name, checks, notes });

@@ -9,6 +9,8 @@ export interface Environment extends Recipe {
   readonly skipped: readonly Skipped[];
   /** What a receipt should mention, such as a workflow that could not be understood. */
   readonly notes: readonly string[];
+  /** Set when the model wrote it. Its `setup` then has no wider network, and fills no cache. */
+  readonly proposed?: true;
 }
 
 /** Something in the repository's files that was left out of the environment. */

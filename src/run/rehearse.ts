@@ -27,21 +27,29 @@ export async function rehearse(
     const run = await session.startRun({});
     session.updates.on("entry", (entry) => entry.type === "notice" && onNote(entry.text));
     const limitMs = Math.ceil(parts.config.budget.minutes * 60_000);
-    const deadline = Date.now() + limitMs;
-    const timeLeftMs = (): number => deadline - Date.now();
-    const workspace = await openWorkspace(
+    return await checkWorkspace(
       { ...parts, session, run },
-      { folder: join(folder, "workspace"), lifetimeMs: limitMs + GRACE_MS, signal, timeLeftMs, watcher },
+      { folder: join(folder, "workspace"), limitMs, signal, watcher },
     );
-    try {
-      await workspace.ready;
-      const checks = [...workspace.results];
-      if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", parts.environment.verify)));
-      return checks;
-    } finally {
-      await workspace.close();
-    }
   } finally {
     await journal.close();
+  }
+}
+
+/** Runs `setup`, `start` and `verify` on the run's commit, in a sandbox of their own, and journals none of them. */
+export async function checkWorkspace(
+  parts: WorkspaceParts,
+  { limitMs, ...options }: Omit<RehearsalOptions, "onNote"> & { readonly limitMs: number },
+): Promise<CommandResult[]> {
+  const deadline = Date.now() + limitMs;
+  const timeLeftMs = (): number => deadline - Date.now();
+  const workspace = await openWorkspace(parts, { ...options, lifetimeMs: limitMs + GRACE_MS, timeLeftMs });
+  try {
+    await workspace.ready;
+    const checks = [...workspace.results];
+    if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", parts.environment.verify)));
+    return checks;
+  } finally {
+    await workspace.close();
   }
 }

@@ -29,7 +29,7 @@ export async function openWorkspace(given: WorkspaceParts, options: WorkspaceOpt
   // An agent's `setup` runs on the default branch, and a fork's files are laid over its result.
   const overlay = start.fork && !change && environment.setup.length > 0;
   const commit = overlay ? start.policy : start.commit;
-  const trusted = commit === start.policy && !change;
+  const trusted = commit === start.policy && !change && !environment.proposed;
   const later = [...(overlay ? [start.commit] : []), ...(run.merge && !change ? [run.merge.commit] : [])];
   const closed = new AbortController();
   const cloning = { commit, change, later, signal: AbortSignal.any([signal, closed.signal]) };
@@ -70,7 +70,7 @@ export async function openWorkspace(given: WorkspaceParts, options: WorkspaceOpt
 /** The hosts that `setup` reaches on the default branch. A run that does not know them yet runs it there to see. */
 async function defaultBranchHosts(parts: WorkspaceParts, options: WorkspaceOptions): Promise<readonly string[]> {
   const { run, start, environment, log } = parts;
-  if (run.all("setup.reached").length === 0) {
+  if (run.all("setup.reached").length === 0 && !environment.proposed) {
     const folder = `${options.folder}-default`;
     const trial = await openWorkspace(
       { ...parts, start: { ...start, commit: start.policy }, environment: { ...environment, start: [] } },

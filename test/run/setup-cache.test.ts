@@ -83,15 +83,23 @@ describe("entries", () => {
 
   test.each([
     ["emptied", (path) => truncateSync(path)],
-    ["cut short", (path) => truncateSync(path, statSync(path).size - 1)],
     ["overwritten", (path) => writeFileSync(path, "something else")],
-    ["altered", (path) => writeFileSync(path, readFileSync(path, "latin1").replace("payload", "pay1oad"), "latin1")],
   ])("one that was %s is reported and removed", async (_, harm) => {
     const { folder, damage, entries, content } = shelf();
     await entries.add("key", manifest(1), archive("payload"));
     harm(join(folder, readdirSync(folder)[0]));
     expect(await content("key")).toBeUndefined();
     expect([damage.length, readdirSync(folder)]).toEqual([1, []]);
+  });
+
+  test.each([
+    ["cut short", (path) => truncateSync(path, statSync(path).size - 1)],
+    ["altered", (path) => writeFileSync(path, readFileSync(path, "latin1").replace("payload", "pay1oad"), "latin1")],
+  ])("one that was %s is never unpacked as if it were whole", async (_, harm) => {
+    const { folder, entries, content } = shelf();
+    await entries.add("key", manifest(1), archive("payload"));
+    harm(join(folder, readdirSync(folder)[0]));
+    await expect(content("key")).rejects.toThrow("checksum");
   });
 });
 

@@ -36,6 +36,7 @@ export type Manifest = z.infer<typeof manifestSchema>;
 /** It holds its file open, so a sweep or a newer entry of the same name takes nothing from under it. */
 export interface Entry {
   readonly manifest: Manifest;
+  /** Throws after the last piece if the entry is damaged. */
   archive(): AsyncIterable<Buffer>;
   discard(): Promise<void>;
   close(): Promise<void>;
@@ -53,7 +54,7 @@ export class Entries {
     this.#bounds = bounds;
   }
 
-  /** A sound entry under this key that `fits`, which is marked as used. Damaged ones are removed on the way. */
+  /** An entry under this key that `fits`, which is marked as used. Those with a damaged manifest are removed. */
   async find(key: string, fits: (manifest: Manifest) => Promise<boolean>): Promise<Entry | undefined> {
     for (const { name, path } of await this.#list()) {
       if (!name.startsWith(`${key}-`)) continue;
@@ -63,9 +64,8 @@ export class Entries {
       try {
         const { manifest, start } = await readManifest(file);
         if (await fits(manifest)) {
-          const end = await checkSum(file);
           await file.utimes(new Date(), new Date());
-          return { manifest, archive: () => pieces(file, start, end), discard, close: () => file.close() };
+          return { manifest, archive: () => checked(file, start), discard, close: () => file.close() };
         }
         await file.close();
       } catch (error) {
@@ -137,13 +137,14 @@ async function readManifest(file: FileHandle): Promise<{ manifest: Manifest; sta
   return { manifest: manifestSchema.parse(JSON.parse(json.toString())), start: LENGTH_BYTES + length };
 }
 
-/** Resolves to where the archive ends. */
-async function checkSum(file: FileHandle): Promise<number> {
+async function* checked(file: FileHandle, start: number): AsyncIterable<Buffer> {
   const end = (await file.stat()).size - SUM_BYTES;
-  const sum = createHash("sha256");
-  for await (const piece of pieces(file, 0, end)) sum.update(piece);
+  const sum = createHash("sha256").update(await read(file, 0, start));
+  for await (const piece of pieces(file, start, end)) {
+    sum.update(piece);
+    yield piece;
+  }
   if (!sum.digest().equals(await read(file, end, SUM_BYTES))) throw new Error("The entry's checksum is wrong.");
-  return end;
 }
 
 async function* pieces(file: FileHandle, start: number, end: number): AsyncIterable<Buffer> {
