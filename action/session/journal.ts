@@ -1,4 +1,4 @@
-import type { Entry } from "../../src/session/events.ts";
+import type { Entry, EventOf } from "../../src/session/events.ts";
 import type { Journal } from "../../src/session/journal.ts";
 import { checkBlobName, checkContinues, missingBlob } from "../../src/session/journal-checks.ts";
 import { SessionView } from "../../src/session/view.ts";
@@ -49,7 +49,7 @@ export class HeldJournal extends SessionView implements Journal {
     for (const entry of entries) {
       this.apply(entry);
       this.entries.push(entry);
-      if (entry.type === "checkpoint" && entry.pack) this.#unnamed.delete(entry.pack);
+      if (entry.type === "checkpoint") for (const name of blobsOf(entry)) this.#unnamed.delete(name);
     }
     if (entries.some((entry) => AT_ONCE.has(entry.type) || this.#usesApproval(entry))) await this.#hold.save();
     else if (entries.some(({ type }) => SOON.has(type))) this.#hold.saveSoon();
@@ -90,7 +90,7 @@ export class HeldJournal extends SessionView implements Journal {
   #usable(): [string, Piece][] {
     const { run } = this;
     const checkpoints = run && (!run.closed || run.undelivered) ? run.checkpoints : [];
-    const named = new Set(checkpoints.map(({ pack }) => pack));
+    const named = new Set(checkpoints.flatMap(blobsOf));
     return [...this.#blobs].filter(([name]) => named.has(name) || this.#unnamed.has(name));
   }
 
@@ -99,4 +99,8 @@ export class HeldJournal extends SessionView implements Journal {
     if (entry.type !== "call.started") return false;
     return [...(this.run?.asks.values() ?? [])].some(({ ask }) => ask.occasion.endsWith(`/${entry.call}`));
   }
+}
+
+function blobsOf({ pack, statePack }: EventOf<"checkpoint">): string[] {
+  return [pack, statePack].flatMap((name) => name ?? []);
 }

@@ -3,8 +3,9 @@ import { SandboxError } from "../sandbox/sandbox.ts";
 import type { Shown } from "../session/ask.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Conversation } from "../session/session.ts";
+import { bashTargets } from "../tools/bash-targets.ts";
 import { parseCall, runTool } from "../tools/registry.ts";
-import { type Tool, type ToolContext, ToolError } from "../tools/tool.ts";
+import { type Tool, type ToolContext, ToolError, type ToolOutput } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { judge, Parked, withdrawals } from "./ask.ts";
 import { OutOfTime, withinTime } from "./budget.ts";
@@ -126,13 +127,29 @@ async function perform(
   const run = (): ReturnType<typeof runTool> => within((context) => runTool(tool, input, context));
   const isCommand = tool.permission === "bash" || tool.connects;
   const refused = async (): Promise<string[]> => (isCommand ? reportRefusedHosts(agent, call, tool.title(input)) : []);
+  const began = Date.now();
   const running = isCommand ? agent.doorman.during((need) => judge(agent, need), run) : run();
   // Where a command would exit with an error, such a program fails its call.
   const result = await running.catch(async (cause) => {
     if (!(tool.connects && cause instanceof ToolError)) throw cause;
     throw new ToolError([cause.message, ...(await refused())].join("\n"), { cause });
   });
-  const notes = await refused();
+  const notes = [...(await refused()), ...(await omissions(agent, { tool, input }, result, Date.now() - began))];
   if (tool.name === "read") await nestedInstructions(agent, Object.keys(result.metadata?.seen ?? {}));
   return { ...result, output: [result.output, ...notes].join("\n") };
+}
+
+/** What the call wrote that will not be published, and what the last checkpoint could not hold. */
+async function omissions(
+  agent: Agent,
+  { tool, input }: Valid,
+  { metadata }: ToolOutput,
+  ms: number,
+): Promise<string[]> {
+  const { checkpoints, gated, parent, signal } = agent;
+  if (!checkpoints || !gated) return [];
+  const paths = Array.isArray(metadata?.written) ? metadata.written.map(String) : [];
+  const { command, workdir } = input as { command: string; workdir?: string };
+  const written = tool.name === "bash" ? { ...(await bashTargets(command, workdir)), withinMs: ms } : { paths };
+  return [...(await checkpoints.noteWritten(written, signal)), ...(parent ? [] : checkpoints.noteLeftOut())];
 }

@@ -1,9 +1,33 @@
 import { isAbsolute } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../config/config.ts";
+import type { Params } from "../sandbox/protocol/methods.ts";
+import type { Checkout } from "../sandbox/protocol/snapshots.ts";
 import { type Sandbox, SandboxError } from "../sandbox/sandbox.ts";
+import type { Omission } from "../session/events.ts";
 import type { Run, Unsaved } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
+import { describeLeftBehind, describeLeftOut, LOST, noteLeftBehind, noteLeftOut } from "./omissions.ts";
 
+/** A checkpoint holds this much even where less may be published, so that raising a limit need not cost the work. */
+const LEAST_LIMITS = { files: 3000, bytes: 25 * 2 ** 20 };
+/** All of a run's packs go to a new sandbox in one message, and must fit in the Action's stored state. */
+const MAX_STORED_BYTES = 60 * 2 ** 20;
+const LEAST_ROOM_BYTES = 2 * 2 ** 20;
+const NOT_SAVED = "These could not be saved, and were dropped when the run moved to a new sandbox:";
 const SWITCHED_OFF = "The changes of each step are not recorded.";
+
+interface Parts {
+  readonly session: Session;
+  readonly run: Run;
+  readonly sandbox: Sandbox;
+  /**
+   * What the workspace was checked out at. A person's own checkout has none: it outlives the sandbox, so only its
+   * patches are kept, and the run can do without those.
+   */
+  readonly commit: string | undefined;
+  readonly limits?: Pick<Config["publish"], "maxFiles" | "maxBytes">;
+}
 
 /** Keeps the workspace's state with the journal, so that another sandbox can take over from it. */
 export class Checkpoints {
@@ -11,20 +35,24 @@ export class Checkpoints {
   readonly #run: Run;
   readonly #sandbox: Sandbox;
   readonly #commit: string | undefined;
+  readonly #checkout: Checkout | undefined;
   #saving: Promise<void> = Promise.resolve();
-  /** The last snapshot that this sandbox took, and whether it looked at every file. */
+  /** The last snapshot that this sandbox took, and whether it was `full`. */
   #last: { readonly tree: string; readonly full: boolean } | undefined;
   #off = false;
+  /** What went with the sandbox before this one. The change lacks it until the model has had its turn to act. */
+  #lost: Omission[] = [];
+  /** The paths that the model knows to be left out. */
+  #told = new Set<string>();
 
-  /**
-   * `commit` is what the workspace was checked out at. A person's own checkout has none: it outlives the sandbox, so
-   * only its patches are kept, and the run can do without those.
-   */
-  constructor(parts: { session: Session; run: Run; sandbox: Sandbox; commit: string | undefined }) {
-    this.#session = parts.session;
-    this.#run = parts.run;
-    this.#sandbox = parts.sandbox;
-    this.#commit = parts.commit;
+  constructor({ session, run, sandbox, commit, limits }: Parts) {
+    this.#session = session;
+    this.#run = run;
+    this.#sandbox = sandbox;
+    this.#commit = commit;
+    const files = Math.max(limits?.maxFiles ?? 0, LEAST_LIMITS.files);
+    const bytes = Math.max(limits?.maxBytes ?? 0, LEAST_LIMITS.bytes);
+    this.#checkout = commit ? { commit, limits: { files, bytes } } : undefined;
   }
 
   /**
@@ -43,10 +71,39 @@ export class Checkpoints {
 
   /** Brings a fresh workspace to the run's last checkpoint. */
   async restore(): Promise<void> {
-    const last = this.#run.checkpoints.at(-1);
+    const { checkpoints, leftOut } = this.#run;
+    const last = checkpoints.at(-1);
     if (!last || !this.#commit) return;
-    const packs = (await loadPacks(this.#session, this.#run)).map((pack) => Buffer.from(pack).toString("base64"));
-    await this.#sandbox.call("snapshot.restore", { tree: last.tree, packs });
+    const statePacks = checkpoints.flatMap(({ statePack }) =>
+      statePack ? this.#session.journal.getBlob(statePack) : [],
+    );
+    const packs = (await Promise.all([loadPacks(this.#session, this.#run), Promise.all(statePacks)])).flat();
+    await this.#sandbox.call("snapshot.restore", {
+      checkout: this.#checkout,
+      tree: last.tree,
+      // A merge's checkpoint is made by the worker, and leaves the state as it was.
+      state: checkpoints.findLast(({ state, merge }) => state || !merge)?.state,
+      packs: packs.map((pack) => Buffer.from(pack).toString("base64")),
+    });
+    this.#lost = leftOut.map(({ path }) => ({ path, reason: LOST }));
+  }
+
+  /** Has checkpoints keep what a call wrote, and gives the notes for its result on whatever of that stays behind. */
+  async noteWritten(params: Params["snapshot.written"], signal: AbortSignal): Promise<string[]> {
+    if (params.paths.length === 0) return [];
+    const { leftBehind } = await this.#sandbox.call("snapshot.written", params, { signal }).catch((error) => {
+      if (signal.aborted || error instanceof SandboxError) throw error;
+      // The call itself has succeeded, and the next checkpoint will meet whatever is wrong.
+      return { leftBehind: [] };
+    });
+    return noteLeftBehind(leftBehind);
+  }
+
+  /** The notes on what the last checkpoint lacks. Each is given once. */
+  noteLeftOut(): string[] {
+    const news = this.#run.leftOut.filter(({ path }) => !this.#told.has(path));
+    this.#told = new Set(this.#run.leftOut.map(({ path }) => path));
+    return noteLeftOut(news);
   }
 
   async #save(full: boolean): Promise<void> {
@@ -57,21 +114,50 @@ export class Checkpoints {
     const after = this.#session.position;
     const since = this.#commit && (this.#run.checkpoints.at(-1)?.tree ?? this.#commit);
     const paths = this.#last && !full ? writtenBy(covered) : undefined;
+    const stored = this.#run.checkpoints.reduce((sum, { bytes = 0 }) => sum + bytes, 0);
     const taken = await this.#sandbox.call("snapshot.take", {
+      checkout: this.#checkout,
       paths,
       packSince: since,
+      room: Math.max(MAX_STORED_BYTES - stored, LEAST_ROOM_BYTES),
+      submodules: full,
       patchSince: this.#last?.tree,
       repositoryOnly: !this.#commit,
     });
-    const { tree } = taken;
-    this.#last = { tree, full: !paths };
+    const { tree, state } = taken;
+    const first = !this.#last;
+    this.#last = { tree, full };
 
     // A look at every file also finds what the calls still under way have done so far.
     const calls = (paths ? covered : this.#run.unsaved).map(({ child, call }) => ({ child, call }));
-    const pack = `${since}-${tree}.pack`;
-    if (taken.pack) await this.#session.journal.putBlob(pack, Buffer.from(taken.pack, "base64"));
+    let bytes = 0;
+    const put = async (name: string, base64: string | undefined): Promise<string | undefined> => {
+      if (!base64) return undefined;
+      const blob = Buffer.from(base64, "base64");
+      bytes += blob.length;
+      await this.#session.journal.putBlob(name, blob);
+      return name;
+    };
+    const pack = await put(`${since}-${tree}.pack`, taken.pack);
+    const statePack = await put(`${after}-${state}.state`, taken.statePack);
+
+    const found = taken.leftOut?.map(describeLeftOut) ?? [];
+    this.#lost = this.#lost.filter((lost) => !found.some(({ path }) => path === lost.path));
+    if (!first && covered.length > 0 && this.#lost.length > 0) {
+      const names = this.#lost.splice(0).map(({ path }) => path);
+      await this.#session.record({ type: "notice", text: `${NOT_SAVED} ${names.join(", ")}` });
+    }
+    const leftOut = unlessEmpty([...found, ...this.#lost]);
+    const leftBehind = unlessEmpty(taken.leftBehind?.map(describeLeftBehind) ?? []);
+    const last = this.#run.checkpoints.at(-1);
+    const same = isDeepStrictEqual(
+      [tree, state, leftOut, leftBehind],
+      [last?.tree, last?.state, last?.leftOut, last?.leftBehind],
+    );
+    if (same && !first && covered.length === 0) return;
     const patch = taken.patch && { calls, ...taken.patch };
-    await this.#session.record({ type: "checkpoint", after, tree, pack: taken.pack && pack, patch });
+    const stores = { pack, statePack, bytes: bytes || undefined };
+    await this.#session.record({ type: "checkpoint", after, tree, state, ...stores, patch, leftOut, leftBehind });
   }
 
   async #giveUp(error: Error): Promise<void> {
@@ -89,7 +175,11 @@ function writtenBy(calls: readonly Unsaved[]): string[] | undefined {
   return known && paths.length > 0 ? [...new Set(paths)] : undefined;
 }
 
-/** The objects of all of a run's checkpoints, oldest first. */
+function unlessEmpty<Item>(items: Item[]): Item[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
+
+/** The objects of the trees of all of a run's checkpoints, oldest first. */
 export function loadPacks(session: Session, run: Run): Promise<Uint8Array[]> {
   const names = new Set(run.checkpoints.flatMap(({ pack }) => pack ?? []));
   return Promise.all([...names].map((name) => session.journal.getBlob(name)));

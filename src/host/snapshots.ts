@@ -1,18 +1,22 @@
-import type { SnapshotParams } from "../sandbox/protocol/snapshots.ts";
+import type { Checkout, SnapshotParams } from "../sandbox/protocol/snapshots.ts";
 import type { Handlers, HostContext } from "./handlers.ts";
 import { SnapshotStore } from "./snapshot-store.ts";
 
-/** The first call reads what the workspace's repository tracks, so make it before the agent can change that. */
+/** The first call notes what the checkout and `setup` left, so make it before the agent can change that. */
 export const snapshotHandlers: Handlers<keyof SnapshotParams> = createSnapshotHandlers();
 
 function createSnapshotHandlers(): Handlers<keyof SnapshotParams> {
   const stores = new Map<string, SnapshotStore>();
   let last: Promise<unknown> = Promise.resolve();
 
-  function inTurn<T>({ root, scratch, signal }: HostContext, action: (store: SnapshotStore) => Promise<T>): Promise<T> {
+  function inTurn<T>(
+    { root, scratch, signal }: HostContext,
+    checkout: Checkout | undefined,
+    action: (store: SnapshotStore) => Promise<T>,
+  ): Promise<T> {
     const result = last.then(async () => {
       signal.throwIfAborted();
-      const store = stores.get(scratch) ?? (await SnapshotStore.open(root, scratch));
+      const store = stores.get(scratch) ?? (await SnapshotStore.open(root, scratch, checkout));
       stores.set(scratch, store);
       return action(store);
     });
@@ -21,20 +25,17 @@ function createSnapshotHandlers(): Handlers<keyof SnapshotParams> {
   }
 
   return {
-    "snapshot.take": ({ paths, packSince, patchSince, repositoryOnly }, context) =>
-      inTurn(context, async (store) => {
-        if (repositoryOnly && !store.inRepository) throw new Error("The folder is not in a git repository.");
-        const tree = await store.take(paths);
-        const [pack, patch] = await Promise.all([
-          packSince && packSince !== tree ? store.pack(tree, packSince) : undefined,
-          patchSince && patchSince !== tree ? store.patch(tree, patchSince) : undefined,
-        ]);
-        return { tree, pack, patch };
+    "snapshot.take": (params, context) =>
+      inTurn(context, params.checkout, async (store) => {
+        if (params.repositoryOnly && !store.inRepository) throw new Error("The folder is not in a git repository.");
+        return store.take(params);
       }),
-    "snapshot.restore": ({ tree, packs }, context) =>
-      inTurn(context, async (store) => {
-        await store.restore(tree, packs);
+    "snapshot.restore": (params, context) =>
+      inTurn(context, params.checkout, async (store) => {
+        await store.restore(params);
         return {};
       }),
+    "snapshot.written": (params, context) =>
+      inTurn(context, undefined, async (store) => ({ leftBehind: await store.written(params) })),
   };
 }

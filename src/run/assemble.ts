@@ -46,7 +46,9 @@ export function assemble(
   const { sandbox, doorman } = workspace;
   // On a server the checkpoints are the work itself, so `snapshot: false` cannot switch them off there.
   const checkpoints =
-    commit || (config.snapshot && inPlace) ? new Checkpoints({ session, run, sandbox, commit }) : undefined;
+    commit || (config.snapshot && inPlace)
+      ? new Checkpoints({ session, run, sandbox, commit, limits: config.publish })
+      : undefined;
   const web = engine.web(config.egress.private);
   const extensions = openExtensions({ config, web, signal, warn: warner(parts) });
 

@@ -104,8 +104,7 @@ test("keeps submodule entries and LFS pointers, and takes the files of a nested 
   expect(await workspace.take()).toBe(git(origin.folder, "rev-parse", "HEAD^{tree}"));
 
   rmSync(join(workspace.root, "file"));
-  for (const path of ["file", "module", "tool", "tool/inner"])
-    createRepository({ x: path }, join(workspace.root, path));
+  for (const path of ["file", "tool", "tool/inner"]) createRepository({ x: path }, join(workspace.root, path));
   expect(await workspace.paths()).toEqual([".gitattributes", "a.bin", "file/x", "module", "tool/inner/x", "tool/x"]);
   expect(await workspace.entries()).toContain(`160000 commit ${origin.commit}\tmodule`);
 });
@@ -141,13 +140,6 @@ test.for([
   await workspace.take();
   writeFiles(workspace.root, { a: "a" });
   expect(await workspace.paths()).toEqual(["a"]);
-});
-
-test("refuses to pack more than 64 MiB, naming the file", async () => {
-  const origin = createRepository({ a: "a" });
-  const workspace = cloneOf(origin);
-  writeFiles(workspace.root, { "dump.bin": randomBytes(65 * 2 ** 20) });
-  await expect(workspace.pack(origin.commit)).rejects.toThrow(/64 MiB.*"dump.bin" \(65 MiB\)/);
 });
 
 test("a snapshot of named files looks at no others, and obeys the ignore rules", async () => {

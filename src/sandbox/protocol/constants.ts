@@ -12,3 +12,6 @@ export const SETUP_PIECE_BYTES = 2 ** 20;
 
 /** What a file's name is split into, to tell whether a script or a manifest mentions it. */
 export const WORD = /[A-Za-z0-9_]{1,100}/g;
+
+/** How many paths a snapshot names as left out, and as left behind. */
+export const MAX_OMISSIONS = 50;
