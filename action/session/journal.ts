@@ -86,10 +86,10 @@ export class HeldJournal extends SessionView implements Journal {
     return { journal: this.#sealed.piece, blobs };
   }
 
-  /** Only the newest run's checkpoints are ever restored: to resume it, or to retry what it left undelivered. */
+  /** Checkpoints are restored to resume the newest run, or to go on from work that a run left undelivered. */
   #usable(): [string, Piece][] {
-    const { run } = this;
-    const checkpoints = run && (!run.closed || run.undelivered) ? run.checkpoints : [];
+    const runs = [this.run, this.kept, this.retryable];
+    const checkpoints = runs.flatMap((run) => (run && (!run.closed || run.undelivered) ? run.checkpoints : []));
     const named = new Set(checkpoints.flatMap(blobsOf));
     return [...this.#blobs].filter(([name]) => named.has(name) || this.#unnamed.has(name));
   }
