@@ -51,7 +51,7 @@ function violations(file, source) {
   if (ENTRANCES.some((folder) => file.startsWith(`${folder}/`))) return [];
   const room = file.split("/")[1];
   if (!Object.hasOwn(ROOMS, room)) return [`${file} is in no known room`];
-  const open = [room, ...ROOMS[room]].map((name) => `src/${name}/`);
+  const open = ["node_modules/", ...[room, ...ROOMS[room]].map((name) => `src/${name}/`)];
   return [...source.matchAll(RELATIVE_IMPORT)].flatMap(([, typeOnly, fixed, lazy]) => {
     const target = posix.join(posix.dirname(file), fixed ?? lazy);
     const allowed = [...open, ...(SHARED[room] ?? []), ...((typeOnly && TYPES_ONLY[room]) || [])];

@@ -124,6 +124,15 @@ explain
   });
 
 explain
+  .command("environment")
+  .description("how a checkout is built and tested, and where each part of that comes from")
+  .option("--dir <folder>", "the checkout", ".")
+  .action(async (options) => {
+    const { explainEnvironment } = await import("./explain/environment.ts");
+    console.log(JSON.stringify(await explainEnvironment(options, process.env), null, 2));
+  });
+
+explain
   .command("event")
   .description("what a webhook event means")
   .argument("<name>", "the event's name, such as issue_comment")

@@ -1,12 +1,14 @@
 import type { Config, Files } from "../config/config.ts";
 import { DEFAULT_RECIPE, RECIPE_KEYS, type Recipe } from "../config/schema/environment.ts";
 import type { Environment, Inference } from "./environment.ts";
+import { infer } from "./infer.ts";
 
 const NOTHING: Inference = { parts: {}, skipped: [], notes: [] };
 
 /** What the configuration sets and, for the rest, what the repository's files say. Give it the default branch. */
-export async function resolveEnvironment(config: Config, _files: Files): Promise<Environment> {
-  return combine(config, NOTHING);
+export async function resolveEnvironment(config: Config, files: Files): Promise<Environment> {
+  const given = RECIPE_KEYS.filter((key) => config.sources[key]).map((key) => [key, config[key]]);
+  return combine(config, await infer(files, Object.fromEntries(given)));
 }
 
 /** What the configuration sets, with nothing inferred and no commands. It is for work on a person's own checkout. */

@@ -2,15 +2,14 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { explainEnvironment } from "../../src/cli/explain/environment.ts";
 import { init } from "../../src/cli/init/init.ts";
-import { folderFiles } from "../../src/config/files/folder.ts";
-import { loadConfig, parseOperator } from "../../src/config/load.ts";
+import { RECIPE_KEYS } from "../../src/config/schema/environment.ts";
+import { CI, GO, manifest, NODE, PYTHON, workflow } from "../environment/inferring.ts";
 import { countersign } from "../support/cli.ts";
 import { tempFolder, writeFiles } from "../support/git.ts";
 
 const [WORKFLOW, CONFIG] = [".github/workflows/countersign.yml", ".github/agent.yml"];
-const scripted = (test: string, more = {}) => ({ "package.json": JSON.stringify({ scripts: { test }, ...more }) });
-const tested = scripted("vitest run");
 
 async function initialised(files = {}, options = {}) {
   const dir = tempFolder();
@@ -20,56 +19,36 @@ async function initialised(files = {}, options = {}) {
 }
 
 test.each([
-  [{}, "node:24", undefined, undefined],
-  [tested, "node:24", "npm install --no-package-lock", "npm test"],
-  [{ ...tested, "package-lock.json": "", ".nvmrc": "\uFEFFv22.1\r\n" }, "node:22.1", "npm ci", "npm test"],
-  [{ "package.json": `\uFEFF${tested["package.json"]}`, ".nvmrc": "lts/*" }, "node:24", "npm install", "npm test"],
-  [scripted('echo "Error: no test specified" && exit 1'), "node:24", "npm install", undefined],
-  [scripted("echo none yet"), "node:24", "npm install", undefined],
-  [scripted("echo testing && jest"), "node:24", "npm install", "npm test"],
-  [{ ...tested, "pnpm-lock.yaml": "" }, "node:24", "pnpm install --frozen-lockfile", "pnpm run test"],
-  [{ ...tested, "yarn.lock": "# yarn lockfile v1" }, "node:24", "yarn install --frozen-lockfile", "yarn run test"],
-  [{ ...tested, "yarn.lock": "__metadata:\n" }, "node:24", "yarn install --immutable", "yarn run test"],
-  [{ ...tested, "bun.lockb": "" }, "node:24", "bun install --frozen-lockfile", "bun run test"],
+  ["nothing", {}],
+  ["a lone pyproject.toml", PYTHON],
+  ["a project in a subfolder", { "web/package.json": manifest(), "web/pnpm-lock.yaml": "" }],
+  ["two languages", { ...GO, ...PYTHON, ".python-version": "3.10" }],
   [
-    { ...scripted("", { packageManager: "npm@11" }), "yarn.lock": "", "package-lock.json": "" },
-    "node",
-    "npm ci",
-    undefined,
+    "a workflow",
+    {
+      ...NODE,
+      [CI]: workflow(["sudo apt install jq", "createdb a", "if true; then\n  npm test # {a}: yes\nfi"], {
+        env: { A: "no", B: "007", C: "" },
+        services: { db: { image: "postgres:17", ports: ["5433:5432"], options: "--health-cmd pg_isready" } },
+      }),
+    },
   ],
-  [{ "uv.lock": 'name = "pytest"', ".python-version": "3.12\n" }, "python:3.12", "uv sync --frozen", "uv run pytest"],
-  [{ "poetry.lock": 'name = "flask"\ntest = ["pytest"]' }, "python:3", "poetry install", undefined],
-  [
-    { "requirements.txt": "", "requirements-dev.txt": "PyTest>=8\r\n" },
-    "python:3",
-    "-r requirements-dev.txt",
-    "pytest",
-  ],
-  [{ "requirements.txt": "", ".python-version": "3.11.9\n3.10.4\n" }, "python:3.11.9", "requirements.txt", undefined],
-  [{ ...tested, ".nvmrc": "# As in CI.\n\n20 # LTS\n" }, "node:20", "npm install", "npm test"],
-  [{ "Cargo.lock": "" }, "rust:1", "cargo fetch --locked", "cargo test"],
-  [{ "go.mod": "" }, "golang:1", "go mod download", "go test ./..."],
-  [{ "Gemfile.lock": "rspec-core", ".ruby-version": "ruby-3.3.6" }, "ruby:3.3.6", "bundle install", "exec rspec"],
-  [{ "Gemfile.lock": "minitest", Rakefile: "" }, "ruby:3", "bundle install", "rake test"],
-  [{ "Gemfile.lock": "" }, "ruby:3", "bundle install", undefined],
-  [{ "pom.xml": "" }, "maven:3", "dependency:go-offline", "mvn --batch-mode test"],
-  [{ "build.gradle.kts": "", gradlew: "" }, "gradle:", "./gradlew --no-daemon testClasses", "./gradlew"],
-])("%j gives a configuration that loads", async (files, image, setup, verify) => {
-  const { dir, text } = await initialised(files);
-  const { config } = await loadConfig({ operator: parseOperator({}), files: folderFiles(dir) });
-  expect(config.image).toContain(image);
-  expect(config.setup.at(-1)).toEqual(setup && expect.stringContaining(setup));
-  expect(parse(text(CONFIG)).verify).toEqual(verify ? [expect.stringContaining(verify)] : null);
+])("for %s, it writes down what `explain environment` shows", async (_, files) => {
+  const dir = tempFolder();
+  writeFiles(dir, files);
+  const before = await explainEnvironment({ dir }, {});
+  await init({ dir, model: "openai/gpt-5" });
+  const after = await explainEnvironment({ dir }, {});
+  for (const key of RECIPE_KEYS) {
+    expect(after[key]).toEqual(before[key]);
+    expect(after.sources[key]).toContain(before.sources[key] === "default" ? "default" : CONFIG);
+  }
+  expect(after.verify.length > 0).toBe(Object.keys(files).length > 0);
 });
 
-test("a second language's commands are ready to uncomment", async () => {
-  const { said, text } = await initialised({ ...tested, "package-lock.json": "", "go.sum": "" });
-  expect(parse(text(CONFIG))).toMatchObject({ image: "golang:1-bookworm", setup: ["go mod download"] });
-  expect(parse(text(CONFIG).replaceAll("  # - ", "  - "))).toMatchObject({
-    setup: ["go mod download", "npm ci"],
-    verify: ["go test ./...", "npm test"],
-  });
-  expect(said).toContain("The commands for package-lock.json are commented out");
+test("a file that cannot be understood is named", async () => {
+  const { said } = await initialised({ "package.json": "{" });
+  expect(said).toMatch(/Nothing was inferred from package\.json[\s\S]*No tests were found/);
 });
 
 test.each([
@@ -78,7 +57,7 @@ test.each([
   ["bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0", ["AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"]],
 ])("%s gets its provider's settings", async (model, names) => {
   const { said, text } = await initialised({}, { model, action: "acme/countersign@main" });
-  const [step] = parse(text(WORKFLOW)).jobs.agent.steps;
+  const step = parse(text(WORKFLOW)).jobs.agent.steps.find(({ env }) => env);
   expect(step).toMatchObject({ uses: "acme/countersign@main", with: { model } });
   expect(Object.keys(step.env)).toEqual(names);
   for (const name of names) expect(said).toContain(` set ${name}`);
@@ -104,7 +83,6 @@ test.each([
   [{}, { model: "openai/a\n  b: c" }, "--model"],
   [{}, { model: "acme/model" }, "The providers are"],
   [{}, { action: "acme/countersign" }, "--action"],
-  [{ "package.json": "{" }, {}, "package.json is not JSON"],
 ])("%j with %j is refused before anything is written", async (files, options, message) => {
   const dir = tempFolder();
   writeFiles(dir, files);
@@ -114,7 +92,7 @@ test.each([
 
 test("the command writes the first example, names the next steps, and passes config check", async () => {
   const cwd = tempFolder();
-  writeFiles(cwd, { ...tested, "package-lock.json": "" });
+  writeFiles(cwd, NODE);
   const { exitCode, stdout } = await countersign(["init"], { cwd });
   expect(exitCode).toBe(0);
   expect(stdout).toMatch(/placeholder[\s\S]*gh secret set OPENAI_API_KEY[\s\S]*create and approve pull requests/);
@@ -123,4 +101,17 @@ test("the command writes the first example, names the next steps, and passes con
   const checked = await countersign(["config", "check"], { cwd });
   expect(checked.exitCode).toBe(0);
   expect(JSON.parse(checked.stdout).setup).toEqual(["npm ci"]);
+});
+
+test("`explain environment` prints each part with its source, and what was skipped", async () => {
+  const cwd = tempFolder();
+  writeFiles(cwd, { ...NODE, [CI]: workflow(["npm ci", "npm test", "npm publish"]), [CONFIG]: "setup: []\n" });
+  const { exitCode, stdout } = await countersign(["explain", "environment"], { cwd });
+  expect(exitCode).toBe(0);
+  expect(JSON.parse(stdout)).toMatchObject({
+    setup: [],
+    verify: ["npm test"],
+    sources: { setup: expect.stringContaining(CONFIG), verify: `${CI}:9`, services: "default" },
+    skipped: [{ what: "npm publish", source: `${CI}:10`, why: "It publishes or deploys." }],
+  });
 });

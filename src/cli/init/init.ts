@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { stringify } from "yaml";
 import { folderFiles } from "../../config/files/folder.ts";
-import { DEFAULTS } from "../../config/schema/settings.ts";
+import { infer } from "../../environment/infer.ts";
 import { checkoutFolder } from "../checkout.ts";
 import { UsageError } from "../exit.ts";
-import { findStacks, type Read, type Stack } from "./stacks.ts";
-import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow, TRIGGER_LABEL } from "./workflow.ts";
+import { printable } from "../terminal.ts";
+import { renderConfig } from "./config.ts";
+import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "./workflow.ts";
 
 const WORKFLOW = ".github/workflows/countersign.yml";
 const CONFIG = ".github/agent.yml";
@@ -22,8 +22,7 @@ export async function init(options: { dir: string; model: string; action?: strin
   }
   const folder = await checkoutFolder(options.dir);
   const files = folderFiles(folder);
-  const read: Read = (path) => files.read(path).then((bytes) => bytes && new TextDecoder().decode(bytes));
-  const stacks = await findStacks(read);
+  const inference = await infer(files);
 
   async function create(path: string, text: string): Promise<{ created: boolean; report: string }> {
     const twin = path.replace(/\.yml$/, ".yaml");
@@ -31,7 +30,7 @@ export async function init(options: { dir: string; model: string; action?: strin
     return { created: !taken, report: taken ? `Kept ${taken}, which exists.` : `Wrote ${path}.` };
   }
   const workflow = await create(WORKFLOW, renderWorkflow(action, model, access));
-  const config = await create(CONFIG, renderConfig(stacks));
+  const config = await create(CONFIG, renderConfig(inference));
 
   const root = repositoryRoot(folder);
   const steps = [
@@ -41,7 +40,10 @@ export async function init(options: { dir: string; model: string; action?: strin
     workflow.created &&
       action === PLACEHOLDER_ACTION &&
       `In the workflow, replace the placeholder ${action} with the repository and ref of your copy of Countersign.`,
-    config.created && configAdvice(stacks),
+    config.created &&
+      (inference.parts.verify
+        ? "Try the project's setup and tests in a sandbox: countersign verify"
+        : `No tests were found. Set image, setup and verify in ${CONFIG}.`),
     `Store the model's key: gh secret set ${access.secret}`,
     access.variable && `Set the provider's variable: gh variable set ${access.variable}`,
     "Store a key for parked sessions, so that they outlive the model's key: openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY",
@@ -49,7 +51,14 @@ export async function init(options: { dir: string; model: string; action?: strin
     'Commit both files to the default branch, then comment "/agent help" on an issue.',
   ].filter(Boolean);
   const numbered = steps.map((step, index) => `${index + 1}. ${step}`);
-  return [workflow.report, config.report, "", "Next:", ...numbered].join("\n");
+  return [
+    workflow.report,
+    config.report,
+    ...(config.created ? inference.notes.map(printable) : []),
+    "",
+    "Next:",
+    ...numbered,
+  ].join("\n");
 }
 
 function repositoryRoot(folder: string): string | undefined {
@@ -75,43 +84,4 @@ async function writeNew(path: string, text: string): Promise<boolean> {
     if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
     throw error;
   }
-}
-
-/** An official image has one language, and a failing `setup` ends a run. So further stacks are written as comments. */
-function renderConfig([main, ...others]: readonly Stack[]): string {
-  const item = (command: string): string => stringify([command], { lineWidth: 0 }).trimEnd();
-  const list = (key: string, commands: (stack: Stack) => readonly string[]): string[] => {
-    const active = main ? commands(main) : [];
-    return [
-      `${key}:${main && active.length > 0 ? "" : " # None was found."}`,
-      ...active.map((command) => `  ${item(command)}`),
-      ...others.flatMap(commands).map((command) => `  # ${item(command)}`),
-    ];
-  };
-  return [
-    "# Countersign reads this file from the default branch. `countersign config check` tests it.",
-    "",
-    "# The sandbox's image. It needs sh and git.",
-    ...others.map(({ file, image }) => `# For ${file}, it would also need the tools of ${image}.`),
-    `image: ${main?.image ?? DEFAULTS.image}`,
-    "",
-    "# Runs before the agent starts, with the network, and not as root.",
-    ...list("setup", ({ setup }) => setup),
-    "",
-    "# How a change is checked.",
-    ...list("verify", ({ verify }) => (verify ? [verify] : [])),
-    "",
-    "# This label hands an issue or a pull request to the agent.",
-    "triggers:",
-    `  label: ${TRIGGER_LABEL}`,
-    "",
-  ].join("\n");
-}
-
-function configAdvice([main, ...others]: readonly Stack[]): string {
-  if (!main) return `No lockfile was recognised. Set image, setup and verify in ${CONFIG}.`;
-  const check = `Check image, setup and verify in ${CONFIG}, which follow ${main.file}.`;
-  if (others.length === 0) return check;
-  const files = others.map(({ file }) => file).join(" and ");
-  return `${check} The commands for ${files} are commented out, until you name an image that has their tools too.`;
 }

@@ -31,18 +31,25 @@ const OPENING_ENDS: Readonly<Record<string, (node: Node) => number | undefined>>
 };
 
 export function outline(script: string): Outline {
-  if (script.split("|").length - 1 > MAX_PIPES) return { wellFormed: false, stretches: new Map() };
+  return withTree(script, (root) => {
+    const stretches = new Map<number, number>();
+    for (const node of root?.descendantsOfType(Object.keys(OPENING_ENDS)) ?? []) {
+      const end = node.hasError ? undefined : OPENING_ENDS[node.type]?.(node);
+      if (end !== undefined) stretches.set(node.startIndex, end);
+    }
+    return { wellFormed: root?.hasError === false, stretches };
+  });
+}
+
+/** The tree lasts until `read` returns. There is none for a script that would cost too much to parse. */
+export function withTree<T>(script: string, read: (root: Node | undefined) => T): T {
+  if (script.split("|").length - 1 > MAX_PIPES) return read(undefined);
   optimise(false);
   const parser = new Parser().setLanguage(bash);
   let reports = 0;
   const tree = parser.parse(script, null, { progressCallback: () => ++reports > MAX_REPORTS });
   try {
-    const stretches = new Map<number, number>();
-    for (const node of tree?.rootNode.descendantsOfType(Object.keys(OPENING_ENDS)) ?? []) {
-      const end = node.hasError ? undefined : OPENING_ENDS[node.type]?.(node);
-      if (end !== undefined) stretches.set(node.startIndex, end);
-    }
-    return { wellFormed: tree?.rootNode.hasError === false, stretches };
+    return read(tree?.rootNode);
   } finally {
     tree?.delete();
     parser.delete();
