@@ -18,7 +18,7 @@ import type { WorkflowEvent } from "./event.ts";
 import type { Inputs } from "./inputs.ts";
 import type { JobLog } from "./log.ts";
 import { readWorkflowOperator } from "./operator.ts";
-import { identify } from "./token.ts";
+import { identify, mayPushWorkflows } from "./token.ts";
 
 /** What the runner gives a step. */
 export interface Step {
@@ -44,7 +44,13 @@ export async function connect({ env, inputs }: Step, repository: RepositoryRef):
   const apiUrl = addressSetting(env, "GITHUB_API_URL") ?? "https://api.github.com";
   const http = openHttp(apiUrl, async () => token);
   const login = await identify(http);
-  const github = connectGitHub({ repository, apiUrl, token: async () => token, self: async () => ({ login }) });
+  const github = connectGitHub({
+    repository,
+    apiUrl,
+    token: async () => token,
+    self: async () => ({ login }),
+    mayPushWorkflows: () => mayPushWorkflows(http, login),
+  });
   return { token, http, github, login, details: await github.repository() };
 }
 

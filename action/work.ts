@@ -180,7 +180,7 @@ async function conclude(order: Order, { folder, details }: Parts, { entries, bef
 async function tellThread({ request, event, log, signal }: Order, github: GitHub, error: Error): Promise<void> {
   const ofState = error instanceof StateError;
   if (signal.aborted || request.thread === NO_THREAD || request.closure || (request.bare && !ofState)) return;
-  if (isUnasked(request)) return;
+  if (isUnasked(request) || request.intent === "remark") return;
   if (!request.step && !canWrite(await github.role(request.author.login))) return;
   const message = log.redactor.text(error.message);
   const said = ofState || error instanceof UsageError ? prose(message) : fenced(message, "text");

@@ -5,7 +5,7 @@ import { type Connection, yielding } from "./api/connection.ts";
 import { unlessMissing } from "./api/errors.ts";
 import { readFailures } from "./api/failed-checks.ts";
 import { gitData } from "./api/git-data.ts";
-import { openHttp, type Patience, type TokenSource } from "./api/http.ts";
+import { openHttp, type Patience, REPEATABLE, type TokenSource } from "./api/http.ts";
 import { closeIssue, ensureIssue } from "./api/issues.ts";
 import { readDefaultFile, readOriginal } from "./api/originals.ts";
 import type { Pacer } from "./api/pacer.ts";
@@ -84,6 +84,9 @@ export function connectGitHub(options: GitHubOptions): GitHub {
     ensureReview: (pull, review) => ensureReview(connection, pull, review),
     ownReviews: (pull) => readOwnReviews(connection, pull),
     reviewThreads: (pull) => readReviewThreads(connection, pull),
+    async requestReview(pull, login) {
+      await octokit.rest.pulls.requestReviewers({ ...at, pull_number: pull, reviewers: [login], ...REPEATABLE });
+    },
     resolveReviewThread: (id) => resolveReviewThread(connection, id),
     ensureCheckRun: (check) => ensureCheckRun(connection, check),
     ensureIssue: (issue) => ensureIssue(connection, issue),

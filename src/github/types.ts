@@ -80,6 +80,8 @@ export interface GitHub {
   ownReviews(pull: number): Promise<PostedReview[]>;
   /** Those that are on lines, oldest first. */
   reviewThreads(pull: number): Promise<ReviewThread[] | undefined>;
+  /** GitHub refuses this for the pull request's author, and for anyone who is no collaborator. */
+  requestReview(pull: number, login: string): Promise<void>;
   /** Resolves to false when GitHub refuses. */
   resolveReviewThread(id: string): Promise<boolean>;
   /** Creates or updates a completed check run. Resolves to nothing when the token may not. */
@@ -154,6 +156,8 @@ export interface Remark {
   readonly review?: number;
   readonly path?: string;
   readonly line?: number;
+  /** The lines that it was made on, in the commit that was reviewed. Absent on a whole file, or on deleted lines. */
+  readonly anchor?: { readonly commit: string; readonly startLine: number; readonly line: number };
 }
 
 export interface Original {

@@ -87,7 +87,7 @@ export class InboxWatch {
     this.signal.throwIfAborted();
     const { session, run } = this.#assignment;
     const open = this.seen
-      .filter((request) => !isUnasked(request))
+      .filter((request) => !isUnasked(request) && !request.bare)
       .filter(({ key, intent }) => !session.handled.has(key) && !isVerdict(intent) && intent !== "stop");
     const barrier = open.findIndex(
       ({ intent, thread, step, base }) => intent !== "task" || thread !== run.thread || step || base !== undefined,

@@ -28,7 +28,7 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
   for (const request of requests) {
     if (session.handled.has(request.key) || request.closure || isUnasked(request) || isVerdict(request.intent))
       continue;
-    if (isOperators(request)) continue;
+    if (isOperators(request) || request.bare) continue;
     await reply(github, request, replies.queued(run.pendingAsks), `queued-${request.key}`);
   }
   return new Date(Math.min(...run.pendingAsks.map((state) => expiryOf(job, state).getTime())));

@@ -10,7 +10,9 @@ import { reportCheckRun } from "./proof/check-run.ts";
 import { askToPush } from "./proof/failing-push.ts";
 import { proposeTree, proveChange, requestRepair } from "./proof/prove.ts";
 import { gateChange } from "./publish/gate.ts";
+import { askForReview } from "./report/requesters.ts";
 import { StatusComment } from "./report/status-comment.ts";
+import { replyToThreads } from "./report/thread-replies.ts";
 
 /** A task or a plan: work in the repository, whose changes become a commit. */
 export const taskDuty: Duty = {
@@ -45,6 +47,8 @@ export const taskDuty: Duty = {
     if (!job.run.withholds) await proposeTree(job);
     const patch = await deliver(job);
     await reportCheckRun(job);
+    await replyToThreads(job);
+    await askForReview(job);
     await closeHoldingIssue(job);
     return patch;
   },

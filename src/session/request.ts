@@ -23,7 +23,7 @@ export interface Request {
   readonly condition?: Condition;
   /** The id that a verdict names. */
   readonly ask?: string;
-  /** A verdict given without `/agent`. It counts only in an ask's own review thread; elsewhere it gets no reply. */
+  /** A verdict or a remark without `/agent`. Such a verdict counts only in an ask's own review thread. */
   readonly bare?: true;
   /** On the operator's `approve` of a question: `text` is the reply. */
   readonly reply?: true;
@@ -36,8 +36,8 @@ export type Condition =
   | { readonly kind: "triage" | "review"; readonly head?: string; readonly bot?: true; readonly typed?: true }
   /** The review that is the request's origin asked for changes. */
   | { readonly kind: "feedback" }
-  /** A check failed. */
-  | { readonly kind: "repair"; readonly head: string };
+  /** These checks failed. Older requests name none. */
+  | { readonly kind: "repair"; readonly head: string; readonly checks?: readonly string[] };
 
 /** It was given this label, or assigned to this login. */
 export interface Handing {
@@ -50,7 +50,7 @@ export function isUnasked({ condition }: Request): boolean {
   return condition?.kind === "triage" || condition?.kind === "review" || condition?.kind === "repair";
 }
 
-const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny"];
+const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny", "remark"];
 
 /** Whether it is about work that exists, and so must not wait in line with new work. */
 export function isUrgent({ intent }: Request): boolean {
@@ -73,8 +73,8 @@ export const NO_THREAD = 0;
 export type WorkIntent = "task" | "plan" | "review" | "triage";
 export type VerdictIntent = "approve" | "always" | "deny";
 export type ControlIntent = "stop" | "status" | "undo" | "redo" | "retry" | "reset" | "remember" | "help";
-/** No comment gives `compact`, which is the operator's. */
-export type Intent = WorkIntent | VerdictIntent | ControlIntent | "compact";
+/** No comment gives `compact`, which is the operator's. A `remark` is a yes or no that is no command, and only ever gets advice. */
+export type Intent = WorkIntent | VerdictIntent | ControlIntent | "compact" | "remark";
 
 export interface Person {
   readonly login: string;

@@ -8,6 +8,8 @@ export interface TaskEnding {
   readonly title?: string;
   /** The commit message. */
   readonly commit?: string;
+  /** Its answers in review threads, each known by its first comment. */
+  readonly replies?: readonly { readonly thread: number; readonly text: string }[];
   /** It changed files and never called `report_task`, so its status is `partial`. */
   readonly unreported?: true;
 }

@@ -12,6 +12,10 @@ const input = z.object({
     .describe("Of the whole pull request: imperative, at most 72 characters. Repeat its title if that still fits."),
   report: z.string().describe("Markdown"),
   commit: z.string().optional().describe("The commit message for this task's changes: a subject, then why."),
+  replies: z
+    .array(z.object({ thread: z.coerce.number(), text: z.string() }))
+    .optional()
+    .describe("For each review thread that you dealt with or disagree with: its `thread`, and a short reply."),
 });
 
 export type TaskReport = z.infer<typeof input>;

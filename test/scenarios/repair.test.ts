@@ -69,6 +69,9 @@ scenario(
     expect(model.requests.at(-2).lastMessage).toContain("FAIL greets");
     expect(pull.commits()[0].message).not.toContain("Co-authored-by");
     expect(pull.reactions()).toEqual([]);
+    expect(pull.replies()[0]).toMatch(
+      new RegExp(`automatic repair, since .*\`test\`.* failed on \`${first.slice(0, 7)}`),
+    );
 
     pull.finishCheck({ ...red, commit: first });
     await settle();
@@ -123,9 +126,9 @@ for (const body of ["Two things.", "/agent Two things."]) {
     await settle();
 
     expect(model.requests.at(-2).lastMessage).toMatch(
-      /This is the review:[\s\S]*line="1">\n\/agent say three[\s\S]*line="2">\nKeep this line[\s\S]*Two things/,
+      /This is the review:[\s\S]*line="1" thread="\d+">\n\/agent say three[\s\S]*line="2" thread="\d+">\nKeep this line[\s\S]*Two things/,
     );
-    expect(pull.replies()).toEqual([expect.stringContaining("Pushed")]);
+    expect(pull.replies()).toEqual([expect.stringContaining("Pushed"), expect.stringContaining("changes these lines")]);
     expect(pull.commits()[0].message).toContain("Co-authored-by: maintainer");
   });
 }

@@ -118,10 +118,18 @@ export class FakeThread<State extends Thread = Thread> {
     return this.state.comments.map(seen);
   }
 
-  /** What bots have said in the conversation and in review threads, oldest first, as it reads now. */
+  /** What bots have said in the conversation and in review threads, oldest first, as it reads now. A comment that opens with a mention is under `notifications`. */
   replies(): string[] {
-    const posts = this.posts().filter(({ author }) => author.type === "Bot");
+    const posts = this.posts().filter(({ author, body }) => author.type === "Bot" && !body.startsWith("@"));
     return posts.sort((a, b) => a.id - b.id).map(({ body }) => body);
+  }
+
+  /** The comments that told someone of a mention, as they read when they were made. An edit tells nobody, and nor does code. */
+  notifications(login: string): string[] {
+    const texts = this.posts().map(({ firstBody, body }) => firstBody ?? body);
+    return texts.filter((text) =>
+      new RegExp(`(?<![\\w\`])@${login}(?![\\w-])`).test(text.replace(/(`+)[\s\S]*?\1/g, "")),
+    );
   }
 
   /** On a comment or, without one, on the thread's own text. */
@@ -150,6 +158,10 @@ export class FakePullRequest extends FakeThread<PullThread> {
 
   get draft(): boolean {
     return this.state.pull.draft;
+  }
+
+  get requestedReviewers(): string[] {
+    return (this.state.pull.requested ?? []).map(({ login }) => login);
   }
 
   /** Submits a review, and gives its inline comments. */

@@ -35,6 +35,7 @@ export function newPost(hub: Hub, author: Account, body: string): Post {
 export function rewrite(hub: Hub, post: Post, body: string): Json {
   checkLength(body);
   const changes = { body: { from: post.body } };
+  post.firstBody ??= post.body;
   post.body = body;
   post.updatedAt = timestamp(hub.now());
   post.editedAt = post.updatedAt;

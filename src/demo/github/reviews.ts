@@ -70,6 +70,7 @@ function publish(
   thread.pull.reviews.push(review);
   if (state === "PENDING") return [];
   thread.pull.comments.push(...comments);
+  thread.pull.requested = thread.pull.requested?.filter((reviewer) => reviewer !== by);
   announce(
     hub,
     { event: "pull_request_review", action: "submitted", repository: thread.repository, by, thread, post: review },

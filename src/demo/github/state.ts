@@ -103,6 +103,8 @@ export interface Post {
   body: string;
   updatedAt: string;
   editedAt?: string;
+  /** What it said before its first edit. */
+  firstBody?: string;
 }
 
 /** An issue, or a pull request. */
@@ -133,6 +135,8 @@ export interface Pull {
   readonly base: { readonly branch: string; commit: string };
   readonly draft: boolean;
   readonly reviews: Review[];
+  /** Those whose review is awaited. */
+  requested?: Account[];
   readonly comments: ReviewComment[];
   merge?: { readonly commit: string; readonly by: Account };
 }

@@ -68,6 +68,15 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
       ...(comment.pull_request_review_id ? { review: comment.pull_request_review_id } : {}),
       path: comment.path,
       ...(comment.line ? { line: comment.line } : {}),
+      ...(comment.original_line && comment.subject_type !== "file" && comment.side !== "LEFT"
+        ? {
+            anchor: {
+              commit: comment.original_commit_id,
+              startLine: (comment.start_side !== "LEFT" && comment.original_start_line) || comment.original_line,
+              line: comment.original_line,
+            },
+          }
+        : {}),
     })),
   ].sort((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
 }

@@ -138,7 +138,7 @@ function checked(suite: z.infer<typeof checks>, { repository, slug }: Context): 
     key: `auto-repair-${repository.id}-${thread}-${head}`,
     intent: "task",
     text: REPAIR,
-    condition: { kind: "repair", head },
+    condition: { kind: "repair", head, checks: [name || app?.slug || []].flat() },
     author: { login, id: 0 },
     thread,
     // The payload has no address for the pull request. Admission fills it in.

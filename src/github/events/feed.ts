@@ -35,8 +35,11 @@ interface Page {
 
 const PAGE_SIZE = 100;
 const OUR_MARKER = /<!-- countersign:([^\s<>]*) -->$/;
-/** A review may be one that nobody asked for. One that was asked for has a status comment as well. */
-const OF_A_REVIEW = /^(?:review|finding)-/;
+/**
+ * These answer no command. A review may be one that nobody asked for, and one that was asked for has a status comment
+ * as well. What a run says as it ends is newer than the commands that came while it worked.
+ */
+const NO_ANSWER = /^(?:review|finding|thread|ended|advice)-/;
 
 /** Reads a thread as the webhooks that it would have sent, so that both give the same requests under the same keys. */
 export function openFeed(
@@ -84,7 +87,7 @@ export function openFeed(
       const [, key] = OUR_MARKER.exec(writing.body?.trimEnd().slice(-500) ?? "") ?? [];
       if (isBy(writing.user, self) && key !== undefined) {
         if (key === TRIAGE_KEY) triage = writing;
-        else if (!OF_A_REVIEW.test(key) && isNewer(writing, ours)) ours = writing;
+        else if (!NO_ANSWER.test(key) && isNewer(writing, ours)) ours = writing;
         return;
       }
       const request = parse(event, action, payload);

@@ -1,11 +1,13 @@
 import type { EmitterWebhookEventName } from "@octokit/webhooks";
 import { z } from "zod";
 import type { Handing, Origin } from "../../session/request.ts";
+import { endsInKey } from "../api/comments.ts";
 import { GHOST } from "../api/threads.ts";
 import type { Trigger } from "../types.ts";
 import { parseAutomatic } from "./automatic.ts";
-import { type Command, isVerdict, parseCommand } from "./command.ts";
+import { type Command, isVerdict, parseCommand, type Reading } from "./command.ts";
 import { handoverRequest } from "./handovers.ts";
+import { soundsLikeAnswer } from "./informal.ts";
 import { account, type Context, id, ignore, isBot, malformed, reader, text, time } from "./payload.ts";
 
 const writing = z.object({
@@ -145,7 +147,10 @@ function readPost({ thread, writing, origin }: Post, { repository, sender, chang
   if (bot) return ignore(`${bot.login} is a bot, and bots get no reply.`);
 
   const reply = origin.kind === "review-comment" && origin.root !== origin.id;
-  const command = parseCommand(writing.body, { slug, reply });
+  const reading = parseCommand(writing.body, { slug, reply });
+  const isRemark = (reply || origin.kind === "comment") && soundsLikeAnswer(writing.body) && !endsInKey(writing.body);
+  const command: Reading =
+    reading.intent === "ignore" && isRemark ? { intent: "remark", text: "", bare: true } : reading;
   if (command.intent === "ignore") return ignore(command.reason);
   if (origin.kind === "thread" && isVerdict(command.intent)) return ignore("A verdict counts only in a comment.");
 
@@ -202,6 +207,7 @@ function readHandover({ thread, condition }: Handed, { repository, sender, slug 
 }
 
 function describe({ intent, bare }: Command): string {
+  if (intent === "remark") return "said what may be meant as an answer";
   if (bare) return `replied "${intent}" in a review thread`;
   return intent === "task" ? "gave a task" : `gave the command "${intent}"`;
 }

@@ -3,21 +3,25 @@ import { reveal, revealLine } from "../../session/reveal.ts";
 import { MAX_BODY } from "../api/connection.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
 import { warningsFor } from "./ask-warnings.ts";
+import { mention } from "./phrases.ts";
 
 export interface AskContext {
   readonly expiresAt: Date;
   /** Roles, `@user` and `@org/team`. */
   readonly approvers: readonly string[];
   readonly inReviewThread: boolean;
+  /** The logins of those to notify. */
+  readonly requesters?: readonly string[];
 }
 
 /** Of a reason or a reply. Unlike what would run, these may be cut. */
 const QUOTED_CHARACTERS = 600;
 const LISTED_APPROVERS = 20;
+const LISTED_REQUESTERS = 5;
 /** For the comment's key, and for either the approvers or the answer, with every character of it escaped. */
 const RESERVED_ROOM = 5_000;
 
-/** The comment that shows an ask. It notifies nobody, and never cuts what would happen: see `fitsInComment`. */
+/** The comment that shows an ask. It notifies only the requesters, and never cuts what would happen: see `fitsInComment`. */
 export function renderAsk({ ask, answer }: AskState, context: AskContext): string {
   const warnings = warningsFor(ask);
   const blocks = [
@@ -138,12 +142,14 @@ function listPatterns({ items }: Ask): string {
   return unique(lines).join("\n");
 }
 
-function renderTerms({ kind }: Ask, { approvers, expiresAt }: AskContext): string {
+function renderTerms({ kind }: Ask, { approvers, expiresAt, requesters = [] }: AskContext): string {
   const time = `${expiresAt.toISOString().slice(0, 16).replace("T", " ")} UTC`;
   const then = kind === "question" ? "I go on without an answer" : "it counts as denied";
   // A reply to a question is no verdict, so `approvers` does not narrow it.
   const who = describeApprovers(kind === "question" ? ["write"] : approvers);
-  return `Who may answer: ${who}. This expires on ${time}, and then ${then}.`;
+  const waiting =
+    requesters.length > 0 ? `${mention(requesters.slice(0, LISTED_REQUESTERS))}: your request waits for this. ` : "";
+  return `${waiting}Who may answer: ${who}. This expires on ${time}, and then ${then}.`;
 }
 
 function describeApprovers(approvers: readonly string[]): string {

@@ -9,6 +9,7 @@ import { code, fenced, plain, prose } from "../text/markdown.ts";
 import type { Repository, Thread } from "../types.ts";
 import { blocks, count } from "./phrases.ts";
 import { failureWarning, renderProof } from "./proof.ts";
+import { repairCause } from "./repair.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 import { failedSetup } from "./setup.ts";
 
@@ -41,6 +42,7 @@ export function renderProgress(run: Run): string {
     run.pendingAsks.length > 0
       ? `⏸️ **Waiting for an answer.**\n\n${listAsks(run.pendingAsks.slice(0, MAX_ROWS))}`
       : "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+    repairCause(run),
     list("Checklist", checklist(run), todoItem),
     recent.length > 0 && "Latest calls:",
     recent.map(({ title }) => `- ${short(title)}`).join("\n"),
@@ -53,7 +55,8 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
   const outcome = run.ended?.outcome ?? { kind: "failed", reason: "The run has not ended." };
   return blocks(
     headline(run, outcome, delivery.repository),
-    (run.pushed ?? run.patch) && renderProof(proofOf(run)),
+    repairCause(run),
+    (run.pushed ?? (run.patch && !run.withholds)) && renderProof(proofOf(run)),
     outcome.kind === "finished" && report(outcome.summary),
     outcome.kind === "failed" && fenced(outcome.reason.slice(0, 3_000).trimEnd(), "text"),
     failedSetup(run),
@@ -65,6 +68,8 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     interruptions(run),
     list("Left undone", checklist(run).filter(isOpen), todoText),
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
+    run.heldBack &&
+      "The work is kept: your next request here, or `/agent retry`, starts from it. `/agent reset` discards it.",
     asks(run),
     delivery.rules && permanentRules(delivery.rules),
     list("Denied", run.all("call.denied"), ({ subject, reason }) => `${short(subject)}: ${plain(reason)}`),

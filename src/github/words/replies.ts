@@ -37,6 +37,14 @@ export function nameAsk({ ask, comment }: AskState): string {
   return `${comment ? `[${code(ask.id)}](${comment.url})` : code(ask.id)}, ${about}`;
 }
 
+function howToAnswer(asks: readonly AskState[]): string {
+  const commands = ({ ask: { kind, id } }: AskState): string =>
+    kind === "question"
+      ? code("/agent <your answer>")
+      : `${code(`/agent approve ${id}`)} or ${code(`/agent deny ${id}`)}`;
+  return asks.map((state) => `- ${nameAsk(state)}: ${commands(state)}`).join("\n");
+}
+
 /** The short answers to commands, kept together so that they share a voice. */
 export const replies = {
   help: (): string => HELP,
@@ -61,8 +69,10 @@ export const replies = {
   tooLate: ({ ask }: AskState): string => `Ask ${code(ask.id)} had expired, so this changes nothing.`,
   notAnApprover: (login: string, approvers: readonly string[]): string =>
     `${code(login)} may not answer asks here, so nothing has changed. The approvers are: ${approvers.map((entry) => code(entry)).join(", ")}.`,
+  notAVerdict: (pending: readonly AskState[]): string =>
+    `That does not count as an answer, so nothing was approved, denied or started. Post one of these as a comment:\n\n${howToAnswer(pending)}`,
   queued: (pending: readonly AskState[]): string =>
-    `I will get to this once I have an answer, or after \`/agent stop\`. I am waiting on:\n\n${listAsks(pending)}`,
+    `I will get to this once I have an answer, or after \`/agent stop\`. I am waiting on:\n\n${howToAnswer(pending)}`,
   wasReset: (): string =>
     "I have forgotten our conversation. The next request starts afresh; nothing pushed was changed.",
   unsupported: (intent: string): string => `This version cannot ${code(intent)}. \`/agent help\` lists what it can do.`,

@@ -6,6 +6,7 @@ import type { AskState } from "../../session/ask.ts";
 import type { Request } from "../../session/request.ts";
 import { oneAtATime } from "../../session/turns.ts";
 import type { Job } from "../job.ts";
+import { requestersOf } from "../report/requesters.ts";
 import { hearAnswer } from "./verdicts.ts";
 
 /** A run's asks, as comments on its thread. */
@@ -73,10 +74,11 @@ export class ThreadAsks implements Asker {
     const exact = [ask.shown.text, ...ask.items.map(({ subject }) => subject)].join("\n");
     if (redactor.text(exact) !== exact) return withdraw("It holds what looks like a secret, so it cannot be shown.");
 
+    const requesters = await requestersOf(this.#job);
     try {
       const comment = await github.ensureAskComment(thread, {
         key: `ask-${ask.id}`,
-        body: (inReviewThread) => this.#render(state, inReviewThread),
+        body: (inReviewThread) => this.#render(state, inReviewThread, requesters),
         near: ask.shown.form === "diff" ? ask.shown.files[0] : undefined,
         asConversation: ask.shown.form === "prose",
       });
@@ -95,7 +97,7 @@ export class ThreadAsks implements Asker {
     await this.#job.session.record({ type: "ask.closed", ask: ask.id });
   }
 
-  #render(state: AskState, inReviewThread: boolean): string {
+  #render(state: AskState, inReviewThread: boolean, requesters?: readonly string[]): string {
     const { config, redactor } = this.#job;
     const mask = (text: string | undefined): string | undefined => text && redactor.text(text);
     const masked: AskState = {
@@ -103,7 +105,12 @@ export class ThreadAsks implements Asker {
       ask: { ...state.ask, reason: mask(state.ask.reason) },
       answer: state.answer && { ...state.answer, text: mask(state.answer.text) },
     };
-    return renderAsk(masked, { expiresAt: expiryOf(this.#job, state), approvers: config.approvers, inReviewThread });
+    return renderAsk(masked, {
+      expiresAt: expiryOf(this.#job, state),
+      approvers: config.approvers,
+      inReviewThread,
+      requesters,
+    });
   }
 }
 

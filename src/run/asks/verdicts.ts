@@ -1,6 +1,7 @@
 import { answer } from "../../agent/ask.ts";
 import { canWrite } from "../../github/api/roles.ts";
 import { isNamedWork, isVerdict } from "../../github/events/command.ts";
+import { soundsLikeAnswer } from "../../github/events/informal.ts";
 import { replies } from "../../github/words/replies.ts";
 import type { AskComment, AskState } from "../../session/ask.ts";
 import { isOperators, type Request } from "../../session/request.ts";
@@ -16,6 +17,9 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
     const objection = await hearVerdict(job, request, request.intent);
     if (objection) await tell(job, request, objection);
     await lease.inbox.settle(request.key);
+  } else if (request.intent === "remark") {
+    await hearRemark(job, request);
+    await lease.inbox.settle(request.key);
   } else if (couldBeReply(request)) {
     // A session spans an issue and its pull request. A task on the other one is a task.
     const question = run.pendingAsks.find(
@@ -25,7 +29,34 @@ export async function hearAnswer(job: Job, request: Request): Promise<void> {
     const text = request.intent === "task" ? request.text : `${request.intent} ${request.text}`.trimEnd();
     const given = { verdict: "reply", by: request.author.login, text, request } as const;
     if (question) await answer(job, question.ask.id, given);
+    else if (request.intent === "task" && !request.step && soundsLikeAnswer(text)) await hearAssent(job, request);
   }
+}
+
+/** `/agent yes` is no task while an ask waits. It is no verdict either, since that must be given in so many words. */
+async function hearAssent({ run, session, github }: Job, request: Request): Promise<void> {
+  const seen = run.pendingAsks.filter(({ comment }) => follows(request, comment));
+  if (seen.length === 0) return;
+  await reply(github, request, replies.notAVerdict(seen));
+  await session.record({
+    type: "notice",
+    text: `A reply by ${request.author.login} was not taken for an answer.`,
+    request,
+  });
+}
+
+/** People also say yes to each other, so each is advised once about an ask, and only where that ask is answered. */
+async function hearRemark({ run, session, github }: Job, request: Request): Promise<void> {
+  const { origin, author } = request;
+  if (origin.kind === "review-comment" && !session.askThreads.has(origin.root) && !isRunsThread(run, origin.root))
+    return;
+  const seen = run.pendingAsks.filter(({ comment }) => comment?.thread === request.thread && follows(request, comment));
+  if (seen.length === 0 || !canWrite(await github.role(author.login))) return;
+  await reply(github, request, replies.notAVerdict(seen), `advice-${seen.at(-1)?.ask.id}-${author.id}`);
+}
+
+function isRunsThread({ requests }: Job["run"], root: number): boolean {
+  return requests.some(({ origin }) => origin.kind === "review-comment" && origin.root === root);
 }
 
 /** The operator's prompt is never one, since the API has a route for replies. */

@@ -42,7 +42,11 @@ export async function ifWanted(
     case "repair": {
       if (!(await readAutomation(reception, repository))?.repair.auto) return undefined;
       const pull = await pullToRepair(github, request.thread, condition.head);
-      return pull && { ...request, origin: { kind: "thread", url: pull.url } };
+      if (!pull) return undefined;
+      // The webhook names only a workflow, or the app of a suite.
+      const failed = (await github.failures(condition.head)).checks.map(({ name }) => name);
+      const checks = failed.length > 0 ? [...new Set(failed)] : condition.checks;
+      return { ...request, condition: { ...condition, checks }, origin: { kind: "thread", url: pull.url } };
     }
     case "triage":
     case "review": {

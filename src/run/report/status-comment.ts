@@ -9,6 +9,7 @@ import { todosOf } from "../../session/todos.ts";
 import { SessionView } from "../../session/view.ts";
 import type { Assignment } from "../job.ts";
 import { placeOf } from "./reply.ts";
+import { notifyOfEnd } from "./requesters.ts";
 
 /** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
 const EDIT_INTERVAL_MS = 15_000;
@@ -23,7 +24,7 @@ export function publicRun({ run, redactor }: Assignment): Run {
 /** A run's one comment, which shows its progress and then becomes its receipt. */
 export class StatusComment {
   readonly #assignment: Assignment;
-  #writing: Promise<void> = Promise.resolve();
+  #writing: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #shownAt = 0;
 
@@ -43,7 +44,8 @@ export class StatusComment {
     const grants = [...run.asks.values()].flatMap(grantsOf);
     const rules = grants.length > 0 ? renderRules(grants) : undefined;
     try {
-      await this.#write(renderReceipt(run, { ...delivery, patch, rules }));
+      const text = renderReceipt(run, { ...delivery, patch, rules });
+      await notifyOfEnd(this.#assignment, { text, ...(await this.#write(text)) });
     } catch (error) {
       if (!isRefusal(error)) throw error;
       log.error({ err: error, run: this.#assignment.run.id }, "GitHub refused the receipt");
@@ -78,12 +80,12 @@ export class StatusComment {
       });
   }
 
-  async #write(text: string, { courtesy = false } = {}): Promise<void> {
+  async #write(text: string, { courtesy = false } = {}): Promise<{ url: string }> {
     const { github, request, run, lease } = this.#assignment;
     // Until the run is prepared, nobody knows whether its transcript may be public.
     const page = run.prepared && (await lease.pageUrl?.());
     const body = page ? `${text}\n\n[${run.ended ? "Open the session" : "Watch it live"}](${page})` : text;
     lease.signal.throwIfAborted();
-    await github.ensureComment(placeOf(request), { key: `run-${run.id}`, body, courtesy });
+    return github.ensureComment(placeOf(request), { key: `run-${run.id}`, body, courtesy });
   }
 }

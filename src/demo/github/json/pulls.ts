@@ -23,7 +23,7 @@ export function simplePullJson(hub: Hub, thread: PullThread): Json {
     merged_at: merge ? thread.closedAt : null,
     merge_commit_sha: merge?.commit ?? null,
     auto_merge: null,
-    requested_reviewers: [],
+    requested_reviewers: (thread.pull.requested ?? []).map((reviewer) => userJson(hub, reviewer)),
     requested_teams: [],
   };
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { reviewCommentJson, reviewJson } from "../json/pulls.ts";
+import { reviewCommentJson, reviewJson, simplePullJson } from "../json/pulls.ts";
 import { inRepository, page, type RepositoryCall, type Routes, updatedSince } from "../rest.ts";
 import { editReviewComment, reply, submitReview } from "../reviews.ts";
-import { found, invalid, type PullThread, type ReviewComment } from "../state.ts";
+import { account, found, invalid, type PullThread, Refusal, type ReviewComment } from "../state.ts";
 import { pullOf, reviewCommentOf } from "./find.ts";
 import { text } from "./issues.ts";
 
@@ -51,6 +51,21 @@ export const reviewRoutes: Routes = {
     if (review.state !== "PENDING") throw invalid("PullRequestReview", "Can not delete a non-pending review");
     reviews.splice(reviews.indexOf(review), 1);
     return { json: reviewJson(call.hub, thread, review) };
+  }),
+
+  "POST /repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers": inRepository((call) => {
+    call.needs("pull_requests");
+    const thread = pullOf(call);
+    const reviewers = call
+      .body(z.object({ reviewers: z.array(z.string()) }))
+      .reviewers.map((login) => account(call.hub, login));
+    if (reviewers.includes(thread.author))
+      throw new Refusal(422, "Review cannot be requested from pull request author.");
+    if (!reviewers.every((reviewer) => call.repository.roles.has(reviewer))) {
+      throw new Refusal(422, "Reviews may only be requested from collaborators.");
+    }
+    thread.pull.requested = [...new Set([...(thread.pull.requested ?? []), ...reviewers])];
+    return { status: 201, json: simplePullJson(call.hub, thread) };
   }),
 
   "GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews": inRepository((call) => {
