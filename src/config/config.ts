@@ -128,4 +128,6 @@ export interface Files {
   read(path: string): Promise<Uint8Array | undefined>;
   /** Every file below the folder, sorted. `""` is the root. Files more than `depth` levels down may be left out. */
   list(folder: string, depth?: number): Promise<string[]>;
+  /** Where they are a commit's: each file's mode, type and id, by its path in Latin-1. */
+  versions?(): Promise<ReadonlyMap<string, string>>;
 }

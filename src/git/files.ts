@@ -87,5 +87,6 @@ export function commitFiles(repository: Repository, commit: string): CommitFiles
       const found = await find(folder);
       return found && !found.isFile ? (await walk(folder, found.id, false)).sort() : [];
     },
+    versions: () => fileVersions(repository, commit),
   };
 }

@@ -70,6 +70,8 @@ export interface CommitFiles {
   read(path: string): Promise<Uint8Array | undefined>;
   /** Every file below the folder, by its path from the root, sorted. `""` is the root. */
   list(folder: string): Promise<string[]>;
+  /** As `Mirror.versions`. */
+  versions(): Promise<Map<string, string>>;
 }
 
 /** Where the worker turns a sandbox's trees into commits. Wherever a tree is taken, a commit will do. */
