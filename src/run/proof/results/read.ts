@@ -1,0 +1,25 @@
+import { readJunit, readTap } from "./formats.ts";
+import { combine, type TestResults } from "./results.ts";
+import { RUNNERS } from "./runners.ts";
+
+/** No line that names a test is longer, and patterns take their time over longer ones. */
+const LONG_LINE = /^(.{1000}).+$/gm;
+
+/** Makes pytest and Go name the tests that pass. Which tests they run, and how, stays the same. */
+export const NAME_EVERY_TEST = [
+  `export PYTEST_ADDOPTS="-rfEp $PYTEST_ADDOPTS"`,
+  `command -v go >/dev/null && export GOFLAGS="-test.v $(GOTOOLCHAIN=local go env GOFLAGS 2>/dev/null)"`,
+].join("; ");
+
+/** Reads one command's log, and the XML reports that it wrote. Gives nothing where neither tells of tests. */
+export async function readResults(log: string, reports: readonly string[]): Promise<TestResults | undefined> {
+  const text = log.replace(LONG_LINE, "$1");
+  const printed = combine([await readTap(text), ...RUNNERS.map((read) => read(text))]);
+  const written = combine(await Promise.all(reports.map(readJunit)));
+  // A runner may tell of the same tests in both ways, so the fuller account is taken and not their sum.
+  return printed && (!written || size(printed) > size(written)) ? printed : written;
+}
+
+function size({ passed, failed, skipped }: TestResults): number {
+  return passed + failed + skipped;
+}
