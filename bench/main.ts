@@ -9,6 +9,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   runtime: () => import("./runtime.ts"),
   webhooks: () => import("./webhooks.ts"),
   "first-request": () => import("./first-request.ts"),
+  proof: () => import("./proof.ts"),
   crowd: () => import("./crowd.ts"),
   parked: () => import("./parked.ts"),
 };

@@ -50,6 +50,7 @@ export class HeldJournal extends SessionView implements Journal {
       this.apply(entry);
       this.entries.push(entry);
       if (entry.type === "checkpoint") for (const name of blobsOf(entry)) this.#unnamed.delete(name);
+      if (entry.type === "tree.verified" && entry.details) this.#unnamed.delete(entry.details);
     }
     if (entries.some((entry) => AT_ONCE.has(entry.type) || this.#usesApproval(entry))) await this.#hold.save();
     else if (entries.some(({ type }) => SOON.has(type))) this.#hold.saveSoon();
@@ -91,6 +92,8 @@ export class HeldJournal extends SessionView implements Journal {
     const runs = [this.run, this.kept, this.retryable];
     const checkpoints = runs.flatMap((run) => (run && (!run.closed || run.undelivered) ? run.checkpoints : []));
     const named = new Set(checkpoints.flatMap(blobsOf));
+    for (const { details } of this.run?.closed ? [] : (this.run?.all("tree.verified") ?? []))
+      if (details) named.add(details);
     return [...this.#blobs].filter(([name]) => named.has(name) || this.#unnamed.has(name));
   }
 

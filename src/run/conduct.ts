@@ -13,6 +13,7 @@ import { brief } from "./briefing/brief.ts";
 import { engage } from "./engage.ts";
 import type { InboxWatch } from "./inbox.ts";
 import type { Job } from "./job.ts";
+import { leaveCheckLog } from "./proof/repair.ts";
 import { agentSetup, tellOfFailedSetup } from "./setup/agent.ts";
 import { githubTools } from "./tools/github.ts";
 import { mergeTools } from "./tools/merge-base.ts";
@@ -57,6 +58,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
 
   try {
     await crew.checkpoints?.restore();
+    await leaveCheckLog(job, workspace.sandbox, signal);
     await recover(session, run);
     const outcome = await lead({ ...crew, listen }, async (agent) => {
       await tellOfFailedSetup(agent, workspace, job);

@@ -2,7 +2,7 @@ import { isRefusal } from "../github/api/errors.ts";
 import { inert } from "../github/text/markdown.ts";
 import { pullRequestBody } from "../github/words/receipt.ts";
 import { EVERYTHING } from "../session/events.ts";
-import { deliveredFailure, proofOf } from "../session/proof.ts";
+import { needsDraft, proofOf } from "../session/proof.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
 import { reasonToHoldBack } from "./proof/failing-push.ts";
@@ -72,7 +72,7 @@ async function openPullRequest(job: Job, { subject }: Description): Promise<void
       commit,
       title: inert(subject),
       body,
-      draft: deliveredFailure(run) !== undefined,
+      draft: needsDraft(proofOf(run)),
     });
     await lease.follow(pull.number);
     await session.record({ type: "pull.opened", ...pull });

@@ -1,25 +1,10 @@
 // What running the checks on several trees showed of a change. All of it is the worker's own finding.
+import type { Check } from "./proof.ts";
 
 export interface TestCounts {
   readonly passed: number;
   readonly failed: number;
   readonly skipped: number;
-}
-
-export interface Check {
-  /** Only old journals have `reinstall`, which was `setup` again after a manifest had changed. */
-  readonly phase: "setup" | "reinstall" | "start" | "verify";
-  readonly command: string;
-  /** `null` when it was killed. */
-  readonly exitCode: number | null;
-  readonly timedOut?: true;
-  /** Its failing lines and its end. */
-  readonly output: string;
-  readonly ms: number;
-  /** Set when a `setup` command did not run: its files came from the cache, which has them from this commit. */
-  readonly cached?: string;
-  /** Set when the command's output or reports tell of tests. */
-  readonly tests?: TestCounts;
 }
 
 /** Which tree the checks ran on. Beside the change and its base, they are mixtures of the two. */
@@ -55,9 +40,4 @@ export interface Comparison {
   readonly settings?: Names;
   /** How the change's tests do on the old code. */
   readonly newTests?: { readonly result: "fail" | "pass" | "unknown"; readonly failures?: Names };
-}
-
-export function hasFailed({ exitCode, timedOut, tests }: Check): boolean {
-  // A command may catch the signal that ends its time, or lose its runner's exit code in a pipe.
-  return exitCode !== 0 || timedOut === true || (tests?.failed ?? 0) > 0;
 }

@@ -7,25 +7,6 @@ import { isManifest, pathMatcher } from "../../src/run/setup/paths.ts";
 const check = (more = {}) => ({ phase: "verify", command: "npm test", exitCode: 0, output: "", ms: 1, ...more });
 const on = (more = {}) => ({ tree: "a".repeat(40), checks: [check(more)] });
 
-test.each([
-  [{}, { exitCode: 1 }, "fails before, passes after"],
-  [{}, {}, "pass on the old code too"],
-  [{ exitCode: 1 }, { exitCode: 1 }, "failed already"],
-  [{ exitCode: 1 }, {}, "failed already"],
-  [{}, { exitCode: null }, "did not run to their end"],
-  [{}, { exitCode: 0, timedOut: true }, "did not run to their end"],
-  [{}, { exitCode: 1, phase: "reinstall" }, "did not run to their end"],
-])("old code %j, and %j with the new tests: %s", (old, withTests, finding) => {
-  const text = renderProof({
-    kind: "passed",
-    ...on(),
-    repairs: 0,
-    contrast: { old: on(old), withTests: on(withTests) },
-  });
-  expect(text).toContain(finding);
-  expect(text.includes("fails before")).toBe(finding.includes("fails before"));
-});
-
 test("a check's output cannot leave its block", () => {
   const failure = check({ exitCode: 1, output: "```\n@maintainer" });
   const text = renderProof({ kind: "failed", ...on(failure), failure, repairs: 0 });

@@ -38,7 +38,7 @@ async function request({ issue, settle }, thread = issue) {
 
 scenario("a claim that all tests pass, over a failing tree, is contradicted", project({ proof: {} }), async (scene) => {
   const { repo, model } = scene;
-  model.script(breaks, boasts, boasts, boasts);
+  model.script(breaks, boasts, writes("b.txt", "1\n"), boasts, writes("b.txt", "2\n"), boasts);
   const said = await request(scene);
 
   const [pull] = repo.pullRequests();
@@ -48,7 +48,12 @@ scenario("a claim that all tests pass, over a failing tree, is contradicted", pr
   expect(pull.commits()[0].message).toMatch(/All tests pass\.\n\n.*`verify` commands failed/);
   expect(pull.body).toMatch(/^> \[!WARNING\]\n> \*\*The checks failed/);
   expect(repo.checkRuns()).toMatchObject([{ name: "Countersign verify", commit: pull.head, conclusion: "failure" }]);
-  expect(journalled(repo, "tree.verified")).toHaveLength(1);
+  expect(journalled(repo, "tree.verified").map(({ subject }) => subject)).toEqual([
+    "change",
+    "base",
+    "change",
+    "change",
+  ]);
 });
 
 scenario("a repair goes on from the checkpoint, and is verified again", project({ proof: {} }), async (scene) => {
@@ -71,7 +76,7 @@ scenario(
   {
     ...project({
       setup: ["touch installed.local stray.txt"],
-      verify: ["ls", "test -e hack.local", "echo unreached"],
+      verify: ["ls", "test ! -e b.txt || test -e hack.local", "echo reached"],
     }),
     drafts: false,
   },
@@ -80,7 +85,7 @@ scenario(
     await request(scene);
 
     const [{ checks }] = journalled(scene.repo, "tree.verified");
-    expect(checks.map(({ exitCode }) => exitCode)).toEqual([0, 0, 1]);
+    expect(checks.map(({ exitCode }) => exitCode)).toEqual([0, 0, 1, 0]);
     expect(checks[1].output.trim().split("\n")).toEqual(["a.txt", "b.txt", "installed.local", "stray.txt", "test"]);
     expect(scene.repo.pullRequests()[0]).toMatchObject({
       draft: false,
@@ -101,7 +106,7 @@ scenario("a failing push to an existing branch waits for an approval", project()
   expect(pull.file("a.txt")).toBe("broken\n");
   expect(receipt(pull)).toMatch(/^❌ \*\*The checks failed/);
   expect(journalled(scene.repo, "run.parked")).toHaveLength(1);
-  expect(journalled(scene.repo, "tree.verified")).toHaveLength(1);
+  expect(journalled(scene.repo, "tree.verified").map(({ subject }) => subject)).toEqual(["change", "base"]);
 });
 
 scenario("a failing push that is denied is kept as a patch", project(), async (scene) => {
@@ -137,7 +142,7 @@ scenario("a new test that catches the fault fails before and passes after", proj
   scene.model.script(fixes, writes("test/new.sh", "grep fixed a.txt\n"), boasts);
   expect(await request(scene)).toContain("fails before, passes after");
   const exitCodes = journalled(scene.repo, "tree.verified").map(({ checks }) => checks[0].exitCode);
-  expect(exitCodes).toEqual([0, 0, 3]);
+  expect(exitCodes).toEqual([0, 0, 0, 3]);
 });
 
 scenario(

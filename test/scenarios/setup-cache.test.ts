@@ -55,7 +55,8 @@ describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "the
     expect(published(repo, ".md").match(/did not run: the setup cache had its result/g)).toHaveLength(2);
 
     const folder = join(data, "setup-cache", readdirSync(join(data, "setup-cache"))[0]);
-    spoil(join(folder, readdirSync(folder)[0]));
+    const entries = () => readdirSync(folder).filter((name) => name !== "checks");
+    spoil(join(folder, entries()[0]));
     const second = repo.createIssue({ title: "Another", body: "" });
     model.script(runs("cp ~/installed again.txt"), reports("Note the version"));
     second.comment("/agent note the version");
@@ -63,6 +64,6 @@ describeWith("bwrap", ENGINES.find(({ name }) => name === "bwrap").present, "the
     expect(second.replies()[0]).toContain("**Verified.**");
     // The damaged entry cost one fresh install, which filled the cache again for `verify`.
     expect(installs).toEqual(["v1", "v2", "v1"]);
-    expect(readdirSync(folder)).toHaveLength(1);
+    expect(entries()).toHaveLength(1);
   });
 });

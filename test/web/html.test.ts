@@ -62,6 +62,7 @@ test("a commit on another tree than the one that passed is not called verified",
     render(
       { type: "tree.proposed", tree: "a" },
       { type: "tree.verified", tree: "a", checks },
+      { type: "tree.compared", tree: "a", base: { commit: "b" } },
       { type: "run.ended", outcome: { kind: "finished", summary: "" } },
       { type: "commit.written", commit: "c", tree, branch: "b", changes: [] },
       { type: "commit.pushed", commit: "c", branch: "b" },

@@ -1,94 +1,71 @@
 // What the worker saw when it ran `verify`. None of it comes from the model.
 
-import {
-  type Check,
-  describeEnding,
-  failureOf,
-  type Proof,
-  type Verification,
-  type Verified,
-} from "../../session/proof.ts";
+import { type Check, type Checked, conclusionOf, hasFailed, type Proof, proofHeadline } from "../../session/proof.ts";
+import { objections, observations, quotedFailure, type Sentence, UNVERIFIED } from "../../session/proof-text.ts";
 import { abridge } from "../../session/shorten.ts";
-import { code, fenced } from "../text/markdown.ts";
-import { count } from "./phrases.ts";
+import { code, fenced, plain } from "../text/markdown.ts";
+import { blocks, count } from "./phrases.ts";
 
 const MAX_ROWS = 25;
 const MAX_COMMAND_CHARS = 160;
 const MAX_OUTPUT_CHARS = 3_000;
 
-const UNVERIFIED = {
-  unconfigured: "No `verify` commands are configured.",
-  conflict: "The change does not apply without what `setup` changed, so there was no tree to check.",
-  unfinished: "The run ended before `verify` had finished on this change.",
-};
-
-/** The commands, their exit codes and the tree, under a sentence that says what they prove. */
+/** The commands, their exit codes and the tree, under the sentences that say what they prove. */
 export function renderProof(proof: Proof): string {
-  if (proof.kind === "unverified") return `This change is **not verified**. ${UNVERIFIED[proof.why]}`;
-  const { failure, contrast, checks } = proof;
-  const rows = checks
-    .filter((check) => check.phase === "verify" || check === failure)
+  if (proof.kind === "unverified") return `This change is **not verified**. ${write([UNVERIFIED[proof.why]])}`;
+  const rows = proof.checks
+    .filter((check) => check.phase === "verify" || hasFailed(check))
     .slice(-MAX_ROWS)
-    .map((check) => `| ${command(check, true)} | ${check.timedOut ? "timed out" : (check.exitCode ?? "killed")} |`);
-  return [
+    .map(row);
+  const output = quotedFailure(proof)?.output.slice(-MAX_OUTPUT_CHARS).trimEnd();
+  return blocks(
     verdict(proof),
     ["| Check | Exit code |", "|---|---|", ...rows].join("\n"),
-    failure?.output.trim() && fenced(failure.output.slice(-MAX_OUTPUT_CHARS).trimEnd(), "text"),
-    contrast && renderContrast(contrast),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+    output?.trim() && fenced(output, "text"),
+    write(observations(proof)),
+  );
 }
 
-/** Opens a pull request's description, since not every repository has drafts. */
-export function failureWarning(failure: Check): string {
-  const what = `${command(failure)} ${describeEnding(failure)}`;
-  return `> [!WARNING]\n> **The checks failed:** ${what}. Treat this as a draft, whatever the report below says.`;
+/** Opens a pull request's description where its reader must know something first. Not every repository has drafts. */
+export function proofWarning(proof: Proof): string | undefined {
+  if (proof.kind !== "failed" && proof.kind !== "altered") return undefined;
+  const advice = proof.kind === "failed" ? " Treat this as a draft, whatever the report below says." : "";
+  return `> [!WARNING]\n> **${proofHeadline(proof)}.** ${write(objections(proof))}${advice}`;
 }
 
-export function checkRunOf(proof: Verified): {
+export function failureWarning(failure: Check): string | undefined {
+  return proofWarning({ kind: "failed", tree: "", checks: [failure], failure, repairs: 0 });
+}
+
+export function checkRunOf(proof: Checked): {
   conclusion: "success" | "failure" | "neutral";
   title: string;
   summary: string;
 } {
-  const summary = renderProof(proof);
-  if (proof.kind === "failed") return { conclusion: "failure", title: "The checks failed", summary };
-  if (proof.kind === "superseded") return { conclusion: "neutral", title: "This commit is not verified", summary };
-  return { conclusion: "success", title: "The checks passed", summary };
+  const title = proof.kind === "passed" ? "The checks passed" : proofHeadline(proof);
+  return { conclusion: conclusionOf(proof) ?? "neutral", title, summary: renderProof(proof) };
 }
 
-function verdict({ tree, failure, pushedTree, repairs }: Verified): string {
+function verdict(proof: Checked): string {
+  const { kind, tree, pushedTree, repairs } = proof;
   const after = repairs > 0 ? `, after ${count(repairs, "attempt")} at repair` : "";
   const where = `on tree ${code(tree)} in a fresh sandbox${after}`;
   const moved = pushedTree && `went on top of newer commits, so its tree is ${code(pushedTree)}`;
-  if (failure) {
-    const failed = `**The checks failed** ${where}: ${command(failure)} ${describeEnding(failure)}.`;
-    return moved ? `${failed} The pushed commit ${moved}, on which nothing was run.` : failed;
+  if (kind === "passed") return `**Verified.** The checks passed ${where}.`;
+  if (kind === "superseded") {
+    return `The pushed commit is **not verified**. It ${moved}. These results are from before that, ${where}.`;
   }
-  if (!moved) return `**Verified.** The checks passed ${where}.`;
-  return `The pushed commit is **not verified**. It ${moved}. These results are from before that, ${where}.`;
+  const [headline, reasons] = [plain(proofHeadline(proof)), write(objections(proof))];
+  const said =
+    kind === "failed" ? `**${headline}** ${where}: ${reasons}` : `**${headline}.** ${reasons} The checks ran ${where}.`;
+  return moved ? `${said} The pushed commit ${moved}, on which nothing was run.` : said;
 }
 
-function renderContrast({ old, withTests }: NonNullable<Verified["contrast"]>): string {
-  const failure = failureOf(withTests);
-  // A failed install, or a command that was killed, does not show that a test caught anything.
-  const caught = failure?.phase === "verify" && failure.exitCode !== null && !failure.timedOut;
-  const finding = failureOf(old)
-    ? "The old code failed already, so the comparison says nothing of the new tests."
-    : caught
-      ? "With the new tests it **fails before, passes after**."
-      : failure
-        ? "The new tests did not run to their end on the old code."
-        : "The new tests pass on the old code too, so they do not show that the change is needed.";
-  return `${finding}\n\n- Old code, ${seen(old)}\n- Old code with the new tests, ${seen(withTests)}`;
+function row({ command, timedOut, exitCode }: Check): string {
+  return `| ${code(abridge(command, MAX_COMMAND_CHARS))} | ${timedOut ? "timed out" : (exitCode ?? "killed")} |`;
 }
 
-function seen(verification: Verification): string {
-  const failure = failureOf(verification);
-  const result = failure ? `${command(failure)} ${describeEnding(failure)}` : "every check exited with 0";
-  return `tree ${code(verification.tree.slice(0, 12))}: ${result}.`;
-}
-
-function command({ command }: Check, cell = false): string {
-  return code(abridge(command, MAX_COMMAND_CHARS), { cell });
+function write(sentences: readonly Sentence[]): string {
+  const span = (part: Sentence[number]): string => (typeof part === "string" ? part : code(part.code, { cell: false }));
+  return sentences.map((sentence) => sentence.map(span).join("")).join(" ");
 }

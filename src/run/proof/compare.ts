@@ -1,5 +1,6 @@
 // Works out what the checks' results on several trees say of a change. Nothing here runs anything.
-import { type Check, type Comparison, type Failure, hasFailed, type Names } from "../../session/comparison.ts";
+import type { Comparison, Failure, Names } from "../../session/comparison.ts";
+import { type Check, hasFailed } from "../../session/proof.ts";
 import { abridge } from "../../session/shorten.ts";
 import type { Harness } from "./harness/harness.ts";
 import { excerptOf, hasNewFailure } from "./results/failing-lines.ts";
@@ -16,7 +17,7 @@ export interface FullCheck extends Check {
   readonly results?: TestResults;
 }
 
-/** One tree's checks. They end early when `setup` or `start` fails, or the time is up. */
+/** One tree's checks. They end early only when the time is up, or the sandbox is gone. */
 export type Checks = readonly FullCheck[];
 
 export interface Evidence {

@@ -2,13 +2,13 @@ import { type Asking, ask } from "../../agent/ask.ts";
 import { isApproval } from "../../session/ask.ts";
 import { describeEnding, proofOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
-import { ownRoute } from "../publish/push.ts";
-import type { Failure } from "./prove.ts";
+import { ownRoute } from "../publish/routes.ts";
+import type { Blame } from "./prove.ts";
 
 const MAX_OUTPUT_CHARS = 6_000;
 
 /** A new pull request can be a draft. A branch that people already work on has no such state, so they are asked. */
-export async function askToPush(job: Job, asking: Asking, { tree, check }: Failure): Promise<void> {
+export async function askToPush(job: Job, asking: Asking, { tree, check }: Blame): Promise<void> {
   const route = await ownRoute(job);
   if (!route) return;
   const output = job.redactor.text(check.output).slice(-MAX_OUTPUT_CHARS).trimEnd();

@@ -1,75 +1,67 @@
-import { loadPacks } from "../../agent/checkpoints.ts";
-import type { Stage } from "../../git/types.ts";
-import { element } from "../../session/element.ts";
-import { EVERYTHING } from "../../session/events.ts";
-import { type Check, describeEnding, failureOf, hasFailed } from "../../session/proof.ts";
+import { type Check, comparisonOf, failureOf, verificationOf } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
-import { releasedPart, stageChange } from "../publish/staged-change.ts";
-import { pathMatcher } from "../setup/paths.ts";
-import repair from "./repair.md?raw";
-import { verifyTree } from "./verify.ts";
+import { changeOf, type StagedChange } from "../publish/staged-change.ts";
+import { baseOf } from "./base.ts";
+import { compare } from "./compare.ts";
+import { gatherEvidence } from "./evidence.ts";
+import { examineHarness } from "./harness/harness.ts";
+import { requestedFailures } from "./requested.ts";
 
-export interface Failure {
+export { requestRepair } from "./repair.ts";
+
+/** A failure that the change answers for. */
+export interface Blame {
   readonly tree: string;
   readonly check: Check;
 }
 
-/** Verifies what the gate released. Resolves to what failed, if anything did. */
-export async function proveChange(job: Job, signal: AbortSignal): Promise<Failure | undefined> {
-  const proposal = await proposeTree(job);
-  if (!proposal) return undefined;
-  const { stage, tree } = proposal;
-  const check = failureOf(await verifyTree(job, stage, tree, signal));
-  if (check) return { tree, check };
-  await contrast(job, stage, tree, signal);
-  return undefined;
+/** Verifies the change that the gate let through, and compares it with its base. */
+export async function proveChange(job: Job, signal: AbortSignal): Promise<Blame | undefined> {
+  const change = await proposeTree(job);
+  if (!change) return undefined;
+  const { run } = job;
+  const tree = change.to;
+  // An older worker may have left an ask about this failure, which must stay as it was shown.
+  const verification = verificationOf(run, tree);
+  const older = verification && !verification.details && failureOf(verification);
+  if (older) return { tree, check: older };
+
+  if (!comparisonOf(run, tree)) await compareWithBase(job, change, signal);
+  const check = comparisonOf(run, tree)?.blamed;
+  return check && { tree, check };
 }
 
 /** Journals the tree that would be published now, so that no result for another tree can pass for its own. */
-export async function proposeTree(job: Job): Promise<{ stage: Stage; tree: string } | undefined> {
-  const { run, session, environment, start } = job;
-  const { change, gated } = run;
-  if (environment.verify.length === 0 || !change || !gated) return undefined;
-  if (gated.withheld.some(({ path }) => path === EVERYTHING)) return undefined;
-
-  const stage = await stageChange(job, await loadPacks(session, run));
-  const released = await releasedPart(stage, change, gated.withheld);
-  if (released.from === released.to && !run.merge) return undefined;
-  // The change is measured from a baseline that has what `setup` left behind, and the commit will not.
-  const placed = await stage.transplant({ ...released, onto: run.merge?.tree ?? start.commit });
-  const tree = placed.kind === "merged" ? placed.tree : undefined;
-  const last = run.all("tree.proposed").at(-1);
-  if (!last || last.tree !== tree) await session.record({ type: "tree.proposed", tree });
-  return tree ? { stage, tree } : undefined;
+export async function proposeTree(job: Job): Promise<StagedChange | undefined> {
+  const { run, session, environment } = job;
+  if (environment.verify.length === 0 || !run.gated || run.withholds) return undefined;
+  const change = await changeOf(job);
+  if (!change || (change.from === change.to && !run.merge)) return undefined;
+  const tree = change.to;
+  if (run.all("tree.proposed").at(-1)?.tree !== tree) await session.record({ type: "tree.proposed", tree });
+  return change;
 }
 
-/** Gives the model the failure to work on. Resolves to false when it has had its repairs, or none could help. */
-export async function requestRepair({ run, session, config }: Job, { tree, check }: Failure): Promise<boolean> {
-  // A `setup` that failed without the change too is not the change's fault.
-  const failedBefore = check.phase === "setup" && run.all("setup.finished").some(hasFailed);
-  if (failedBefore || run.all("repair.requested").length >= config.proof.repairs) return false;
-  const withheld = (run.gated?.withheld ?? []).map(({ path, reason }) => `${path}: ${reason}`);
-  const text = [
-    repair.trim(),
-    element("failed-check", { command: check.command, result: describeEnding(check) }, check.output),
-    ...(withheld.length > 0 ? [element("changed-files", { published: "no" }, withheld.join("\n"))] : []),
-  ].join("\n\n");
-  await session.record({ type: "repair.requested", tree }, { type: "message", text, synthetic: true });
-  return true;
-}
-
-/** Where a change brings both tests and code, finds out whether those tests would have failed without that code. */
-async function contrast(job: Job, stage: Stage, tree: string, signal: AbortSignal): Promise<void> {
-  const { run, session, config, start } = job;
-  // A merge brings other people's tests and code.
-  if (run.merge || run.all("tree.contrasted").some((event) => event.tree === tree)) return;
-  const isTest = await pathMatcher(config.proof.tests);
-  const edits = await stage.edits(start.commit, tree);
-  if (!edits.some(({ path, after }) => after && isTest(path)) || edits.every(({ path }) => isTest(path))) return;
-
-  const change = { from: start.commit, to: tree };
-  const old = await stage.part(change, () => false);
-  const withTests = await stage.part(change, isTest);
-  for (const each of [old, withTests]) await verifyTree(job, stage, each, signal);
-  await session.record({ type: "tree.contrasted", tree, old, withTests });
+async function compareWithBase(job: Job, { stage, from, to: tree }: StagedChange, signal: AbortSignal): Promise<void> {
+  const { run, session, mirror, start, config, environment } = job;
+  const base = await baseOf(job, stage);
+  const baseTree = base ? await stage.part({ from: base.commit, to: base.commit }, () => false) : from;
+  const files = mirror.files(base?.commit ?? start.commit);
+  const harness = await examineHarness(
+    { stage, base: baseTree, tree, files, unsettled: base ? [] : run.merge?.conflicts },
+    { checks: environment.verify, tests: config.proof.tests },
+  );
+  const requested = requestedFailures(job);
+  const evidence = await gatherEvidence(
+    job,
+    {
+      change: { stage, tree, subject: "change" },
+      base: base && { stage, tree: baseTree, subject: "base", commit: base.commit },
+      harness,
+      requested,
+    },
+    signal,
+  );
+  const findings = compare(evidence, harness, requested);
+  await session.record({ type: "tree.compared", tree, base: base ?? { commit: start.commit }, ...findings });
 }

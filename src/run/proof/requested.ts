@@ -1,7 +1,7 @@
 import type { Job } from "../job.ts";
 import type { Requested } from "./compare.ts";
 
-const CHECKS = String.raw`(?:tests?|specs?|suite|ci|build|checks?|lint(?:er|ing)?|pipeline|install|setup)`;
+const CHECKS = "(?:tests?|specs?|suite|ci|build|checks?|lint(?:er|ing)?|pipeline|install|setup)";
 const BROKEN = String.raw`(?:fail\w*|broken|breaks?|broke|red)`;
 const NEARBY = String.raw`(?:\W+\w+){0,3}?\W+`;
 const ABOUT_CHECKS = new RegExp(

@@ -30,10 +30,3 @@ export async function changeOf(job: Job): Promise<StagedChange | undefined> {
   const stage = await stageChange(job, await loadPacks(session, run));
   return { stage, ...(await withoutSetup(stage, run.change, run.merge?.tree ?? start.commit)) };
 }
-
-/** The change without what the gate withheld. */
-export async function releasedPart(stage: Stage, change: Trees, withheld: readonly { path: string }[]): Promise<Trees> {
-  if (withheld.length === 0) return change;
-  const paths = new Set(withheld.map(({ path }) => path));
-  return { from: change.from, to: await stage.part(change, (path) => !paths.has(path)) };
-}

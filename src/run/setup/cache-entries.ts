@@ -106,7 +106,7 @@ export class Entries {
       names.map(async (name) => {
         const path = join(this.#folder, name);
         const stats = await stat(path).catch(unlessGone);
-        return stats ? [{ name, path, size: stats.size, mtimeMs: stats.mtimeMs }] : [];
+        return stats?.isFile() ? [{ name, path, size: stats.size, mtimeMs: stats.mtimeMs }] : [];
       }),
     );
     return files.flat().sort((a, b) => b.mtimeMs - a.mtimeMs);

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Doorman } from "../../agent/doorman.ts";
 import { isRepositoryProbe } from "../../environment/registries/late-fetches.ts";
+import type { Params } from "../../sandbox/protocol/methods.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
 import { type Check, failureOf } from "../../session/proof.ts";
 
@@ -49,15 +50,21 @@ export async function runCommands(
   return checks;
 }
 
-export async function runCommand(shell: Shell, phase: Check["phase"], command: string): Promise<CommandResult> {
+export async function runCommand(
+  shell: Shell,
+  phase: Check["phase"],
+  command: string,
+  options: Partial<Pick<Params["process.run"], "variables" | "maxLines" | "maxBytes">> = {},
+): Promise<CommandResult> {
   const { sandbox, doorman, signal, watcher } = shell;
   await watcher?.started?.({ phase, command });
   const began = Date.now();
   const params = {
     command,
     timeoutMs: Math.ceil(Math.max(shell.timeLeftMs(), 1)),
-    variables: { CI: "true" },
     ...OUTPUT,
+    ...options,
+    variables: { CI: "true", ...options.variables },
   };
   const { timedOut, output, ...ending } = await sandbox
     .call("process.run", params, { signal, onOutput: watcher?.output })

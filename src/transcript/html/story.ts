@@ -112,6 +112,7 @@ export class Story {
         this.interrupt(true);
         this.#proofs.push(block.add("event", () => drawOutcome(run, entry.outcome, said)));
         return;
+      case "tree.compared":
       case "tree.contrasted":
       case "commit.pushed":
         for (const proof of this.#proofs) proof.touch();

@@ -1,5 +1,6 @@
 import type { Entry, FileChange, Outcome } from "../../session/events.ts";
 import type { Check } from "../../session/proof.ts";
+import { SUBJECTS } from "../../session/proof-text.ts";
 import type { Request } from "../../session/request.ts";
 import { cost, duration, tokens } from "../figures.ts";
 import { withoutWithheld } from "../withheld.ts";
@@ -130,9 +131,12 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         if (withheld.length > 0) blocks.push("**Withheld** from what is published:", list(withheld));
         break;
       }
-      case "tree.verified":
-        under("Proof", `Ran these on tree ${code(entry.tree)}, in a fresh sandbox:`, ...entry.checks.map(renderSetup));
+      case "tree.verified": {
+        const subject = entry.subject ? `, which is ${SUBJECTS[entry.subject]}` : "";
+        const ran = `${entry.reused ? "An earlier run ran" : "Ran"} these on tree ${code(entry.tree)}${subject}`;
+        under("Proof", `${ran}, in a fresh sandbox:`, ...entry.checks.map(renderSetup));
         break;
+      }
       case "tree.contrasted":
         under("Proof", `Tree ${code(entry.old)} is the old code, and ${code(entry.withTests)} adds the new tests.`);
         break;
@@ -162,6 +166,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
           | "work.finished"
           | "tree.proposed"
           | "repair.requested"
+          | "tree.compared"
           | "window.learned"
           | "run.prepared"
           | "run.setback"

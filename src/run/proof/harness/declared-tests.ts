@@ -15,7 +15,7 @@ const DECLARATIONS = [
   /^func (?<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(/gm,
   /^[ \t]*(?<marks>(?:#\[.*\]\s*){0,5}#\[(?:\w+::)?test\b.*\]\s*(?:#\[.*\]\s*){0,5})(?:pub )?(?:async )?fn (?<name>\w+)/gm,
   // JUnit.
-  /^[ \t]*(?<marks>(?:@.*\s+){0,5}@(?:Parameterized)?Test\b.*?\s+(?:@.*\s+){0,5})(?:public )?(?:void|fun) (?<name>\w+|`.+`)/gm,
+  /^[ \t]*(?<marks>(?:@\w+(?:\(.*\))?\s+){0,5}@(?:Parameterized)?Test(?:\(.*\))?\s+(?:@\w+(?:\(.*\))?\s+){0,5})(?:public )?(?:void|fun) (?<name>\w+|`.+`)/gm,
 ];
 const SKIPPED =
   /\b(?:skip|todo): *(?:true|["'`])|@[\w.]*\b(?:skip|xfail|expectedFailure|Disabled|Ignore)\b|#\[ignore\b/;

@@ -5,12 +5,6 @@ import { RUNNERS } from "./runners.ts";
 /** No line that names a test is longer, and patterns take their time over longer ones. */
 const LONG_LINE = /^(.{1000}).+$/gm;
 
-/** Makes pytest and Go name the tests that pass. Which tests they run, and how, stays the same. */
-export const NAME_EVERY_TEST = [
-  `export PYTEST_ADDOPTS="-rfEp $PYTEST_ADDOPTS"`,
-  `command -v go >/dev/null && export GOFLAGS="-test.v $(GOTOOLCHAIN=local go env GOFLAGS 2>/dev/null)"`,
-].join("; ");
-
 /** Reads one command's log, and the XML reports that it wrote. Gives nothing where neither tells of tests. */
 export async function readResults(log: string, reports: readonly string[]): Promise<TestResults | undefined> {
   const text = log.replace(LONG_LINE, "$1");
