@@ -29,8 +29,9 @@ export class Doorman {
     return action === "allow";
   }
 
+  /** For a host that needs no approval. One that is denied is remembered like any other that was turned away. */
   denies(host: string): boolean {
-    return this.#action(host) === "deny";
+    return this.#action(host) === "deny" && !this.admits(host);
   }
 
   /** Whether `setup` reached this host, and opening it now would take an approval. */

@@ -26,7 +26,21 @@ export async function openCheckout(
     overrides: { model: options.model },
   });
   for (const warning of warnings) console.error(printable(warning));
-  return { folder, operator, config };
+  return { folder, operator, config: { ...config, registries: await registriesOf(folder, config, env) } };
+}
+
+/** An entry that names its repositories is not for a clone of another. */
+async function registriesOf(
+  folder: string,
+  { registries }: Config,
+  env: NodeJS.ProcessEnv,
+): Promise<Config["registries"]> {
+  if (!registries.some(({ repositories }) => repositories)) return registries;
+  const [{ execa }, { listsRepository }] = await Promise.all([import("execa"), import("../environment/registries.ts")]);
+  const options = { cwd: folder, env, extendEnv: false, reject: false };
+  const { stdout = "" } = await execa("git", ["remote", "get-url", "origin"], options);
+  const fullName = /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(stdout)?.[1];
+  return registries.filter(({ repositories }) => !repositories || listsRepository(repositories, fullName));
 }
 
 export function requireAgent({ agents }: Config, name: string | undefined, role: "primary" | "any"): void {

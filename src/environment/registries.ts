@@ -3,7 +3,7 @@ import type { Files } from "../config/config.ts";
 import type { Registry, RegistryType } from "../config/schema/registries.ts";
 import { compileWildcard } from "../permission/wildcard.ts";
 import { isLoopback } from "../sandbox/egress/addresses.ts";
-import { type ReadOnlyAccess, targetOf } from "../sandbox/egress/read-only.ts";
+import { type Ask, type ReadOnlyAccess, targetOf } from "../sandbox/egress/read-only.ts";
 import type { Client, Forward, ToolSettings } from "../sandbox/protocol/wire.ts";
 import { cargo } from "./registries/cargo.ts";
 import type { Ecosystem, Pointing, Project } from "./registries/ecosystem.ts";
@@ -22,7 +22,7 @@ const SEARCH = { depth: 3, files: 20 };
 
 /** Whose code runs in a sandbox. */
 export interface Reader {
-  /** Absent for a checkout on a person's own machine that is not known to be any repository's. */
+  /** Absent for a folder on the operator's own machine. */
   readonly fullName?: string;
   readonly private: boolean;
   /** Set from the start of a run that will lay out a fork's files, since they could read what `setup` fetched. */
@@ -31,12 +31,15 @@ export interface Reader {
 
 /** The entries that a run gets. Of several for one type and scope, it is the first that serves its repository. */
 export function registriesFor(registries: readonly Registry[], reader: Reader): Registry[] {
-  const name = reader.fullName?.toLowerCase() ?? "";
   const served = registries.filter(({ token, repositories }) => {
     if (token && reader.stranger) return false;
-    return repositories?.some((pattern) => compileWildcard(pattern)(name)) ?? (!token || reader.private);
+    return repositories ? listsRepository(repositories, reader.fullName) : !token || reader.private;
   });
   return served.filter((one) => one === served.find(({ type, scope }) => type === one.type && scope === one.scope));
+}
+
+export function listsRepository(patterns: readonly string[], fullName: string | undefined): boolean {
+  return fullName === undefined || patterns.some((pattern) => compileWildcard(pattern)(fullName.toLowerCase()));
 }
 
 export interface AccessOptions {
@@ -50,9 +53,9 @@ export interface AccessOptions {
   readonly policy: Record<"admits" | "denies" | "closedAfterSetup", (host: string) => boolean>;
 }
 
-export async function readOnlyAccess(options: AccessOptions): Promise<ReadOnlyAccess> {
+export async function readOnlyAccess(options: AccessOptions, ask: Ask): Promise<ReadOnlyAccess> {
   const { registries, files, github, policy } = options;
-  const project = projectOf(files);
+  const project = { texts: textsIn(files), ask };
   const pointings = await Promise.all(
     Object.entries(ECOSYSTEMS).map(([type, point]): Pointing | Promise<Pointing> => {
       const own = registries.filter((registry) => registry.type === type);
@@ -73,7 +76,6 @@ export async function readOnlyAccess(options: AccessOptions): Promise<ReadOnlyAc
     tools: {
       files: Object.assign({}, ...parts.map((part) => part.files)),
       variables: Object.assign({}, ...parts.map((part) => part.variables)),
-      commands: parts.flatMap(({ commands }) => commands ?? []),
       gitOrigins: parts.flatMap(({ gitOrigins }) => gitOrigins ?? []),
       forwards: [...registries.flatMap(({ url }) => forwardOf(url, "other")), ...forwardOf(github?.origin, "git")],
     },
@@ -98,14 +100,12 @@ function forwardOf(url: string | undefined, client: Client): Forward[] {
   return isLoopback(hostname) ? [{ host: hostname, port: targetOf(new URL(url)).port, client }] : [];
 }
 
-function projectOf(files: Files): Project {
+function textsIn(files: Files): Project["texts"] {
   let listing: Promise<string[]> | undefined;
-  return {
-    async texts(paths) {
-      listing ??= files.list("", SEARCH.depth);
-      const found = (await listing).filter((path) => paths.test(path)).sort((a, b) => a.length - b.length);
-      const contents = await Promise.all(found.slice(0, SEARCH.files).map((path) => files.read(path)));
-      return contents.map((bytes) => new TextDecoder().decode(bytes));
-    },
+  return async (paths) => {
+    listing ??= files.list("", SEARCH.depth);
+    const found = (await listing).filter((path) => paths.test(path)).sort((a, b) => a.length - b.length);
+    const contents = await Promise.all(found.slice(0, SEARCH.files).map((path) => files.read(path)));
+    return contents.map((bytes) => new TextDecoder().decode(bytes));
   };
 }

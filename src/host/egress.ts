@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
@@ -29,6 +28,7 @@ const PROXY_VARIABLES = [
 const BUNDLE_VARIABLES = [
   "SSL_CERT_FILE",
   "NODE_EXTRA_CA_CERTS",
+  "NPM_CONFIG_CAFILE",
   "CURL_CA_BUNDLE",
   "REQUESTS_CA_BUNDLE",
   "PIP_CERT",
@@ -39,8 +39,6 @@ const BUNDLE_VARIABLES = [
 const BUNDLE = ".ca-bundle.pem";
 const GIT_BUNDLE = ".ca-bundle-git.pem";
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
-
-const COMMAND_MS = 30_000;
 
 /** Relays loopback ports to the gate in the worker, and leads programs there. Returns the variables for that. */
 export async function openEgress(
@@ -75,9 +73,6 @@ export async function openEgress(
   for (const [path, content] of files.flatMap((some) => Object.entries(some))) {
     mkdirSync(dirname(join(home, path)), { recursive: true });
     appendFileSync(join(home, path), content);
-  }
-  for (const command of tools.commands ?? []) {
-    spawnSync("/bin/sh", ["-c", command], { cwd: home, stdio: "ignore", timeout: COMMAND_MS });
   }
   return {
     ...allSetTo(PROXY_VARIABLES, proxyAt(other)),

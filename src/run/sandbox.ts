@@ -58,16 +58,11 @@ export async function openSandbox(
   const signal = AbortSignal.any([options.signal, closing.signal]);
   const policy = primaryPolicy(parts);
   const doorman = new Doorman((need) => judge({ policy, session, run }, need));
-  const grants = grantsOf(parts);
+  const access = { ...grantsOf(parts), files: folder.files, variables: environment.variables, policy: doorman };
   const egress: Egress = {
     admits: (host) => doorman.admits(host),
     private: config.egress.private,
-    readOnly: await readOnlyAccess({
-      ...grants,
-      files: folder.files,
-      variables: environment.variables,
-      policy: doorman,
-    }),
+    readOnly: (ask) => readOnlyAccess(access, ask),
   };
   const { timeLeftMs, watcher } = options;
 

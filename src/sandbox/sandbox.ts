@@ -1,4 +1,4 @@
-import type { ReadOnlyAccess } from "./egress/read-only.ts";
+import type { Ask, ReadOnlyAccess } from "./egress/read-only.ts";
 import type { Web } from "./egress/web.ts";
 import type { Images } from "./images.ts";
 import type { Method, Params, Result } from "./protocol/methods.ts";
@@ -77,8 +77,8 @@ export interface Egress {
   admits(host: string): boolean;
   /** Host names, addresses and CIDR ranges that the operator lets sandboxes reach although they are private. */
   readonly private: readonly string[];
-  /** What the worker fetches for the sandbox, from hosts that need not be open to it. */
-  readonly readOnly?: ReadOnlyAccess;
+  /** What the worker fetches for the sandbox, from hosts that need not be open to it. Called as each one starts. */
+  readOnly?(ask: Ask): Promise<ReadOnlyAccess>;
 }
 
 export interface Sandbox {

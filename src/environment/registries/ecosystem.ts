@@ -1,5 +1,5 @@
 import type { Registry } from "../../config/schema/registries.ts";
-import type { ReadOnlyRoute } from "../../sandbox/egress/read-only.ts";
+import type { Ask, ReadOnlyRoute } from "../../sandbox/egress/read-only.ts";
 import type { ToolSettings } from "../../sandbox/protocol/wire.ts";
 
 /** The registries of one type that a run gets. */
@@ -12,6 +12,7 @@ export interface Served {
 export interface Project {
   /** The default branch's files whose paths match. */
   texts(paths: RegExp): Promise<string[]>;
+  readonly ask: Ask;
 }
 
 /** `aliases` serve a registry under addresses other than its own. */
@@ -22,6 +23,12 @@ export type Pointing = ToolSettings & { readonly aliases?: readonly ReadOnlyRout
  * address, or one that the lockfile has already, and never the gate's.
  */
 export type Ecosystem = (served: Served, project: Project) => Promise<Pointing>;
+
+/** Asks a package manager where its public registry is. */
+export async function publicAddress({ ask }: Project, command: string): Promise<string | undefined> {
+  const url = (await ask(command))?.replace(/\/?$/, "/");
+  return url && /^https:\/\/[\w.-]+\/[\w/]*$/.test(url) && URL.canParse(url) ? url : undefined;
+}
 
 export function hostsWithoutTls({ mirror, scoped }: Served): string[] {
   const urls = [...scoped, ...(mirror ? [mirror] : [])].map(({ url }) => new URL(url));

@@ -1,8 +1,8 @@
-// pip and uv. Poetry takes its sources from pyproject.toml alone, and finds a registry there under its own address.
+// pip, uv and Poetry.
 import { unescape as percentDecode } from "node:querystring";
 import type { Registry } from "../../config/schema/registries.ts";
 import { isAt, type ReadOnlyRoute, Refusal, type Source } from "../../sandbox/egress/read-only.ts";
-import { type Ecosystem, hostsWithoutTls } from "./ecosystem.ts";
+import { type Ecosystem, hostsWithoutTls, publicAddress } from "./ecosystem.ts";
 import { projectName, registryRoute } from "./route.ts";
 
 /** The link to a file, in either form of an index's page, without the hash that may follow it. */
@@ -15,22 +15,28 @@ interface Locked {
   readonly files: ReadonlyMap<string, { readonly project: string; readonly url: URL }>;
 }
 
+const ASK_PIP = "python3 -I -c 'from pip._internal.models.index import PyPI; print(PyPI.simple_url)'";
+
 export const python: Ecosystem = async ({ mirror, scoped }, project) => {
-  const [lockfiles, settings] = await Promise.all([
+  const [lockfiles, settings, usual] = await Promise.all([
     mirror ? project.texts(/(?:^|\/)uv\.lock$/) : [],
     mirror ? project.texts(/(?:^|\/)(?:pyproject|uv)\.toml$/) : [],
+    mirror && publicAddress(project, ASK_PIP),
   ]);
   const chosen = [...settings, ...scoped.map(({ url }) => url)].join("\n");
-  // To uv, a lockfile that names another index is out of date. So the mirror answers under the lockfile's addresses.
   const locked = lockedFromDefault(lockfiles, chosen);
+  // To uv, a lockfile that names another index is out of date, and Poetry cannot be pointed anywhere. So the mirror
+  // answers under the public index's address too.
+  const aliases = [...new Set([locked?.index, usual].flatMap((url) => (url ? withSlash(url) : [])))];
   const extra = [...new Set(scoped.map(({ url }) => url))];
   const indexes = [
     ...extra.map((url) => `[[index]]\nurl = "${url}"\n`),
     ...(mirror ? [`[[index]]\nurl = "${locked?.index ?? mirror.url}"\ndefault = true\n`] : []),
   ];
-  const isElsewhere = mirror && locked && withSlash(locked.index) !== mirror.url;
   return {
-    aliases: isElsewhere ? [lockedRoute(mirror, locked)] : [],
+    aliases: aliases.flatMap((index) =>
+      mirror && index !== mirror.url ? indexRoute(mirror, index, locked?.files) : [],
+    ),
     files: { ".config/uv/uv.toml": indexes.join("") },
     variables: {
       ...(mirror && { PIP_INDEX_URL: mirror.url }),
@@ -57,10 +63,11 @@ function lockedFromDefault(lockfiles: readonly string[], chosen: string): Locked
   return index === undefined ? undefined : { index, files };
 }
 
-/** Serves the mirror as the index that the lockfile names, with each locked file at its locked address. */
-function lockedRoute(mirror: Registry, { index, files }: Locked): ReadOnlyRoute {
+/** Serves the mirror as another index, with each locked file at its locked address. */
+function indexRoute(mirror: Registry, index: string, files: Locked["files"] = new Map()): ReadOnlyRoute {
   const own = registryRoute(mirror);
-  const pages = registryRoute(mirror, withSlash(index));
+  const pages = registryRoute(mirror, index);
+  const releases = new URL("../pypi/", index).href;
   const origins = [...new Set([index, ...[...files.values()].map(({ url }) => url.origin)])].map((at) => new URL(at));
 
   function withLockedLinks(page: string, base: URL): string {
@@ -85,9 +92,9 @@ function lockedRoute(mirror: Registry, { index, files }: Locked): ReadOnlyRoute 
       const name = fileName(url).replace(/\.metadata$/, "");
       const file = files.get(name);
       const isFile = file && url.href === file.url.href + suffix;
-      const page = await (isFile
-        ? own.resolve(method, new URL(`${projectName(file.project)}/`, mirror.url))
-        : pages.resolve(method, url));
+      const release = url.href.startsWith(releases) && `../pypi/${url.href.slice(releases.length)}`;
+      const path = isFile ? `${projectName(file.project)}/` : release;
+      const page = await (path ? own.resolve(method, new URL(path, mirror.url)) : pages.resolve(method, url));
       if (!page || page instanceof Refusal) return page;
       if (!isFile) return { ...page, read: withLockedLinks };
       return { ...page, locate: undefined, read: (text, base) => fileAt(name, suffix, text, base) };

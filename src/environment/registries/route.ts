@@ -24,7 +24,7 @@ const LAYOUTS: Record<RegistryType, Layout> = {
   },
   pypi: {
     holds: (path, scope) => isDistribution(path, scope) || (path.slice(1).join() === "" && isProject(path[0], scope)),
-    beside: { index: /\/\+?simple\/$/, holds: isDistribution },
+    beside: { index: /\/\+?simple\/$/, holds: (path, scope) => isDistribution(path, scope) || isRelease(path, scope) },
   },
   go: {
     holds(path, scope) {
@@ -102,6 +102,11 @@ function isProject(name: string | undefined, scope: string | undefined): boolean
 
 function isDistribution(path: readonly string[], scope: string | undefined): boolean {
   return DISTRIBUTION.test(path.at(-1) ?? "") && isProject(path.at(-1), scope);
+}
+
+/** The JSON API, which Poetry reads. */
+function isRelease(path: readonly string[], scope: string | undefined): boolean {
+  return /^pypi\/(?:[^/]+\/){1,2}json$/.test(path.join("/")) && isProject(path[1], scope);
 }
 
 function isIndexEntry(path: readonly string[]): boolean {

@@ -113,14 +113,14 @@ export class Fetcher {
       const own = source.locate?.(location);
       if (own) return { location: own };
       url = location;
-      const { host } = targetOf(url);
-      if (this.#options.denies(host)) throw new Refusal(403, `The network permission does not allow ${host}.`);
       answer = await this.#send(url, named && url.origin === source.url.origin, { method, headers, signal });
     }
     return { answer, url };
   }
 
   async #send(url: URL, named = false, request: Omit<Dispatcher.RequestOptions, "path">): Promise<Answer> {
+    const { host } = targetOf(url);
+    if (this.#options.denies(host)) throw new Refusal(403, `The network permission does not allow ${host}.`);
     const dispatcher = await this.#dispatcher(url, named);
     const answer = await dispatcher.request({ ...request, origin: url.origin, path: url.pathname + url.search });
     if (!("x-squid-error" in answer.headers)) return answer;

@@ -54,9 +54,7 @@ export function createGate(rules: Rules): Gate {
   const used = new WeakSet<Duplex>();
 
   function routesFor(target: Target, client: Client): ReadOnlyRoute[] {
-    const routes =
-      readOnly?.routes.filter((route) => (route.client ?? client) === client && route.covers(target)) ?? [];
-    return routes.length > 0 && readOnly?.denies(target.host) ? [] : routes;
+    return readOnly?.routes.filter((route) => (route.client ?? client) === client && route.covers(target)) ?? [];
   }
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -3,11 +3,14 @@ import type { Client, ToolSettings } from "../protocol/wire.ts";
 import { normalHost } from "./addresses.ts";
 import type { Target } from "./upstream.ts";
 
+/** Gives the last line that a command prints in a new sandbox, or nothing if it fails. It has no network yet. */
+export type Ask = (command: string) => Promise<string | undefined>;
+
 export interface ReadOnlyAccess {
   readonly routes: readonly ReadOnlyRoute[];
   /** What points the sandbox's programs at the routes. */
   readonly tools: ToolSettings;
-  /** Whether a rule denies the host. That closes its routes, and holds for the target of a redirect. */
+  /** Whether a rule denies the host. The worker then fetches nothing from it, whatever a route or a redirect says. */
   denies(host: string): boolean;
 }
 

@@ -1,7 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import type { HostProcess } from "../host-process.ts";
+import { type Params, results } from "../protocol/methods.ts";
 import {
+  type Call,
   Channel,
   CLIENTS,
   type Client,
@@ -22,6 +24,8 @@ const MAX_UNSENT_FRAMES = 8 * MAX_CONNECTIONS;
 
 /** The same in every sandbox with a network of its own, since a cached `setup` may have written it to a file. */
 const PORT = 30_128;
+
+const ASK_MS = 60_000;
 
 const frameSchema = z.discriminatedUnion("kind", [
   z.object({
@@ -57,7 +61,7 @@ export class Relay {
 
   /** Has the tool host listen, and point later commands at its port. `local` are further names of its localhost. */
   async open(engine: EngineName, local: readonly string[] = []): Promise<void> {
-    const access = this.#egress.readOnly;
+    const access = await this.#egress.readOnly?.((command) => this.#ask(command));
     const certificates = await extraCertificates(this.#env.NODE_EXTRA_CA_CERTS);
     if (access && access.routes.length > 0) {
       const authority = await (await import("./authority.ts")).createAuthority();
@@ -79,6 +83,14 @@ export class Relay {
 
   disconnect(): void {
     for (const channel of this.#channels.values()) channel.destroy();
+  }
+
+  /** The client's own calls wait for the way out, so this one goes past it. */
+  async #ask(command: string): Promise<string | undefined> {
+    const params = { command, cwd: "/", timeoutMs: ASK_MS, maxLines: 20, maxBytes: 4_000 };
+    const call: Call<Params["process.run"]> = { call: 0, params, stream: false };
+    const { data } = results["process.run"].safeParse(await this.#host.connection.sendRequest("process.run", call));
+    return data?.exitCode === 0 ? data.output.trim().split("\n").at(-1) : undefined;
   }
 
   #receive(frame: Frame): boolean {

@@ -67,8 +67,6 @@ export interface ToolSettings {
   readonly variables?: Readonly<Record<string, string>>;
   /** Text to add to files, by their paths from the home. */
   readonly files?: Readonly<Record<string, string>>;
-  /** Shell commands, run in the home, for settings that build on a program's own defaults. They may fail. */
-  readonly commands?: readonly string[];
   /** Origins whose git requests go to git's own port. */
   readonly gitOrigins?: readonly string[];
   /** Routes on the worker's loopback. Programs use no proxy for those, so the same port here leads to the gate. */
