@@ -1,4 +1,6 @@
-import { expect } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { expect, onTestFinished } from "vitest";
 import { runs, says } from "../../src/demo/model/steps.ts";
 import { scenario } from "../support/scenario.ts";
 import { gitmodules, LFS_RULE, tipOf } from "../support/submodules.ts";
@@ -112,7 +114,10 @@ scenario(
     const url = lib.cloneUrl;
     repo.push({ ".gitmodules": gitmodules({ lib: url, old: url }), lib: tipOf(lib), old: tipOf(lib) });
     lib.push({ v: "2\n" });
-    const modules = { lib: url, added: url, foreign: "https://localhost:1/a.git" };
+    const foreign = createServer((socket) => socket.destroy()).listen(0, "127.0.0.2");
+    onTestFinished(() => void foreign.close());
+    await once(foreign, "listening");
+    const modules = { lib: url, added: url, foreign: `https://127.0.0.2:${foreign.address().port}/a.git` };
     const entries = { lib: tipOf(lib), added: tipOf(lib), foreign: tipOf(lib), old: null };
     const pull = repo.openPullRequest({
       fork: true,
@@ -125,6 +130,6 @@ scenario(
       "cat built lib/v added/v a.bin; ls -d old* foreign* 2>/dev/null; git status -sb",
     );
     expect(output).toBe("1\n2\n2\na\nforeign\n## pr-2...origin/main [ahead 1]\n?? built");
-    expect(pull.replies()[0]).toMatch(/The default branch uses nothing from .?localhost/);
+    expect(pull.replies()[0]).toMatch(/The default branch uses nothing from .?127\.0\.0\.2/);
   },
 );

@@ -1,5 +1,7 @@
 // Where submodules and LFS content may come from. Their addresses are a repository's to choose, or a fork's.
 import type { LookupAddress } from "node:dns";
+import { readFileSync } from "node:fs";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { isRelative, parseGitAddress } from "../../git/address.ts";
 import type { Remote } from "../../git/remote.ts";
 import type { Mirror } from "../../git/types.ts";
@@ -42,6 +44,7 @@ export class Sources {
   readonly signal: AbortSignal;
   readonly #options: SourceOptions;
   readonly #network: Network;
+  #secureContext: SecureContext | undefined;
 
   constructor(options: SourceOptions) {
     this.#options = options;
@@ -85,7 +88,7 @@ export class Sources {
     if (!isGitHub) await this.#admit(url, trust);
     const { fetch } = await import("../../sandbox/egress/undici.ts");
     const listed = isGitHub ? [url.hostname] : this.#network.private;
-    const dispatcher = await dispatcherFor(url, { ...this.#network, private: listed });
+    const dispatcher = await dispatcherFor(url, { ...this.#network, private: listed }, this.#certificates());
     try {
       const options = { ...request, dispatcher, redirect: "manual", signal: this.signal };
       return (await fetch(url, options as Parameters<typeof fetch>[1])) as unknown as Response;
@@ -93,6 +96,13 @@ export class Sources {
       // It waits for the body, which is the caller's to read or cancel.
       dispatcher.close().catch(() => {});
     }
+  }
+
+  /** A server that git trusts by the operator's setting is trusted for its LFS content too. */
+  #certificates(): SecureContext | undefined {
+    const file = this.#network.env.GIT_SSL_CAINFO;
+    if (file) this.#secureContext ??= createSecureContext({ ca: readFileSync(file) });
+    return this.#secureContext;
   }
 
   /** The rules come first, because a DNS query is itself a message to whoever owns the name. */
