@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { type Env, hash, Repository } from "./command.ts";
 import { type Externals, externalsOf, type LfsFile } from "./externals.ts";
 import { filterCommand } from "./lfs/filter-command.ts";
-import { contentPath, type Pointer, storeBeside } from "./lfs/pointer.ts";
+import { contentPath, type Pointer, plainListOf, storeBeside } from "./lfs/pointer.ts";
 import { packedRefs, type Ref } from "./refs.ts";
 
 /** What makes a checkout look like a clone. */
@@ -59,6 +59,14 @@ export class Clone {
     const path = contentPath(storeBeside(this.#at("objects")), pointer);
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, content);
+  }
+
+  /** These were committed without LFS although their attributes ask for it. Unmarked, they would always seem changed. */
+  async markPlain(files: readonly LfsFile[]): Promise<void> {
+    if (files.length === 0) return;
+    const list = plainListOf(storeBeside(this.#at("objects")));
+    await mkdir(dirname(list), { recursive: true });
+    await appendFile(list, files.map(({ id, path }) => `${id} ${path}\0`).join(""));
   }
 
   /** Has git write these files again, with their content, so that its index knows them as they are. */

@@ -1,4 +1,4 @@
-import { isRefName } from "../git/refs.ts";
+import { isRefName, type Ref } from "../git/refs.ts";
 import { code } from "../github/text/markdown.ts";
 import type { Request } from "../session/request.ts";
 import type { Assignment, Desk } from "./job.ts";
@@ -41,7 +41,12 @@ export function notABase(name: string): string {
     : `This repository has no branch ${code(name)}. Work starts from a branch, not from a tag, a commit or a pull request.`;
 }
 
-export function isTranscriptBranch(name: string): boolean {
+/** Transcripts are no part of a project, and may hold what a run was not meant to read. */
+export function withoutTranscripts(refs: readonly Ref[]): Ref[] {
+  return refs.filter(({ name }) => !isTranscriptBranch(name.replace(/^refs\/heads\//, "")));
+}
+
+function isTranscriptBranch(name: string): boolean {
   return /^agent[/-]transcripts$/.test(name);
 }
 

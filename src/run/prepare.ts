@@ -2,7 +2,7 @@ import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
 import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
 import type { Start } from "../session/events.ts";
-import { chosenBase, isTranscriptBranch, mayBeBase, notABase } from "./base-branch.ts";
+import { chosenBase, mayBeBase, notABase } from "./base-branch.ts";
 import type { Assignment, Job } from "./job.ts";
 import { AGENT_REF, agentBranch, homeName, tipOf } from "./publish/branches.ts";
 import { NO_WORKFLOWS } from "./publish/workflows.ts";
@@ -24,8 +24,7 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   const listed = Promise.allSettled([listing]);
   try {
     const job = await settle({ ...assignment, repository, thread, mirror }, reading, builds);
-    const refs = (await listing)?.filter(({ name }) => !isTranscriptBranch(name.replace(/^refs\/heads\//, "")));
-    return { ...job, refs };
+    return { ...job, refs: await listing };
   } finally {
     await listed;
   }

@@ -32,3 +32,8 @@ export function storeBeside(objects: string): string {
 export function contentPath(store: string, { oid }: Pointer): string {
   return join(store, oid.slice(0, 2), oid.slice(2, 4), oid);
 }
+
+/** A file beside a workspace's store. Each entry is a blob, a space and a path, and ends in a NUL. */
+export function plainListOf(store: string): string {
+  return join(store, "../committed-plain");
+}

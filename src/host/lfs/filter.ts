@@ -1,13 +1,13 @@
 // Git's `filter.lfs.process`, for images without Git LFS. It keeps content where Git LFS does, and uses no network.
 // The protocol is described in gitattributes(5), under "Long Running Filter Process".
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { closeSync, mkdtempSync, openSync, readFileSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { formatPointer, MAX_POINTER_BYTES, type Pointer, parsePointer } from "../../git/lfs/pointer.ts";
-import { addContent, findContent, storesOf } from "./stores.ts";
+import { addContent, findContent, plainFiles, storesOf } from "./stores.ts";
 
 const MAX_PACKET_BYTES = 65_516;
 const FLUSH = "0000";
@@ -15,6 +15,7 @@ const FLUSH = "0000";
 export async function serveFilter(): Promise<void> {
   const objects = execFileSync("git", ["rev-parse", "--git-path", "objects"], { encoding: "utf8" }).slice(0, -1);
   const stores = storesOf(resolve(objects));
+  const plain = plainFiles(stores);
   // Git sends a whole file before it takes an answer, and a file may be too large to hold.
   const folder = mkdtempSync(join(tmpdir(), "lfs-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
@@ -38,13 +39,14 @@ export async function serveFilter(): Promise<void> {
     write(FLUSH + FLUSH);
   }
 
-  /** Stores what was received, unless git already has it at this path as a plain file, which would then seem changed. */
+  /** Stores what was received, unless it is a file that was committed without LFS and has not changed. */
   async function keep(received: Pointer, path: string): Promise<boolean> {
+    if (plain.has(path)) {
+      const blob = createHash("sha1").update(`blob ${received.size}\0`);
+      for (const chunk of chunksOf(spool)) blob.update(chunk);
+      if (plain.get(path) === blob.digest("hex")) return false;
+    }
     if (findContent(stores, received)) return true;
-    const blob = createHash("sha1").update(`blob ${received.size}\0`);
-    for (const chunk of chunksOf(spool)) blob.update(chunk);
-    const { stdout: staged } = spawnSync("git", ["rev-parse", `:0:${path}`], { encoding: "utf8" });
-    if (staged.trim() === blob.digest("hex")) return false;
     await addContent(stores[0] ?? "", received, (draft) => copyFile(spool, draft)).catch((error) => {
       // In a read-only workspace, git only wants to know whether the file has changed.
       if (error.code !== "EROFS") throw error;

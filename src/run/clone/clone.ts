@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Origin } from "../../git/clone.ts";
 import type { Ref } from "../../git/refs.ts";
 import type { Stage } from "../../git/types.ts";
-import { isTranscriptBranch } from "../base-branch.ts";
+import { withoutTranscripts } from "../base-branch.ts";
 import { Contents, LACKS } from "./contents.ts";
 import { type CloneParts, likeDefaultBranch, sourcesOf } from "./job-sources.ts";
 import { TRUSTED, type Trust } from "./sources.ts";
@@ -44,9 +44,7 @@ export async function cloneWorkspace(parts: CloneParts, folder: string, options:
     await mirror.checkout(commit, folder);
     return { borrowed: [mirror.objects], notes: [], fingerprint: "", withContents: async (own) => new Map(own) };
   }
-  const listed = (parts.refs ?? (await mirror.refs.list())).filter(
-    ({ name }) => !isTranscriptBranch(name.replace(/^refs\/heads\//, "")),
-  );
+  const listed = withoutTranscripts(parts.refs ?? (await mirror.refs.list()));
   const fetching = mirror.refs.fetch(listed, signal).then(
     () => listed,
     (err) => void (signal.aborted || log.warn({ err }, "Could not fetch the other branches")),

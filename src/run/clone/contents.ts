@@ -104,6 +104,7 @@ export class Contents {
 
   async #addLfs(place: Place, externals: Externals): Promise<void> {
     const { source, clone, trust, room, stage } = place;
+    await clone?.markPlain(externals.lfsFiles.filter(({ pointer }) => !pointer));
     const files = (await wantedFiles(externals)).sort((a, b) => a.pointer.size - b.pointer.size);
     if (files.length === 0) return;
     const failures = new Map<string, unknown>();

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isRelative, parseGitAddress } from "../../git/address.ts";
 import type { Submodule } from "../../git/externals.ts";
 import type { Ref } from "../../git/refs.ts";
+import { withoutTranscripts } from "../base-branch.ts";
 import { type Source, type Sources, type Trust, Unavailable } from "./sources.ts";
 
 /** How long a submodule's branches and tags, as they were last fetched, will do. */
@@ -51,7 +52,7 @@ async function withCommit(source: Source, commit: string): Promise<Fetched> {
   let { refs, at } = await mirror.refs.last();
   try {
     if (Date.now() - at > FRESH_MS) {
-      const listed = await mirror.refs.list();
+      const listed = withoutTranscripts(await mirror.refs.list());
       await mirror.refs.fetch(listed);
       refs = listed;
     }

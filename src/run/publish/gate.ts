@@ -5,13 +5,14 @@ import type { Need, Verdict } from "../../permission/rule.ts";
 import { type Answer, type AskState, isApproval } from "../../session/ask.ts";
 import { element } from "../../session/element.ts";
 import { EVERYTHING, type Withheld } from "../../session/events.ts";
+import { brokenExternals } from "../clone/publish.ts";
 import type { Job } from "../job.ts";
 import { unresolved } from "../tools/merge-base.ts";
 import { unapproved } from "./approved-edits.ts";
 import { divide, needOf, type Part } from "./ask-parts.ts";
 import mend from "./mend.md?raw";
 import { newSecrets } from "./new-secrets.ts";
-import { changeOf, type StagedChange } from "./staged-change.ts";
+import { changeOf, type StagedChange, type Trees } from "./staged-change.ts";
 
 const MAX_TOLD_PATHS = 100;
 const MAX_NAMED_FOLDERS = 5;
@@ -71,11 +72,12 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
   const { merge, leftOut } = job.run;
   const everything = (reason: string): Judgement => ({ objections: [{ path: EVERYTHING, reason }, ...leftOut] });
   let change: StagedChange | undefined;
+  let shown: Trees;
   let edits: Edit[];
   try {
     change = await changeOf(job);
     if (!change) return { objections: leftOut };
-    edits = await change.stage.edits(change.from, change.to);
+    ({ shown, edits } = await withContent(change));
   } catch (error) {
     const reason = `Git refused the change's objects: ${job.redactor.text((error as Error).message)}`;
     return { ...everything(reason), final: true };
@@ -86,7 +88,9 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
   const marked = merge ? await unresolved(stage, merge, change.to) : [];
   if (marked.length > 0) return everything(`Conflicts are unresolved in ${marked.slice(0, 20).join(", ")}.`);
 
-  const reasons = new Map(leftOut.map(({ path, reason }) => [path, reason]));
+  const reasons = new Map(
+    [...leftOut, ...(await brokenExternals(job, stage, change))].map(({ path, reason }) => [path, reason]),
+  );
   const objections = (): Withheld[] => [...reasons].map(([path, reason]) => ({ path, reason }));
   const asking: Edit[] = [];
   for (const edit of edits) {
@@ -105,7 +109,7 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
   const open = unapproved(asking, earlierAsks(job, gate)).filter(({ path }) => !reasons.has(path));
   // Nobody is asked about a change that would not be pushed whatever they said.
   if (gate.ask && open.length > 0 && reasons.size === 0) {
-    const { parts, tooLong } = await divide(stage, change, open, gate);
+    const { parts, tooLong } = await divide(stage, shown, open, gate);
     for (const edit of tooLong) reasons.set(edit.path, tooLongToShow(gate.judge(needOf(edit))));
     if (tooLong.length === 0) {
       const answers = await gate.ask(parts);
@@ -121,6 +125,15 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
     objections: objections(),
     unasked: unasked.map((edit) => ({ path: edit.path, reason: refusal(earlierRefusal(job, edit)) })),
   };
+}
+
+/** A file under LFS is weighed, scanned and shown by its content, and not by its pointer. */
+async function withContent({ stage, from, to }: StagedChange): Promise<{ shown: Trees; edits: Edit[] }> {
+  const edits = await stage.edits(from, to);
+  const shown = { from, to: await stage.withLfsContent(to) };
+  const filled = shown.to === to ? [] : await stage.edits(to, shown.to);
+  const contents = new Map(filled.map(({ path, after }) => [path, after]));
+  return { shown, edits: edits.map((edit) => ({ ...edit, after: contents.get(edit.path) ?? edit.after })) };
 }
 
 function excessOf(edits: readonly Edit[], { maxFiles, maxBytes }: Config["publish"]): string | undefined {

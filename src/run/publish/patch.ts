@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { parsePointer } from "../../git/lfs/pointer.ts";
 import type { ChangedFile } from "../../git/pull-diff.ts";
 import type { Edit, Stage } from "../../git/types.ts";
 import { isRefusal } from "../../github/api/errors.ts";
@@ -36,7 +37,8 @@ export async function handOver(job: Job, change: StagedChange): Promise<Uint8Arr
   }
   // Suggestions are applied with a click, so they are made only of a change that is whole.
   if (start.fork && run.ended?.outcome.kind === "finished" && !run.withholds) await suggest(job, change.stage, tree);
-  return change.stage.patch(start.commit, tree);
+  // Nothing has been uploaded, so a pointer would lead nowhere.
+  return change.stage.patch(start.commit, await change.stage.withLfsContent(tree));
 }
 
 /** The tree that a patch leads to, in which every withheld path is as it was. */
@@ -94,7 +96,7 @@ async function suggestionsIn(
   if (!file?.hunks.length || !before || !after) return none;
   if ([before, after].some(({ kind }) => kind === "link" || kind === "submodule")) return none;
   const contents = await stage.read([before, after]);
-  if (!contents.every((content) => isUtf8(content))) return none;
+  if (!contents.every((content) => isUtf8(content) && !parsePointer(content))) return none;
   const [old = "", revised = ""] = contents.map(String);
   const replacements = await stage.replacements(before, after);
   const found = suggestionsFor({ file, before: old, after: revised, replacements });

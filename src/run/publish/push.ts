@@ -1,5 +1,6 @@
 import type { Mirror, Stage } from "../../git/types.ts";
 import type { BaseMerge, FileChange, Pushed } from "../../session/events.ts";
+import { uploadLfs } from "../clone/publish.ts";
 import type { Desk, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { tipOf } from "./branches.ts";
@@ -58,6 +59,8 @@ export async function pushChange(
   };
   // An approval may have been revoked since a worker died in the middle of a push.
   if (run.withholds) return (await hasLanded(shipment)) ? undefined : OBJECTED;
+  const notUploaded = await uploadLfs(job, stage, change);
+  if (notUploaded) return (await hasLanded(shipment)) ? undefined : notUploaded;
 
   const direct = await follow(job, shipment, () => ownRoute(job));
   if (run.pushed || direct === ALREADY_THERE || direct?.startsWith(CANNOT_SIGN)) return direct;

@@ -5,7 +5,9 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { BaseMerge } from "../../session/events.ts";
 import { callHost } from "../../tools/host.ts";
 import { defineTool, type Tool, ToolError } from "../../tools/tool.ts";
+import { fetchContents } from "../clone/clone.ts";
 import type { Job } from "../job.ts";
+import { notice } from "../prepare.ts";
 import { tipOf } from "../publish/branches.ts";
 import { stageChange } from "../publish/staged-change.ts";
 import description from "./merge-base.md?raw";
@@ -58,6 +60,7 @@ async function mergeInto(job: Job, sandbox: Sandbox, baseline: string, branch: s
   const objects = await stage.pack([tree, merge.tree], [start.commit, commit]);
   const pack = `${commit}-${tree}.pack`;
   await session.journal.putBlob(pack, objects);
+  for (const text of await fetchContents(job, commit, job.lease.signal)) await notice(job, text);
   // Journalled last: against a baseline that the workspace never reached, the run would revert the base's changes.
   await sandbox.call("snapshot.restore", { tree, packs: [Buffer.from(objects).toString("base64")] });
   await session.record({ type: "checkpoint", after: session.position, tree, pack, merge });
