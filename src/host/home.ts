@@ -5,13 +5,16 @@ import { filterCommand } from "../git/lfs/filter-command.ts";
 import type { HostSettings, Variables } from "../sandbox/protocol/wire.ts";
 import { LINKS_FOLDER } from "./variables.ts";
 
+/** In the home. It makes git use our own filter for LFS files. */
+export const LFS_SETTINGS = ".config/git/lfs";
+
 const GIT_CONFIG = `[safe]
 \tdirectory = *
 [user]
 \tname = Countersign
 \temail = countersign@localhost
 [include]
-\tpath = .config/git/lfs
+\tpath = ${LFS_SETTINGS}
 `;
 
 /** Returns the variables that lead programs to what it made. */
@@ -20,7 +23,7 @@ export function createHome({ home, files, ripgrep, node = [process.execPath] }: 
   const pnpm = `store-dir=${home}/.local/share/pnpm/store\nglobal-bin-dir=${home}/.local/bin\n`;
   // In a file of its own, since `git lfs install` fails where it finds another filter.
   const lfs = `[filter "lfs"]\n\tprocess = ${JSON.stringify(filterCommand([...node, process.argv[1] ?? ""]))}\n\trequired = true\n`;
-  const own = { ".gitconfig": GIT_CONFIG, ".config/git/lfs": lfs, ".config/pnpm/rc": pnpm };
+  const own = { ".gitconfig": GIT_CONFIG, [LFS_SETTINGS]: lfs, ".config/pnpm/rc": pnpm };
   for (const [name, text] of Object.entries({ ...own, ...files })) {
     writeFileSync(withFolder(join(home, name)), text);
   }

@@ -1,9 +1,10 @@
 // Git for snapshots. Paths and text are in Latin-1 throughout, which carries any file name byte for byte.
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readdir, readFile, stat, symlink, utimes, writeFile } from "node:fs/promises";
+import { appendFile, copyFile, mkdir, readdir, readFile, stat, symlink, utimes, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { LFS_SETTINGS } from "./home.ts";
 import { Stamps } from "./snapshot-files.ts";
 
 export const GITLINK = "160000";
@@ -52,6 +53,8 @@ export async function createShadow(root: string, folder: string): Promise<Shadow
 
   await mkdir(folder, { recursive: true });
   await git(["init", "--quiet", "--template="]);
+  const lfs = join(homedir(), LFS_SETTINGS);
+  if (existsSync(lfs)) await appendFile(join(folder, "config"), await readFile(lfs));
   if (source) {
     await writeFile(join(folder, "objects/info/alternates"), (await objectFolders(source.objects)).join("\n"));
     await symlink(source.info, join(folder, "info"));

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, readlinkSync, writeFileSync } from
 import { cp, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
+import { withAttachments } from "./lfs/packs.ts";
 import { fileAt, Stamps, statAt } from "./snapshot-files.ts";
 import { type Entry, GITLINK, type IndexEntry, type Shadow } from "./snapshot-git.ts";
 import { objectsNamedIn, putFile, quoted, RepositoryState, type SavedRepository } from "./snapshot-repository.ts";
@@ -160,7 +161,8 @@ export class WorkspaceState {
     const revisions = (found.match(/^[+-]\w{40}$/gm) ?? []).map((line) => line.replace("+", "").replace("-", "^"));
 
     const blobs = [id, ...blobsOf(manifest)].filter((each) => !this.#packed.has(each));
-    const options = { input: [...revisions, ...blobs, ""].join("\n"), env, maxBytes };
+    const wanted = await withAttachments(this.#shadow, [...revisions, ...blobs, ""].join("\n"), env);
+    const options = { input: wanted, env, maxBytes };
     const pack = await git(["pack-objects", "--revs", "--stdout", "--quiet"], options);
     for (const each of blobs) this.#packed.add(each);
     for (const each of tips) this.#tips.add(each);

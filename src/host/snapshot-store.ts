@@ -2,9 +2,10 @@ import { dirname, isAbsolute, join } from "node:path";
 import { MAX_OMISSIONS } from "../sandbox/protocol/constants.ts";
 import type { Params, Result } from "../sandbox/protocol/methods.ts";
 import type { Checkout, LeftBehind } from "../sandbox/protocol/snapshots.ts";
+import { unpackAttachments, withAttachments } from "./lfs/packs.ts";
 import { locate } from "./paths.ts";
-import { TICK_MS } from "./snapshot-files.ts";
-import { createShadow, enter, OutputTooLarge, raw, type Shadow } from "./snapshot-git.ts";
+import { statAt, TICK_MS } from "./snapshot-files.ts";
+import { createShadow, enter, GITLINK, OutputTooLarge, raw, readable, type Shadow } from "./snapshot-git.ts";
 import {
   changedInside,
   keptFiles,
@@ -17,6 +18,7 @@ import {
 import { describePatch } from "./snapshot-patch.ts";
 import { sharePacks, WorkspaceState } from "./snapshot-state.ts";
 import { WorkspaceTree } from "./snapshot-tree.ts";
+import { moveSubmodule } from "./submodules.ts";
 
 const MAX_PACK_BYTES = 64 * 2 ** 20;
 /** More might not fit on a command line. */
@@ -89,8 +91,15 @@ export class SnapshotStore {
   async restore({ tree, packs, state }: Params["snapshot.restore"]): Promise<void> {
     const shadow = this.#shadow;
     for (const pack of packs) await shadow.git(["index-pack", "--stdin"], { input: Buffer.from(pack, "base64") });
+    await unpackAttachments(shadow);
     const present = await this.#tree.take();
-    const layOut = (): Promise<unknown> => this.#tree.layOut(present, tree);
+    const layOut = async (): Promise<void> => {
+      for (const { path, after } of await this.#tree.layOut(present, tree)) {
+        // A state says itself where the submodules that it knows stand.
+        const moves = after.mode === GITLINK && !(state && statAt(shadow.root, `${path}/.git`));
+        if (moves) await moveSubmodule(shadow.root, readable(path), after.id);
+      }
+    };
     if (state && this.#state) for (const path of await this.#state.restore(state, layOut)) this.#tree.written.add(path);
     else await layOut();
 
@@ -125,7 +134,8 @@ export class SnapshotStore {
   /** The pack in Base64, unless it is larger than `maxBytes`. */
   async #pack(tree: string, since: string, maxBytes: number): Promise<string | OutputTooLarge> {
     const pack = async (known: readonly string[]): Promise<string | OutputTooLarge> => {
-      const input = [tree, ...known.map((id) => `^${id}^{tree}`), ""].join("\n");
+      const revisions = [tree, ...known.map((id) => `^${id}^{tree}`), ""].join("\n");
+      const input = await withAttachments(this.#shadow, revisions);
       try {
         const bytes = await this.#shadow.git(["pack-objects", "--revs", "--stdout", "--quiet"], { input, maxBytes });
         return Buffer.from(bytes, "latin1").toString("base64");

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { fails, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
-import { scenario } from "../support/scenario.ts";
+import { scenario, throughAction } from "../support/scenario.ts";
 
 const RELEASE = "release-1.x";
 const LOOSE = { ".github/agent.yml": "permission: { edit: allow }", "version.txt": "1\n" };
@@ -87,6 +87,7 @@ scenario(
       expect(await answerTo(`/agent --base ${name} fix this`)).toContain(`has no branch \`${name}\``);
     }
     expect(await answerTo("/agent retry --base main")).toContain("goes with a branch and a task");
-    expect(await answerTo("/agent fix this")).toMatch(/no branch .*gone.*key base/);
+    // The Action would leave the failed run's transcript for a later step to upload.
+    if (!throughAction) expect(await answerTo("/agent fix this")).toMatch(/no branch .*gone.*key base/);
   },
 );

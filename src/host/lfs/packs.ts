@@ -1,6 +1,7 @@
 // Carries LFS content in and out of a snapshot's packs.
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import {
   attach,
   attachmentsAmong,
@@ -10,15 +11,14 @@ import {
   type RunGit,
 } from "../../git/lfs/attachments.ts";
 import { storeBeside } from "../../git/lfs/pointer.ts";
+import type { Shadow } from "../snapshot-git.ts";
 import { addContent, findContent } from "./stores.ts";
 
-/**
- * Adds to the input of `pack-objects --revs` the content of the pointers that it would pack. `own` are the folders of
- * objects that the sandbox writes to. What the worker has lent need not go back.
- */
-export async function withAttachments(git: RunGit, own: readonly string[], revisions: string): Promise<string> {
-  const stores = own.map(storeBeside).filter((store) => existsSync(store));
+/** Adds to the input of `pack-objects --revs` the content of its pointers, unless the worker lent that. */
+export async function withAttachments(shadow: Shadow, revisions: string, env?: NodeJS.ProcessEnv): Promise<string> {
+  const stores = storesIn(shadow).filter((store) => existsSync(store));
   if (stores.length === 0) return revisions;
+  const git = bytesOf(shadow, env);
   let input = revisions;
   for (const pointer of await pointersToPack(git, revisions)) {
     const path = findContent(stores, pointer);
@@ -27,11 +27,21 @@ export async function withAttachments(git: RunGit, own: readonly string[], revis
   return input;
 }
 
-/** Puts the content that came with the packs in `objects` where the filter of the repository with `own` finds it. */
-export async function unpackAttachments(git: RunGit, objects: string, own: string): Promise<void> {
-  const ids = await packedObjects(git, objects);
+/** Puts the content that came with the shadow's packs where the workspace's own git finds it too. */
+export async function unpackAttachments(shadow: Shadow): Promise<void> {
+  const git = bytesOf(shadow);
+  const ids = await packedObjects(git, join(shadow.folder, "objects"));
   const pointers = [...(await pointersAmong(git, ids)).values()];
+  const [store = ""] = storesIn(shadow);
   for await (const { pointer, content } of attachmentsAmong(git, ids, pointers)) {
-    await addContent(storeBeside(own), pointer, (draft) => writeFile(draft, content));
+    await addContent(store, pointer, (draft) => writeFile(draft, content));
   }
+}
+
+function storesIn({ ownIndex, folder }: Shadow): string[] {
+  return [...(ownIndex ? [dirname(ownIndex)] : []), folder].map((gitDir) => storeBeside(join(gitDir, "objects")));
+}
+
+function bytesOf({ git }: Shadow, env?: NodeJS.ProcessEnv): RunGit {
+  return async (args, input) => Buffer.from(await git(args, { input, env }), "latin1");
 }

@@ -1,5 +1,5 @@
 // What a commit names but does not hold must be where its readers will look for it.
-import type { Externals, LfsFile } from "../../git/externals.ts";
+import type { Externals, LfsFile, Submodule } from "../../git/externals.ts";
 import { POINTER_START, type Pointer } from "../../git/lfs/pointer.ts";
 import type { Stage } from "../../git/types.ts";
 import { PrivateAddressError } from "../../sandbox/egress/lookup.ts";
@@ -30,17 +30,10 @@ export async function brokenExternals(job: Job, stage: Stage, change: Trees): Pr
   const after = await stage.externals(change.to);
   if (after.lfsFiles.length + after.submodules.length === 0) return [];
   const edited = new Map((await stage.edits(change.from, change.to)).map((edit) => [edit.path, edit.after]));
-  const sources = sourcesOf(job, job.lease.signal);
-  const flaws: Flaw[] = [];
-
-  const trust = likeDefaultBranch(job, sources);
-  for (const submodule of after.submodules.filter(({ path }) => edited.has(path))) {
-    // One that cannot be reached may well have the commit. Verification says that it was left empty.
-    const failure = await fetchSubmodule(sources, submodule, { parent: sources.own.url, trust }).catch(
-      (error) => error,
-    );
-    if (failure instanceof NoSuchCommit) flaws.push({ path: submodule.path, reason: UNPUSHED });
-  }
+  const flaws = await unpushedCommits(
+    job,
+    after.submodules.filter(({ path, url }) => url && edited.has(path)),
+  );
 
   const files = after.lfsFiles.filter(({ path }) => edited.has(path));
   for (const { path } of files.filter(({ pointer }) => !pointer)) {
@@ -101,6 +94,21 @@ export async function uploadLfs(job: Job, stage: Stage, change: Trees): Promise<
     }
   }
   return undefined;
+}
+
+async function unpushedCommits(job: Job, submodules: readonly Submodule[]): Promise<Flaw[]> {
+  if (submodules.length === 0) return [];
+  const sources = sourcesOf(job, job.lease.signal);
+  const trust = likeDefaultBranch(job, sources);
+  const flaws: Flaw[] = [];
+  for (const submodule of submodules) {
+    // One that cannot be reached may well have the commit. Verification says that it was left empty.
+    const failure = await fetchSubmodule(sources, submodule, { parent: sources.own.url, trust }).catch(
+      (error) => error,
+    );
+    if (failure instanceof NoSuchCommit) flaws.push({ path: submodule.path, reason: UNPUSHED });
+  }
+  return flaws;
 }
 
 /** A pointer that only moved needs nothing. */
