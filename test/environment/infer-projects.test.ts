@@ -240,3 +240,11 @@ test("a configured image gets the languages that it is seen to lack", async () =
 test("configured commands keep the language that they use", async () => {
   expect((await inferred(GO, { verify: ["node check.js"] })).toolchains).toEqual({ node: "24" });
 });
+
+test("a configured check gets the project and the tool that it needs", async () => {
+  expect(
+    (await inferred({ ...GO, "package.json": manifest({ test: "" }) }, { verify: ["CI=1 npm run lint"] })).setup,
+  ).toContain("npm install --no-package-lock");
+  expect((await inferred(PYTHON, { verify: ["tox -e py"] })).setup).toContain(UV.replace(/uv$/, "tox"));
+  expect((await inferred(NODE, { verify: ["echo go"] })).toolchains).toBeUndefined();
+});

@@ -84,6 +84,8 @@ test.each([
   ['./seed "$TOKEN"'],
   [{ run: "./seed", if: "github.event_name == 'push' && github.repository == 'a/b'" }],
   [{ run: "./seed", if: "failure()" }],
+  [{ run: "./seed", if: "github.ref == 'refs/heads/main'" }],
+  ["URL=$(vercel --prod)"],
   [{ run: "./seed", shell: "pwsh" }],
   [{ run: "./seed", "working-directory": "../elsewhere" }],
   ["sudo ./seed"],

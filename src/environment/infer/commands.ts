@@ -1,119 +1,121 @@
 // Decides which of the commands that were found go in `setup`, `start` and `verify`.
 import { posix } from "node:path";
+import type { Recipe } from "../../config/schema/environment.ts";
 import { javaInstall } from "./languages/java.ts";
 import type { Project } from "./languages/language.ts";
 import { type Command, ownersOf, type Plan, type Role, skip, testsOf } from "./plan.ts";
-import { LANGUAGES } from "./projects.ts";
-import type { Repository } from "./repository.ts";
+import { LANGUAGES, languageOf } from "./projects.ts";
+import { contains, type Repository } from "./repository.ts";
+import type { Sources } from "./sources.ts";
 
-export interface Sources {
-  readonly projects: readonly Project[];
-  /** The job that tests each project. */
-  readonly jobs: ReadonlyMap<Project | undefined, Plan>;
-  /** What the repository says of setting up, apart from any tests: Copilot's setup steps, or a devcontainer. */
-  readonly preparation?: Plan;
-}
-
-export interface Commands {
+interface Phases {
   readonly setup: Command[];
   readonly start: Command[];
   readonly verify: Command[];
+}
+
+export interface Commands extends Phases {
   /** The projects that these commands install or test. */
   readonly projects: Project[];
 }
 
 /** Tools that an inferred `setup` installs, and one that was written by hand may not. */
-const INSTALLED = /^(?:pnpm|yarn|bunx?|uvx?|poetry|pdm|pipenv)$/;
+const MANAGERS = /^(?:pnpm|yarn|bunx?|uvx?|poetry|pdm|pipenv)$/;
 
-export function chooseCommands(
-  repository: Repository,
-  sources: Sources,
-  ownSetup: readonly string[] | undefined,
-): Commands {
+/** The programs that begin the commands of these lines. It needs no parser, and misses those inside wrappers. */
+export function programsIn(lines: readonly string[] = []): string[] {
+  const commands = lines.flatMap((line) => line.split(/[;&|(\n]/));
+  return commands.map((command) => posix.basename(command.split(/\s+/).find((word) => /^[^=]+$/.test(word)) ?? ""));
+}
+
+export function chooseCommands(repository: Repository, sources: Sources, given: Partial<Recipe>): Commands {
   const { projects, jobs, preparation } = sources;
-  const chosen: Commands = { setup: [], start: [], verify: [], projects: [] };
   const isAvailable = (program: string): boolean =>
-    !ownSetup || !INSTALLED.test(program) || ownSetup.some((line) => line.includes(program.replace(/x$/, "")));
+    !given.setup || !MANAGERS.test(program) || given.setup.some((line) => line.includes(program.replace(/x$/, "")));
+  const canRun = ({ programs = [], text, source }: Command): boolean => {
+    if (programs.every(isAvailable)) return true;
+    skip(repository, text, source, "It needs a package manager that the configured `setup` does not install.");
+    return false;
+  };
 
   const prepared = preparation?.commands.filter(({ role }) => role !== "test" && role !== "lint") ?? [];
-  chosen.start.push(...prepared.filter(({ role }) => role === "start"));
-  chosen.setup.push(...prepared.filter(({ role }) => role !== "start"));
+  const chosen: Commands = {
+    setup: prepared.filter(({ role }) => role !== "start"),
+    start: prepared.filter((command) => command.role === "start" && canRun(command)),
+    verify: [],
+    projects: [],
+  };
   const isPrepared = chosen.setup.length > 0;
-
-  const checks = new Map<Plan, Command[]>();
   for (const plan of new Set(jobs.values())) {
     const { setup, start, verify } = divide(plan);
-    const serves = ({ text }: Command): boolean =>
-      verify.some(({ programs = [] }) =>
-        programs.some(
-          (name) =>
-            !INSTALLED.test(name) && name.length > 3 && !/^(?:node|python3?)$/.test(name) && text.includes(name),
-        ),
-      );
-    chosen.setup.push(...setup.filter((command) => !isPrepared || command.ahead || serves(command)));
-    chosen.start.push(...start);
-    const runnable = verify.filter(({ programs = [] }) => programs.every(isAvailable));
-    for (const { text, source } of verify.filter((command) => !runnable.includes(command))) {
-      skip(repository, text, source, "It needs a package manager that the configured `setup` does not install.");
-    }
-    checks.set(plan, runnable);
-    chosen.verify.push(...runnable);
+    // Beside Copilot's setup steps, a job adds only the tools that its own checks call.
+    const tools = verify
+      .flatMap(({ programs = [] }) => programs)
+      .filter((name) => !/^(?:.{0,3}|node|python3?|pnpm|yarn|poetry|cargo|bundle)$/.test(name));
+    chosen.setup.push(
+      ...setup.filter(({ ahead, text }) => !isPrepared || ahead || tools.some((name) => text.includes(name))),
+    );
+    chosen.start.push(...start.filter(canRun));
+    chosen.verify.push(...verify.filter(canRun));
   }
 
-  const anyTests = jobs.size > 0 || projects.some(({ test }) => test.length > 0);
-  const fetches: Command[] = [];
+  const hasTests = jobs.size > 0 || projects.some(({ test }) => test.length > 0);
+  const configured = { folder: "", programs: programsIn([...(given.start ?? []), ...(given.verify ?? [])]) };
+  const installs: Command[] = [];
   for (const project of projects) {
-    const job = jobs.get(project);
-    const own = (role: Role, lines: readonly string[] = [], like?: Command): Command[] =>
-      lines.map((text) => ({
-        text,
-        role,
-        folder: project.folder,
-        source: project.source,
-        language: project.language,
-        variables: like?.variables,
-        programs: [posix.basename(text.split(" ", 1).join(""))],
-      }));
-    const belongs = (command: Command): boolean => ownersOf(command, projects).includes(project);
-    const isUsed = [...chosen.setup, ...chosen.verify].some((command) => command.language && belongs(command));
+    const { language, folder, source, test } = project;
+    const isUsed = [...chosen.setup, ...chosen.verify, configured].some(
+      (command) =>
+        (contains(command.folder, folder) || contains(folder, command.folder)) &&
+        command.programs?.some((program) => languageOf(program) === language),
+    );
     // Where CI tests other projects and not this one, one that lies deep in the tree is taken for a sideline.
-    const isTested =
-      job !== undefined || (project.test.length > 0 && (jobs.size === 0 || !project.folder.includes("/")));
-    if (!isTested && !isUsed && anyTests) {
-      skip(
-        repository,
-        `The project in ${project.folder || "the root"}`,
-        project.source,
-        "No tests of it were found that CI runs.",
-      );
+    const isTested = jobs.has(project) || (test.length > 0 && (jobs.size === 0 || !folder.includes("/")));
+    const isKnown = chosen.projects.some((other) => other.language === language);
+    if (!isTested && (!isUsed || isKnown) && hasTests) {
+      skip(repository, `The project in ${folder || "the root"}`, source, "No tests of it were found that CI runs.");
       continue;
     }
+    const { setup, verify } = whatIsMissing(project, sources, chosen, isTested, isAvailable);
     chosen.projects.push(project);
-
-    const isCovered = job && checks.get(job)?.some((command) => command.role === "test" && belongs(command));
-    const installs = chosen.setup.filter(
-      (command) => installsDependencies(command) && (belongs(command) || !command.language),
-    );
-    if (LANGUAGES[project.language].fetchesLate) {
-      const tool = chosen.verify.map(({ text }) => /^(?:\.\/)?(?:mvn|gradle)w?(?= |$)/.exec(text)?.[0]).find(Boolean);
-      fetches.push(...own("install", project.language === "java" && tool ? [javaInstall(tool)] : project.install));
-    } else if (installs.length === 0 || (isTested && !isCovered && project.language === "python")) {
-      fetches.push(...own("install", project.install));
-    }
-    if (!isTested || isCovered) continue;
-    const lost = job && testsOf(job, project, projects)[0];
-    if (project.plainTest && !Object.keys(project.managers ?? {}).every(isAvailable)) {
-      chosen.verify.push(...own("test", project.plainTest, lost));
-    } else {
-      const isBuilt = chosen.verify.some((command) => command.role === "build" && belongs(command));
-      chosen.verify.push(...own("build", isBuilt ? [] : project.build, lost), ...own("test", project.test, lost));
-    }
+    chosen.verify.push(...verify);
+    installs.push(...setup);
   }
-  // What a check would fetch late may depend on the project's own dependencies.
-  const late = chosen.setup.findIndex(({ ahead, role }) => ahead === "tool" || role === "build" || role === "other");
-  chosen.setup.splice(late < 0 ? chosen.setup.length : late, 0, ...fetches);
-  if (!chosen.verify.some(({ role }) => role === "test")) chosen.verify.length = 0;
-  return chosen;
+  // Tools and builds may depend on the projects' own dependencies.
+  const later = chosen.setup.findIndex(({ ahead, role }) => ahead === "tool" || role === "build" || role === "other");
+  chosen.setup.splice(later < 0 ? chosen.setup.length : later, 0, ...installs);
+  return chosen.verify.some(({ role }) => role === "test") ? chosen : { ...chosen, verify: [] };
+}
+
+/** The project's usual commands, as far as those that were chosen do not do their work. */
+function whatIsMissing(
+  project: Project,
+  { projects, jobs }: Sources,
+  chosen: Commands,
+  isTested: boolean,
+  isAvailable: (program: string) => boolean,
+): Omit<Phases, "start"> {
+  const { language, folder, source } = project;
+  const job = jobs.get(project);
+  const belongs = (command: Command): boolean => ownersOf(command, projects).includes(project);
+  const has = (role: Role): boolean => chosen.verify.some((command) => command.role === role && belongs(command));
+  const needsTests = isTested && !(job && has("test"));
+  const usual = (role: Role, lines: readonly string[] = []): Command[] => {
+    const variables = role !== "install" && job ? testsOf(job, project, projects)[0]?.variables : undefined;
+    return lines.map((text) => ({ text, role, folder, source, language, variables, programs: programsIn([text]) }));
+  };
+
+  const buildTool = chosen.verify.map(({ text }) => /^(?:\.\/)?(?:mvn|gradle)w?(?= |$)/.exec(text)?.[0]).find(Boolean);
+  const isInstalled = chosen.setup.some((command) => installsDependencies(command) && belongs(command));
+  // A job whose Python tests cannot run here has seldom installed what the usual ones need.
+  const needsInstall = !isInstalled || LANGUAGES[language].fetchesLate || (needsTests && language === "python");
+  const install = language === "java" && buildTool ? [javaInstall(buildTool)] : project.install;
+  const setup = needsInstall ? usual("install", install) : [];
+
+  if (!needsTests) return { setup, verify: [] };
+  const isPlain = project.plainTest && !Object.keys(project.managers ?? {}).every(isAvailable);
+  if (isPlain) return { setup, verify: usual("test", project.plainTest) };
+  return { setup, verify: [...usual("build", has("build") ? [] : project.build), ...usual("test", project.test)] };
 }
 
 function installsDependencies({ role, ahead, text }: Command): boolean {
@@ -122,37 +124,36 @@ function installsDependencies({ role, ahead, text }: Command): boolean {
   return role === "install" && ahead !== "tool" && !onlyTools.test(text);
 }
 
-/** A job's commands up to its last check. An install after the tests begins another round, such as with older dependencies. */
-function divide(plan: Plan): Omit<Commands, "projects"> {
+/** Sorts a job's commands. Of those after its last test, only checks are kept. */
+function divide(plan: Plan): Phases {
   const all = plan.commands;
-  const isRepeat = (command: Command, index: number): boolean =>
-    installsDependencies(command) &&
-    !command.ahead &&
-    all
-      .slice(0, index)
-      .some(
-        ({ role, language, folder }) => role === "test" && language === command.language && folder === command.folder,
-      );
-  const end = all.findIndex(isRepeat);
-  const commands = all.slice(0, end < 0 ? undefined : end);
-  const lastTest = commands.findLastIndex(({ role }) => role === "test");
-  const lastInstall = commands.findLastIndex(
-    (command, index) => index < lastTest && installsDependencies(command) && !command.ahead,
-  );
+  const isInstall = (command: Command): boolean => installsDependencies(command) && !command.ahead;
+  // An install after the tests begins another round, such as with older dependencies.
+  const tested = new Set<string>();
+  const nextRound = all.findIndex((command) => {
+    const place = `${command.language} ${command.folder}`;
+    if (command.role === "test") tested.add(place);
+    return isInstall(command) && tested.has(place);
+  });
+  const round = all.slice(0, nextRound < 0 ? undefined : nextRound);
+  const lastTest = round.findLastIndex(({ role }) => role === "test");
+  const lastInstall = round.slice(0, lastTest).findLastIndex(isInstall);
+  const hasTests = round.some(({ role, lost }) => role === "test" && !lost);
 
-  const divided: Omit<Commands, "projects"> = { setup: [], start: [], verify: [] };
-  const hasTests = commands.some(({ role, lost }) => role === "test" && !lost);
+  const phases: Phases = { setup: [], start: [], verify: [] };
   for (const [index, command] of all.entries()) {
     const { role, lost, text, source, language, ahead } = command;
-    const isLateCheck = role === "lint" || ahead || (role === "build" && (language === "node" || language === "go"));
     if (lost) continue;
-    if (index >= commands.length || (index > lastTest && !(isLateCheck && hasTests))) {
+    // In other languages, a build after the tests makes packages for release.
+    const isCheck = role === "lint" || ahead || (role === "build" && (language === "node" || language === "go"));
+    if (index >= round.length || (index > lastTest && !(isCheck && hasTests))) {
       skip(plan, text, source, "It comes after the tests.");
-    } else if (role === "start") divided.start.push(command);
-    else if (role === "install" || (role === "other" && index < lastInstall)) divided.setup.push(command);
-    else if (role === "prepare" && (/ config /.test(text) || divided.verify.every((check) => check.role === "lint")))
-      divided.setup.push(command);
-    else divided.verify.push(command);
+      continue;
+    }
+    const needsNoBuild = / config /.test(text) || phases.verify.every((check) => check.role === "lint");
+    const isSetup =
+      role === "install" || (role === "other" && index < lastInstall) || (role === "prepare" && needsNoBuild);
+    phases[role === "start" ? "start" : isSetup ? "setup" : "verify"].push(command);
   }
-  return divided;
+  return phases;
 }

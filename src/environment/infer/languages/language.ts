@@ -30,6 +30,9 @@ export interface Language {
   /** Whether its checks fetch what they lack. CI then needs no install, but a sandbox does. */
   readonly fetchesLate?: boolean;
   read(repository: Repository, folder: string): Promise<Omit<Project, "language" | "folder">>;
-  /** The commands that come before any install, given the package managers in use and their versions. */
-  bootstrap?(managers: ReadonlyMap<string, string>): { commands: string[]; variables?: Variables };
+  /** The commands that come before these installs, given the programs in use and the versions that are asked for. */
+  bootstrap?(
+    managers: ReadonlyMap<string, string>,
+    installs: readonly string[],
+  ): { commands: string[]; variables?: Variables };
 }

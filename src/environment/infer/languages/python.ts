@@ -5,7 +5,7 @@ import type { Language } from "./language.ts";
 const VENV = "$HOME/.venv";
 /** Package managers have an environment of their own, since they remove from the project's what its lockfile lacks. */
 export const TOOLS_PIP = '"$HOME/.local/bin/pip"';
-export const PYTHON_MANAGERS = ["uv", "poetry", "pdm", "pipenv"];
+const TOOLS = ["uv", "poetry", "pdm", "pipenv", "tox", "nox", "hatch"];
 
 const FOR_TESTS = /^(?:tests?|testing)$/;
 const FOR_DEVELOPMENT = /^dev(?:elop(?:ment)?)?$/;
@@ -97,14 +97,17 @@ export const python: Language = {
     };
   },
 
-  bootstrap(managers) {
-    const tools = PYTHON_MANAGERS.filter((name) => managers.has(name)).map((name) => {
+  bootstrap(managers, installs) {
+    const tools = TOOLS.filter((name) => managers.has(name)).map((name) => {
       const version = managers.get(name) ?? "";
       return /^\d+\.\d+\.\d+$/.test(version) ? `${name}==${version}` : name;
     });
     const own = `python3 -m venv "$HOME/.local"${tools.length > 0 ? ` && ${TOOLS_PIP} install ${tools.join(" ")}` : ""}`;
     return {
-      commands: [`python3 -m venv "${VENV}"`, ...(tools.length > 0 || managers.has("pipx") ? [own] : [])],
+      commands: [
+        `python3 -m venv "${VENV}"`,
+        ...(tools.length > 0 || installs.some((line) => line.includes(TOOLS_PIP)) ? [own] : []),
+      ],
       variables: {
         VIRTUAL_ENV: VENV,
         ...(managers.has("uv") && { UV_PROJECT_ENVIRONMENT: VENV, UV_PYTHON: `${VENV}/bin/python` }),

@@ -55,7 +55,7 @@ const PUBLISHES = anyOf(
   raw`curl(?!.*(?:localhost|127\.0\.0\.1))${WORDS} (?:-X ?(?:POST|PUT|PATCH|DELETE)|--request|-[TdF]|--(?:data\S*|form|json|upload-file))`,
 );
 
-/** Commands that are left out, and whether the tests may suffer for it. */
+/** Commands that are left out, why, and whether that matters. */
 const LEFT_OUT: readonly (readonly [RegExp, string, boolean?])[] = [
   [PUBLISHES, WHY.publishes],
   [
@@ -97,7 +97,13 @@ const LEFT_OUT: readonly (readonly [RegExp, string, boolean?])[] = [
   ],
 ];
 
-export function leftOut(line: string): { why: string; matters: boolean } | undefined {
+export interface Obstacle {
+  readonly why: string;
+  /** Whether the tests may suffer for it. */
+  readonly matters: boolean;
+}
+
+export function leftOut(line: string): Obstacle | undefined {
   const found = LEFT_OUT.find(([pattern]) => pattern.test(line));
   return found && { why: found[1], matters: found[2] ?? false };
 }
@@ -131,6 +137,7 @@ const ROLES: readonly (readonly [Role, RegExp])[] = [
     anyOf(
       raw`psql|createdb|createuser|pg_isready|mysql|mysqladmin|mongosh|redis-cli|redis-server|alembic upgrade|prisma (?:migrate|db)`,
       raw`(?:rails|rake)${WORDS} db:\S+|python[\d.]* \S*manage\.py migrate|knex migrate\S*`,
+      raw`wait-on|wait-for\S*|nc|(?:curl|wget) .*(?:localhost|127\.0\.0\.1)\S*`,
     ),
   ],
   [

@@ -4,8 +4,7 @@ import { withTree } from "../../../permission/shell/grammar.ts";
 /** One of the things that a script does in turn. A loop, an `if` or a pipeline is one. */
 export interface Statement {
   readonly text: string;
-  /** Lines from the script's first. */
-  readonly line: number;
+
   /** Whether it only sets variables or defines a function. */
   readonly declares: boolean;
   /** Whether it is one command, with or without redirections. */
@@ -50,8 +49,8 @@ function split(node: Node): Statement[] {
   });
   const joined = node.text.includes("<<") ? node.text : node.text.replace(/[ \t]\\\n\s*/g, " ");
   const text = inBackground ? `${joined} &` : joined;
-  const line = node.startPosition.row;
-  return [{ text, line, declares: DECLARATIONS.includes(node.type), simple: body?.type === "command", commands }];
+
+  return [{ text, declares: DECLARATIONS.includes(node.type), simple: body?.type === "command", commands }];
 }
 
 /** Whether it is `a && b`, with no `||` that would make its parts depend on each other. */

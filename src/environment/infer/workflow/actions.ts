@@ -30,12 +30,19 @@ const SCRIPTS: readonly (readonly [RegExp, (input: (name: string) => string) => 
   [/^gradle\//, (input) => input("arguments") !== "" && `./gradlew ${input("arguments").replaceAll("\n", " ")}`],
   [/\/retry(?:-action)?$/, (input) => input("command")],
   [/\/(?:setup-xvfb|xvfb-action)$/, (input) => input("run").replace(/^(?=\S)/gm, "xvfb-run ")],
-  [/apt/, (input) => input("packages") !== "" && `apt-get install ${input("packages").replaceAll("\n", " ")}`],
+  [
+    /\/(?:redis-github-action|(?:actions-)?setup-redis)$/,
+    (input) => `docker run -d redis:${tag(input("redis-version"))}`,
+  ],
+  [/\/(?:mongodb-github-action|setup-mongodb)$/, (input) => `docker run -d mongo:${tag(input("mongodb-version"))}`],
+  [/\bapt\b/, (input) => input("packages") !== "" && `apt-get install ${input("packages").replaceAll("\n", " ")}`],
   [
     /\/(?:compose-action|docker-compose-action)$/,
     (input) => `docker compose ${input("compose-file").replace(/^(?=\S)/, "-f ")} up`,
   ],
 ];
+
+const tag = (version: string): string => /^\d+(?:\.\d+)?/.exec(version)?.[0] ?? "latest";
 
 const SERVES_CI =
   /cache|upload|codecov|coverall|coverage|report|summary|comment|annotat|harden-runner|problem-matcher|paths-filter|changed-files|free-disk|^gradle\/|wrapper-validation|sonar|github-script/;

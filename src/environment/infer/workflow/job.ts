@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { emptyPlan, missingValue, type Plan, SECRET, skip, UNKNOWN, type Variables, WHY, WORKSPACE } from "../plan.ts";
 import { type Data, inside, list, type Repository, record, text, texts } from "../repository.ts";
 import { addWorkflowService, variablesOf } from "../services.ts";
-import { folderAt, readScript } from "../shell/script.ts";
+import { folderAt, readScript, type Written } from "../shell/script.ts";
 import { languageNamed, qualified, versionOf } from "../versions.ts";
 import { readAction } from "./actions.ts";
 import { placeOf, readDocument } from "./document.ts";
@@ -28,7 +28,10 @@ export function baseScope(event: string): Scope {
       event_name: event,
       workspace: WORKSPACE,
       token: SECRET,
-      ...(event === "pull_request" && { ref: "refs/pull/1/merge", ref_type: "branch" }),
+      // The run is for a change on a branch of its own, so what is done only for main or for a tag is left out.
+      ref: event === "pull_request" ? "refs/pull/1/merge" : "refs/heads/change",
+      ref_name: "change",
+      ref_type: "branch",
     },
     runner: { ...unknown, os: "Linux", arch: "X64", temp: "/tmp", debug: "", environment: "github-hosted" },
     secrets: { "*": SECRET },
@@ -178,12 +181,18 @@ async function readSteps(walk: Walk, steps: readonly unknown[], frame: Frame): P
         (folder === undefined ? "It runs outside the repository, or in a folder that is not known." : undefined) ??
         (/^(?:(?:ba)?sh\b|$)/.test(shell) ? undefined : `It is written for ${shell}.`),
     });
-    for (const { file, value: line } of written) {
-      const [name = "", content = ""] = line.split(/=(.*)/s);
-      if (file === "GITHUB_OUTPUT") results[name] = content;
-      else if (file === "GITHUB_ENV") Object.assign(walk.variables, variablesOf({ [name]: content }));
-      else if (!missingValue(line))
-        walk.variables.PATH = `${/^[/$]/.test(line) ? line : line.replace(/^~(?=\/)|^(?:\.\/)?/, (start) => (start === "~" ? "$HOME" : `${WORKSPACE}/`))}:${walk.variables.PATH ?? "$PATH"}`;
+    applyWritten(walk, written, results);
+  }
+}
+
+function applyWritten({ variables }: Walk, written: Written, outputs: Record<string, string>): void {
+  for (const { file, value } of written) {
+    const [name = "", content = ""] = value.split(/=(.*)/s);
+    if (file === "GITHUB_OUTPUT") outputs[name] = content;
+    else if (file === "GITHUB_ENV") Object.assign(variables, variablesOf({ [name]: content }));
+    else if (!missingValue(value)) {
+      const folder = /^[/$~]/.test(value) ? value.replace(/^~/, "$HOME") : posix.join(WORKSPACE, value);
+      variables.PATH = `${folder}:${variables.PATH ?? "$PATH"}`;
     }
   }
 }

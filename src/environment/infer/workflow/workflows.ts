@@ -30,7 +30,7 @@ const SIDELINES =
   /e2e|end-to-end|integration|smoke|browser|playwright|cypress|fuzz|miri|bench|perf|codspeed|nightly|canary|msrv|\bmin|legacy|\bold|compat|downstream|external|ecosystem|cross|wasm|\bdeno\b|android|\bdocs?\b|example|lint|format|style|typ(?:e|ing)|codeql|secur|audit|sanitiz|docker|deploy|publish|release|pages|autofix|sonar|native|graal/;
 
 /** How much a name sounds like the ordinary tests. */
-export function scoreOfName(name: string): number {
+function scoreOfName(name: string): number {
   const words = name.toLowerCase().replaceAll("_", "-");
   const plain = /^(?:(?:run|unit)[- ]?)?(?:tests?|testing|specs?|unit|ci)$/.test(words)
     ? 4
@@ -160,7 +160,8 @@ async function candidatesOf(
   for (const [id, value] of Object.entries(record(workflow.jobs)).slice(0, MAX_JOBS)) {
     const job = record(value);
     repository.spend(JSON.stringify([job.strategy, job.with, job.if]).length * 10);
-    // A job with an `environment` deploys, or has that environment's secrets.
+    if (job.environment)
+      skip(repository, `The job ${id}`, placeOf(job), "It deploys, or has an environment's secrets.");
     if (job.environment || holds(job.if, scope) === false || found.length >= MAX_JOBS) continue;
     const score = base + Math.min(scoreOfName(id), text(job.name).toLowerCase().match(SIDELINES) ? -1 : 4);
     const called = /^[.$]\/(\.github\/workflows\/[^/@]+)$/.exec(text(job.uses))?.[1];
