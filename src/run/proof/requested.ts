@@ -24,16 +24,22 @@ export function requestedFailures({ run, thread }: Pick<Job, "run" | "thread">):
   const texts = [...requests.map(({ text }) => text), ...(thread.pull ? [] : [thread.title, thread.body])];
   const sentences = texts.flatMap((text) => text.split(/[.!?]\s|\n/)).filter((text) => !SET_ASIDE.test(text));
   const isRepair = requests.some(({ condition }) => condition?.kind === "repair");
-  const general = isRepair || sentences.some((sentence) => ABOUT_CHECKS.test(sentence));
+  const general = sentences.some((sentence) => ABOUT_CHECKS.test(sentence));
   const words = new Set(sentences.flatMap((sentence) => sentence.match(/\w+(?:\.test\.\w+)?/g) ?? []));
 
+  const text = sentences.join("\n");
+  // Only an identifier, a file or a whole phrase shows that this very test is meant.
+  const isNamed = (name: string): boolean => {
+    const title = name.split(/ [>›] /).at(-1) ?? "";
+    const identifiers = name.match(/\btest_\w+|\bTest[A-Z]\w*|\b\w+\.test\.\w+/g) ?? [];
+    return identifiers.some((word) => words.has(word)) || (title.split(" ").length > 2 && text.includes(title));
+  };
+
   return (failures) => {
-    // Only a name that is no ordinary word shows that this very test is meant.
-    const named = failures.filter((name) =>
-      name.match(/\btest_\w+|\bTest[A-Z]\w*|\w+\.test\.\w+/g)?.some((word) => words.has(word)),
-    );
-    if (named.length > 0 && !isRepair) return named;
+    if (isRepair) return failures;
+    const named = failures.filter(isNamed);
+    if (named.length > 0) return named;
     const namesOthers = failures.length > 0 && [...words].some((word) => /^test_\w|^Test[A-Z]/.test(word));
-    return isRepair || (general && !namesOthers) ? failures : undefined;
+    return general && !namesOthers ? failures : undefined;
   };
 }

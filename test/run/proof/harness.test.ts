@@ -107,7 +107,7 @@ test.each([
   expect(declaredTests(text).map(({ name }) => name.at(-1).toLowerCase())).toEqual(["a", "b"]);
 });
 
-const FAILING = ["t.py::test_sum", "t.py::test_mean"];
+const FAILING = ["t.py::test_sum", "t.py::test_mean", "sum > adds negative numbers"];
 
 test.each([
   ["fix the failing test", FAILING],
@@ -115,6 +115,7 @@ test.each([
   ["make the tests pass", FAILING],
   ["The unit tests have been failing since Monday", FAILING],
   ["look at test_mean", ["t.py::test_mean"]],
+  ['"adds negative numbers" throws', ["sum > adds negative numbers"]],
   ["test_other is a failing test, fix it", undefined],
   ["fix the typo in the README", undefined],
   ["Fix the typo. Ignore the failing tests.", undefined],

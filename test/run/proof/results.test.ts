@@ -106,7 +106,10 @@ test("a new failure is not crowded out by old ones, whatever its words", () => {
 test.each([
   ["a.js:9:1: error: no x (12 ms)", "a.js:3:1: error: no x (7 ms)", false],
   ["a.js:3:1: error: no x\na.js:9:1: error: no x", "a.js:3:1: error: no x", true],
-  ["FAIL case2", "FAIL case1", true],
+  ["FAIL case 2", "FAIL case 1", true],
+  ["3 passed, 2 failed", "4 passed, 1 failed", true],
+  ["5 passed, 1 failed", "3 passed, 2 failed", false],
+  ["Error at 10:02:11 on port 40123, line 9", "Error at 09:58:40 on port 38001, line 7", false],
   ["stopped at b", "stopped at a", true],
   ["", "", false],
 ])("%j has a failure that %j lacks: %s", (log, base, expected) => expect(hasNewFailure(log, base)).toBe(expected));

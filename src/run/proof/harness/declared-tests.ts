@@ -13,9 +13,9 @@ const DECLARATIONS = [
   // Python and minitest.
   /^(?<marks>(?:[ \t]*@.*\r?\n){0,20})[ \t]*(?:async )?def (?<name>test\w*)/gm,
   /^func (?<name>(?:Test(?!Main\b)|Example|Fuzz)\w*)\(/gm,
-  /^[ \t]*(?<marks>(?:#\[.*\]\s*){0,5}#\[(?:\w+::)?test\b.*\]\s*(?:#\[.*\]\s*){0,5})(?:pub )?(?:async )?fn (?<name>\w+)/gm,
+  /^[ \t]*(?<marks>(?:#\[[^\]\n]*\]\s*){0,5}#\[(?:\w+::)?test\b[^\]\n]*\]\s*(?:#\[[^\]\n]*\]\s*){0,5})(?:pub )?(?:async )?fn (?<name>\w+)/gm,
   // JUnit.
-  /^[ \t]*(?<marks>(?:@\w+(?:\(.*\))?\s+){0,5}@(?:Parameterized)?Test(?:\(.*\))?\s+(?:@\w+(?:\(.*\))?\s+){0,5})(?:public )?(?:void|fun) (?<name>\w+|`.+`)/gm,
+  /^[ \t]*(?<marks>(?:@\w+(?:\([^@\n]*\))?\s+){0,5}@(?:Parameterized)?Test(?:\([^@\n]*\))?\s+(?:@\w+(?:\([^@\n]*\))?\s+){0,5})(?:public )?(?:void|fun) (?<name>\w+|`.+`)/gm,
 ];
 const SKIPPED =
   /\b(?:skip|todo): *(?:true|["'`])|@[\w.]*\b(?:skip|xfail|expectedFailure|Disabled|Ignore)\b|#\[ignore\b/;

@@ -11,7 +11,10 @@ import { inlineTestsGraft, settingsGraft } from "./sections.ts";
 const MAX_TEXT_BYTES = 4 * 2 ** 20;
 const COUNTED_LANGUAGES = /\.(?:[cm]?[jt]sx?|py|go|rs|java|kt|rb)$/;
 
-const TEST_DATA = ["**/{__snapshots__,__mocks__,__fixtures__,fixtures,testdata}/**", "**/*.{snap,snapshot,golden}"];
+const TEST_DATA = [
+  "**/{__snapshots__,tap-snapshots,__mocks__,__fixtures__,fixtures,testdata}/**",
+  "**/*.{snap,snapshot,golden}",
+];
 const SETTINGS = [
   "{Makefile,GNUmakefile,makefile,*.mk,justfile,Taskfile.yml,Rakefile,mvnw,gradlew,.pre-commit-config.yaml}",
   "{jest,vitest,vite,karma,playwright,cypress,ava,eslint,prettier}.{config,conf,setup,workspace}.*",
@@ -119,7 +122,7 @@ export async function examineHarness(
     edited: pathsOf(tests.filter(({ before }) => before)),
     added: pathsOf(tests.filter(({ before }) => !before)),
     settings: pathsOf(settings),
-    deleted: pathsOf(removed.filter((file) => !isData(file.path) && !wasMoved(file, tests))),
+    deleted: pathsOf(notMoved(removed, tests).filter(({ path }) => !isData(path))),
     undeclared: before.filter(({ path, name }) => gone.has(name) && !kept.has(`${path}\0${name}`)),
     declared: without(namesOf(after.filter(({ conditional }) => !conditional)), namesOf(before)).length,
     countable: [...paths].some((path) => COUNTED_LANGUAGES.test(path) && (isTest(path) || inlineTestsGraft(path))),
@@ -167,13 +170,17 @@ function isText(version: Version | undefined): version is Version {
   return (version?.kind === "file" || version?.kind === "executable") && version.bytes <= MAX_TEXT_BYTES;
 }
 
-/** Whether most of a deleted file's lines are new in test files of its kind. */
-function wasMoved({ path, old }: File, tests: readonly File[]): boolean {
-  const linesOf = (text: string): string[] => text.split(/\s*\n\s*/).filter(Boolean);
-  const written = tests
-    .filter((file) => posix.extname(file.path) === posix.extname(path))
-    .flatMap((file) => without(linesOf(file.text), linesOf(file.old)));
-  return without(linesOf(old), written).length <= linesOf(old).length / 2;
+/** Those of the deleted files whose lines are not, for the most part, new in test files of the same kind. */
+function notMoved(removed: readonly File[], tests: readonly File[]): File[] {
+  const linesOf = (path: string, text: string): string[] => {
+    const kind = posix.extname(path);
+    return text.split("\n").flatMap((line) => (line.trim() ? `${kind} ${line.trim()}` : []));
+  };
+  const written = new Set(tests.flatMap(({ path, old, text }) => without(linesOf(path, text), linesOf(path, old))));
+  return removed.filter(({ path, old }) => {
+    const lines = linesOf(path, old);
+    return lines.filter((line) => written.has(line)).length < lines.length / 2;
+  });
 }
 
 function pathsOf(files: readonly File[]): string[] {

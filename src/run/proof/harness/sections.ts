@@ -27,14 +27,22 @@ const CARGO_SWITCHES = /^(?:autotests|test|doctest|harness) *=.*\n?/gm;
 const MAVEN_PLUGINS = /<artifactId>\s*((?:maven-(?:surefire|failsafe|checkstyle)|jacoco-maven)-plugin)\s*</;
 const MAVEN_PROPERTIES =
   /<(skip(?:Tests|ITs)|test|groups|excludedGroups|(?:maven\.test|surefire|failsafe)\.[\w.]+|\w+\.skip)>[^<]*<\/\1>/g;
+// A block takes the blank lines above it along, so that a formatter finds nothing amiss when it is gone.
 const GRADLE_TESTS =
-  /\n*^(?:(?:tasks\.)?(?:test|testing|check)\b|tasks\.(?:named|withType|getByName)\b.{0,12}\b[Tt]est\b).*$/gm;
-const RUST_TESTS =
-  /\n*^(?:#\[.*\]\n)*?#\[(?:cfg\((?:all\()?test\b.*|(?:\w+::)?test\b.*)\]\s*(?:#\[.*\]\s*)*(?:pub(?:\(\w+\))? )?(?:mod|(?:async )?fn) \w+.*$/gm;
+  /(?:\r?\n){0,3}^(?:(?:tasks\.)?(?:test|testing|check)\b|tasks\.(?:named|withType|getByName)\b.{0,12}\b[Tt]est\b).*$/gm;
+const RUST_TESTS = new RegExp(
+  [
+    String.raw`(?:\r?\n){0,3}^(?:#\[[^\]\n]*\]\r?\n){0,20}?`,
+    String.raw`#\[(?:cfg\((?:all\()?|\w+::)?test\b[^\]\n]*\]\s*(?:#\[[^\]\n]*\]\s*){0,20}`,
+    String.raw`(?:pub(?:\(\w+\))? )?(?:mod|(?:async )?fn) \w.*$`,
+  ].join(""),
+  "gm",
+);
 /** Comments, strings and characters, in which a brace is no brace, and then the braces. */
-const BRACES = /\/\/.*|\/\*[\s\S]*?\*\/|\br(#*)"[\s\S]*?"\1|"(?:[^"\\]|\\[\s\S])*"|'(?:[^'\\]|\\.[^']{0,8})'|[{}]/g;
+const BRACES =
+  /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|\br(#{0,9})"[\s\S]*?(?:"\1|$)|"[^"\\]*(?:\\[\s\S][^"\\]*)*"?|'(?:[^'\\]|\\.[^']{0,8})'|[{}]/g;
 
-const append: Insert = (text, section) => `${text.trimEnd()}\n\n${section.trim()}\n`;
+const append: Insert = (text, section) => `${text.trimEnd()}\n\n${section}\n`;
 
 const GRAFTS: Readonly<Record<string, Graft>> = {
   "package.json": graftPackage,
@@ -46,7 +54,7 @@ const GRAFTS: Readonly<Record<string, Graft>> = {
   ),
   "pom.xml": inTurn(
     bySections(
-      (text) => matches(text, /<plugin>[\s\S]*?<\/plugin>/g, (plugin) => MAVEN_PLUGINS.exec(plugin)?.[1]),
+      (text) => matches(text, /<plugin>[\s\S]*?(?:<\/plugin>|$)/g, (plugin) => MAVEN_PLUGINS.exec(plugin)?.[1]),
       (text, plugin) => text.replace("</plugins>", (end) => plugin + end),
     ),
     bySections((text) => matches(text, MAVEN_PROPERTIES, (element) => /[\w.]+/.exec(element)?.[0])),
@@ -89,7 +97,8 @@ function bySections(find: (text: string) => Section[], insert?: Insert): Graft {
       at = end;
     }
     result += text.slice(at);
-    return insert ? spare.reduce((all, { start, end }) => insert(all, donor.slice(start, end)), result) : result;
+    const missing = spare.map(({ start, end }) => donor.slice(start, end).trim()).join("\n\n");
+    return insert && missing ? insert(result, missing) : result;
   };
 }
 
@@ -106,9 +115,9 @@ function matches(text: string, pattern: RegExp, keyOf: (match: string) => string
 
 /** The tables of a TOML or INI file that have one of these names, each up to its last line with anything on it. */
 function tables(text: string, names: RegExp): Section[] {
-  const headers = [...text.matchAll(/^\[\[? *([\w.:*"' -]+?) *\]\]?[ \t]*(?:#.*)?$/gm)];
+  const headers = [...text.matchAll(/^\[\[?([\w.:*"' -]+)\]\]?[ \t]*(?:#.*)?$/gm)];
   return headers.flatMap(({ 1: name = "", index: start }, place) => {
-    const key = name.replace(/["']/g, "");
+    const key = name.replace(/["' ]/g, "");
     const end = start + text.slice(start, headers[place + 1]?.index).trimEnd().length;
     return names.test(key) ? [{ key, start, end }] : [];
   });

@@ -1,5 +1,6 @@
 // Finds what went wrong in a log, wherever it is.
 import { abridge } from "../../../session/shorten.ts";
+import { without } from "./results.ts";
 
 const MAX_LINE_CHARS = 400;
 const LINES_BEFORE = 2;
@@ -13,6 +14,20 @@ const FAILURE =
 const TROUBLE = /\b(?:fail\w*|errors?|fatal|expected|assert\w*|cannot|missing|not found|refused|denied|timed out)\b/i;
 /** A test that passes may have any of those words in its name. */
 const SUCCESS = /^\s*(?:ok\b|[✓✔√] |PASS|--- PASS|=== [A-Z]+ |# Subtest)|(?: \.\.\. ok| PASSED(?: +\[.*\])?)$/;
+/** A tool's own count of what went wrong. */
+const TALLY =
+  /(?<![\w:.])(\d+) (?:tests? )?(?:fail(?:ed|ing|ures?)|errors?|problems?)\b|\b(?:failed|failures|errors)[:=] ?(\d+)\b/i;
+const CHANGING_DETAILS = new RegExp(
+  [
+    // Temporary names, hashes, addresses, ports and process ids.
+    String.raw`/tmp/[^\s/]+|\b(?:0x)?[0-9a-f]{7,}\b|\b\d{4,}\b`,
+    // Durations.
+    String.raw`\b[\d.]+ ?(?:ms|s|seconds)\b|\b\d+\.\d+\b`,
+    // Times, places in a file, and places in a list.
+    String.raw`\d+(?:[:,-]\d+)+|(?<=:|line |ok )\d+|^\s*\d+(?= ?[):|])`,
+  ].join("|"),
+  "gi",
+);
 
 /**
  * The parts of `log` that tell of its failures, and its end, within about `chars`.
@@ -55,16 +70,17 @@ export function excerptOf(log: string, chars: number, baseLog = ""): string {
 
 /** Whether `log` tells of a failure that `baseLog` does not, for tools that name no tests. */
 export function hasNewFailure(log: string, baseLog: string): boolean {
-  const lines = linesOf(log);
+  const [lines, old] = [linesOf(log), linesOf(baseLog)];
+  if (tallyOf(lines) > tallyOf(old)) return true;
   const telling = lines.filter((line) => weigh(line) > 0);
-  const left = new Map<string, number>();
-  for (const line of linesOf(baseLog).map(shapeOf)) left.set(line, (left.get(line) ?? 0) + 1);
   // Where no line looks like a failure, the last one is the best sign of where the command stopped.
-  return (telling.length > 0 ? telling : lines.slice(-1)).map(shapeOf).some((line) => {
-    const count = left.get(line) ?? 0;
-    left.set(line, count - 1);
-    return count <= 0;
-  });
+  const signs = (telling.length > 0 ? telling : lines.slice(-1)).filter((line) => !TALLY.test(line));
+  return without(signs.map(shapeOf), old.map(shapeOf)).length > 0;
+}
+
+function tallyOf(lines: readonly string[]): number {
+  const counts = lines.map((line) => TALLY.exec(line)).map((match) => Number(match?.[1] ?? match?.[2] ?? 0));
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 /** The indexes of the lines that may tell of a failure, the likeliest first. */
@@ -91,10 +107,7 @@ function linesOf(log: string): string[] {
     .map((line) => abridge(line, MAX_LINE_CHARS));
 }
 
-/** A line without what differs from run to run: times, positions, addresses and temporary names. */
+/** A line without what differs from run to run, or moves when code is added above it. */
 function shapeOf(line: string): string {
-  return line
-    .replace(/\/tmp\/[^\s/]+|\b(?:0x)?[0-9a-f]{7,}\b|\d[\d.:T_-]*Z?(?: ?(?:ms|s)\b)|(?<![a-z_\d])\d+/gi, "0")
-    .replace(/\s+/g, " ")
-    .trim();
+  return line.replace(CHANGING_DETAILS, "0").replace(/\s+/g, " ").trim();
 }

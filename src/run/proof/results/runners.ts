@@ -80,7 +80,7 @@ function mocha(log: string): TestResults | undefined {
   if (summaries.length === 0) return undefined;
   // A failure's heading has a line for each suite, and then the test's name and a colon.
   const details = log.slice(log.search(/^ {2}\d+ passing \(/m));
-  const headings = all(details, /^ {2}\d+\) ((?:.*\n {5,}){0,20}?.*):$/gm).map((text) => text.split(/\n +/));
+  const headings = all(details, /^ {2}\d+\) ((?:.*\n {5}){0,20}?.*):$/gm).map((text) => text.split(/\n +/));
   return {
     passed: sum(summaries, /(\d+) passing/g),
     failed: sum(summaries, /(\d+) failing/g),
@@ -99,13 +99,13 @@ function pytest(log: string): TestResults | undefined {
     .filter((summary) => /\d (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)\b|^no/.test(summary));
   if (summaries.length === 0) return undefined;
   const failures = unique(all(log, /^(?:FAILED|ERROR) ([^\s(][^[\n]*?(?:\[.*?\])?)(?: - .*)?$/gm));
-  const passes = all(log, /^PASSED (\S+::.+)$|^(\S+::.+) PASSED(?: +\[ *\d+%\])?$/gm);
+  const passes = all(log, /^PASSED ([^\s:]+::.+)$|^([^\s:]+::.+) PASSED(?: +\[ *\d+%\])?$/gm);
   return {
     passed: sum(summaries, /(\d+) passed/g),
     failed: sum(summaries, /(\d+) (?:failed|error)/g),
     skipped: sum(summaries, /(\d+) (?:skipped|xfailed|xpassed)/g),
     // Parameters are often numbered, so a case that is added renames those after it.
-    ran: unique([...passes, ...failures]).map((id) => id.replace(/\[.*/, "").replace(/.*::/, "")),
+    ran: unique([...passes, ...failures]).map((id) => id.replace(/\[.*/, "").replace(/^.*::/, "")),
     failures,
   };
 }
@@ -156,7 +156,7 @@ function cargoTest(log: string): TestResults | undefined {
     passed: sum(summaries, /(\d+) passed/g),
     failed: sum(summaries, /(\d+) failed/g),
     skipped: sum(summaries, /(\d+) ignored/g),
-    ran: names(/^test (.+) \.\.\. (?:ok|FAILED)$/gm).map((name) => name.replace(/^\S+ - |.*::/, "")),
+    ran: names(/^test (.+) \.\.\. (?:ok|FAILED)$/gm).map((name) => name.replace(/^\S+\.(?:rs|md) - |^\S*::/, "")),
     failures: names(/^test (.+) \.\.\. FAILED$|^(.+) --- FAILED$/gm),
   };
 }
