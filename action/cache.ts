@@ -96,7 +96,9 @@ async function decrypt(key: Buffer, name: string, from: string, to: string): Pro
 
 /** The newest come first. */
 async function filesIn(folder: string): Promise<string[]> {
-  const names = (await readdir(folder).catch(() => [])).filter((name) => !name.startsWith(DRAFT));
+  const names = (await readdir(folder, { withFileTypes: true }).catch(() => []))
+    .filter((entry) => entry.isFile() && !entry.name.startsWith(DRAFT))
+    .map(({ name }) => name);
   const times = await Promise.all(
     names.map((name) =>
       stat(join(folder, name)).then(

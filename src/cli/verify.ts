@@ -9,11 +9,14 @@ import { openMirror } from "../git/mirror.ts";
 import { copyWorkingTree } from "../git/working-copy.ts";
 import { removeFolder } from "../run/folder.ts";
 import type { Log } from "../run/ports.ts";
+import { type FullCheck, resultsOf } from "../run/proof/compare.ts";
+import { countRun } from "../run/proof/results/results.ts";
 import { tipOf } from "../run/publish/branches.ts";
 import { rehearse } from "../run/rehearse.ts";
-import type { CommandResult } from "../run/setup/commands.ts";
 import { selectEngine } from "../sandbox/engines.ts";
+import type { TestCounts } from "../session/comparison.ts";
 import { describeEnding, failureOf } from "../session/proof.ts";
+import { describeCounts } from "../session/proof-text.ts";
 import { stateFolder } from "../session/state-folder.ts";
 import { openCheckout } from "./checkout.ts";
 import { asUsageError, EXIT } from "./exit.ts";
@@ -86,17 +89,27 @@ export async function verify(options: VerifyOptions, env: NodeJS.ProcessEnv): Pr
 interface Report {
   readonly environment: Environment;
   readonly engine: string;
-  readonly checks: readonly CommandResult[];
+  readonly checks: readonly FullCheck[];
   readonly notes: readonly string[];
 }
 
 function conclude({ json }: VerifyOptions, report: Report): number {
-  const { verify } = report.environment;
-  const failure = failureOf(report);
-  const passed = verify.length > 0 && !failure;
-  let summary = verify.length === 1 ? "The check passed." : `All ${verify.length} checks passed.`;
-  if (!passed) summary = failure ? `Failed: ${failure.command} ${describeEnding(failure)}.` : NO_CHECKS;
-  const checks = report.checks.map(({ savedTo: _, fatal: __, ...check }) => check);
-  console.log(json ? JSON.stringify({ passed, summary, ...report, checks }, null, 2) : printable(summary));
-  return passed ? EXIT.finished : EXIT.failed;
+  const results = resultsOf(report.checks);
+  const tests = results && { passed: results.passed, failed: results.failed, skipped: results.skipped };
+  const problem = problemOf(report, tests);
+  const count = report.environment.verify.length;
+  const verdict = problem ?? (count === 1 ? "The check passed." : `All ${count} checks passed.`);
+  const summary = tests ? `${verdict} Tests: ${describeCounts(tests)}.` : verdict;
+  const checks = report.checks.map(({ log: _, results: __, ...check }) => check);
+  console.log(
+    json ? JSON.stringify({ passed: !problem, summary, tests, ...report, checks }, null, 2) : printable(summary),
+  );
+  return problem ? EXIT.failed : EXIT.finished;
+}
+
+function problemOf({ environment, checks }: Report, tests: TestCounts | undefined): string | undefined {
+  const failure = failureOf({ checks });
+  if (failure) return `Failed: ${failure.command} ${describeEnding(failure)}.`;
+  if (environment.verify.length === 0) return NO_CHECKS;
+  return tests && countRun(tests) === 0 ? "The checks ran no test." : undefined;
 }

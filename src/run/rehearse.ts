@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { openFileJournal } from "../session/file-journal.ts";
-import { failureOf } from "../session/proof.ts";
 import { Session } from "../session/session.ts";
-import { type CommandResult, type CommandWatcher, runCommands } from "./setup/commands.ts";
+import type { FullCheck } from "./proof/compare.ts";
+import { runChecks } from "./proof/run-checks.ts";
+import type { CommandWatcher } from "./setup/commands.ts";
 import { openWorkspace, type WorkspaceParts } from "./workspace.ts";
 
 /** For building the image and starting the sandbox, beside the commands' own time. */
@@ -20,7 +21,7 @@ export interface RehearsalOptions {
 export async function rehearse(
   parts: Omit<WorkspaceParts, "session" | "run">,
   { folder, signal, watcher, onNote }: RehearsalOptions,
-): Promise<CommandResult[]> {
+): Promise<FullCheck[]> {
   const journal = await openFileJournal(join(folder, "journal"));
   try {
     const session = await Session.open(journal);
@@ -40,16 +41,9 @@ export async function rehearse(
 export async function checkWorkspace(
   parts: WorkspaceParts,
   { limitMs, ...options }: Omit<RehearsalOptions, "onNote"> & { readonly limitMs: number },
-): Promise<CommandResult[]> {
+): Promise<FullCheck[]> {
   const deadline = Date.now() + limitMs;
   const timeLeftMs = (): number => deadline - Date.now();
   const workspace = await openWorkspace(parts, { ...options, lifetimeMs: limitMs + GRACE_MS, timeLeftMs });
-  try {
-    await workspace.ready;
-    const checks = [...workspace.results];
-    if (!failureOf({ checks })) checks.push(...(await runCommands(workspace, "verify", parts.environment.verify)));
-    return checks;
-  } finally {
-    await workspace.close();
-  }
+  return runChecks(workspace, parts.environment.verify).finally(workspace.close);
 }
