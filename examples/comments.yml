@@ -29,7 +29,7 @@ jobs:
       github.event.sender.type != 'Bot' && (
         github.event.action == 'labeled' && github.event.label.name == 'agent' ||
         github.event.action == 'assigned' && github.event.assignee.login == vars.COUNTERSIGN_ASSIGNEE ||
-        github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'agent/') ||
+        github.event.review.state == 'changes_requested' && startsWith(github.event.pull_request.head.ref, 'agent') ||
         github.event.action == 'opened' && (
           contains(github.event.issue.body || github.event.pull_request.body, '/agent') ||
           contains(github.event.issue.body || github.event.pull_request.body, '@countersign')
@@ -37,6 +37,10 @@ jobs:
         (
           contains(github.event.comment.body || github.event.review.body, '/agent') ||
           contains(github.event.comment.body || github.event.review.body, '@countersign') ||
+          startsWith(github.event.comment.body, 'yes') ||
+          startsWith(github.event.comment.body, 'ok') ||
+          startsWith(github.event.comment.body, 'approve') ||
+          contains(github.event.comment.body, 'go ahead') ||
           github.event.comment.in_reply_to_id && (
             contains(github.event.comment.body, 'approve') ||
             contains(github.event.comment.body, 'always') ||

@@ -5,7 +5,7 @@ on:
     workflows: [CI] # The name of the workflow to watch.
     types: [completed]
     # Otherwise a repair that fails would be repaired in turn.
-    branches-ignore: ["agent/**"]
+    branches-ignore: ["agent/**", "agent-*"]
 
 permissions: {}
 

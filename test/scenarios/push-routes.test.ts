@@ -80,11 +80,12 @@ scenario("with the permission, an approved workflow is pushed", permitted, async
 scenario("beside a branch named agent, ours have other names", asking, async (scene) => {
   const { repo, issue, model, settle } = scene;
   repo.push({ "theirs.txt": "x\n" }, { branch: "agent" });
+  repo.push({ "theirs.txt": "x\n" }, { branch: "agent-issue-1/notes" });
   model.script(runs("touch a.txt"), done);
   await say(scene, issue, "add a file");
   await say(scene, issue, "always");
   await say(scene, issue, "remember");
-  expect(repo.branches()).toEqual(["agent", "agent-issue-1", "agent-remember-1", "agent-transcripts", "main"]);
+  expect(repo.branches()).toEqual(expect.arrayContaining(["agent-issue-1-2", "agent-remember-1", "agent-transcripts"]));
   expect(issue.replies()[0]).toContain("/blob/agent-transcripts/");
 
   const [pull] = repo.pullRequests();

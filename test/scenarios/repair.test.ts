@@ -147,5 +147,5 @@ scenario("a request in a review thread comes with that thread, the agent's part 
   expect(model.requests[1].lastMessage).toMatch(
     /Elsewhere[\s\S]*<hunk path="a.txt" line="1">[\s\S]*is this right\?[\s\S]*should be three[\s\S]*<request/,
   );
-  expect(pull.reviewComments().at(-1)).toMatchObject({ replyTo: root.id, body: expect.stringContaining("Pushed") });
+  expect(pull.reviewComments().at(-2)).toMatchObject({ replyTo: root.id, body: expect.stringContaining("Pushed") });
 });

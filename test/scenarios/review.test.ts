@@ -16,7 +16,7 @@ const reports = (findings = [], more = {}) => calls("report_review", { summary: 
 async function review({ settle }, pull, focus = "") {
   pull.comment(`/agent review ${focus}`);
   await settle();
-  return pull.comments().at(-1).body;
+  return pull.comments().findLast(({ body }) => !body.startsWith("@")).body;
 }
 
 scenario("a review puts each finding where GitHub can take it, and never approves", { files }, async (scene) => {
@@ -48,7 +48,8 @@ scenario("a review puts each finding where GitHub can take it, and never approve
   expect([first.line, second.line, second.startLine]).toEqual([4, 42, undefined]);
   expect(second.body).not.toContain("```suggestion");
   expect(receipt).toContain("**Reviewed.** [3 findings]");
-  expect(pull.comments()).toHaveLength(2);
+  expect(pull.comments()).toHaveLength(3);
+  expect(pull.notifications("maintainer")).toEqual([expect.stringContaining("**Reviewed.**")]);
   expect(repo.checkRuns()).toMatchObject([{ commit: pull.head, conclusion: "neutral", title: "3 findings" }]);
 });
 

@@ -30,7 +30,7 @@ async function story({ issue, model, entrance, data, settle, until }) {
   model.script(runs(`printf 'It is only the '; ${wait("a")}; printf 'worker knows! '; ${wait("b")}`), says("Done."));
   await issue.comment("/agent say it");
   const linked = /\(https:\/\/agent\.example\.com(\/sessions\/[\w-]+)(\?link=[\w.-]+)\)/;
-  const [, page, link] = await until(() => issue.comments().at(-1).body.match(linked));
+  const [, page, link] = await until(() => issue.replies().at(-1).match(linked));
 
   const seen = await watch(`${entrance.url}/api${page}/events${link}`);
   await until(() => textOf(seen.deltas) === "It is ");
@@ -43,7 +43,7 @@ async function story({ issue, model, entrance, data, settle, until }) {
   expect(seen.ids).toEqual(range(1, seen.entries.length));
   expect(seen.entries.find(({ type }) => type === "call.finished").output).toContain("It is [redacted]!");
   expect(seen.raw).not.toContain(SECRET);
-  expect(issue.comments().at(-1).body).toMatch(linked);
+  expect(issue.replies().at(-1)).toMatch(linked);
 
   expect((await fetch(`${entrance.url}/api/overview${link}`)).status).toBe(401);
   const overview = await (await fetch(`${entrance.url}/api/overview`, { headers: operator })).json();

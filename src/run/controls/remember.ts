@@ -119,6 +119,7 @@ async function ensureBranch(
 
 /** Whether a branch has this change and no other, which our description would otherwise vouch for. */
 async function holds(tip: string, { mirror, parent, path, text }: Proposal): Promise<boolean> {
+  await mirror.ensure([tip]);
   if ((await readText(mirror, tip, path)) !== text) return false;
   const headers = (await mirror.diff(parent, tip, MAX_DIFF_BYTES)).match(/^(?:diff --git|Files left out) .*/gm);
   return headers?.join() === `diff --git a/${path} b/${path}`;

@@ -25,12 +25,14 @@ export async function findBranch(
   name: string,
   isOurs: (tip: string) => Promise<boolean> = async () => false,
 ): Promise<{ branch: string; exists: boolean }> {
+  const tips = new Map((await mirror.refs.list()).map(({ name, id }) => [name, id]));
+  const first = agentBranch(tips.has(AGENT_REF) ? { flat: true } : {}, name);
   for (let number = 1; ; number++) {
-    const numbered = number === 1 ? name : `${name}-${number}`;
-    const [nested, flat] = [agentBranch({}, numbered), agentBranch({ flat: true }, numbered)];
-    const tips = await mirror.fetch([AGENT_REF, `refs/heads/${nested}`, `refs/heads/${flat}`]);
-    const branch = tips.has(AGENT_REF) ? flat : nested;
-    const tip = tips.get(`refs/heads/${branch}`);
+    const branch = number === 1 ? first : `${first}-${number}`;
+    const ref = `refs/heads/${branch}`;
+    // A folder of branches takes the name too.
+    if ([...tips.keys()].some((other) => other.startsWith(`${ref}/`))) continue;
+    const tip = tips.get(ref);
     if (!tip || (await isOurs(tip))) return { branch, exists: tip !== undefined };
   }
 }
