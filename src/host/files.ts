@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { FileParams } from "../sandbox/protocol/files.ts";
+import { namedEncoding } from "./encoding.ts";
 import type { Handlers } from "./handlers.ts";
 import { readPage } from "./pages.ts";
 import { describeMissing, isLink, locate, requireRegular, within } from "./paths.ts";
@@ -26,10 +27,13 @@ export const fileHandlers: Handlers<keyof FileParams> = {
     if (stats) requireRegular(path, stats);
     // Taken before the content, so that a change in between makes the version stale and not the content.
     const version = versionOf(location);
-    if (!stats) return { kind: "missing", path, version, advice: describeMissing(location) };
+    if (!stats) {
+      return { kind: "missing", path, version, advice: describeMissing(location), encoding: namedEncoding(real, root) };
+    }
     if (stats.size > params.maxBytes) return { kind: "too-large", path, version };
-    const base64 = contentOf(real, stats).toString("base64");
-    return { kind: "file", path, version, base64, mode: stats.mode, link: isLink(params.path, root) };
+    const bytes = contentOf(real, stats);
+    const about = { mode: stats.mode, link: isLink(params.path, root), encoding: namedEncoding(real, root, bytes) };
+    return { kind: "file", path, version, base64: bytes.toString("base64"), ...about };
   },
 
   "file.store": async ({ files }, { root }) => ({ versions: storeAll(files, root) }),

@@ -1,6 +1,7 @@
 import { constants } from "node:fs";
 import { open, readdir } from "node:fs/promises";
 import type { Params, Result } from "../sandbox/protocol/methods.ts";
+import { namedEncoding } from "./encoding.ts";
 import type { HostContext } from "./handlers.ts";
 import { describeMissing, type Location, locate, requireRegular } from "./paths.ts";
 import { versionOf } from "./store.ts";
@@ -17,7 +18,7 @@ export async function readPage(params: Params["file.page"], context: HostContext
   if (!folder) requireRegular(location.path, location.stats);
   const about = { path: location.path, version: folder ? undefined : versionOf(location) };
 
-  const batches = folder ? [await namesIn(location)] : linesOf(location, params.maxLineLength, context.signal);
+  const batches = folder ? [await namesIn(location)] : linesOf(location, params.maxLineLength, context);
   const lines: string[] = [];
   let number = 0;
   let bytes = 0;
@@ -43,10 +44,14 @@ async function namesIn({ real }: Location): Promise<string[]> {
 }
 
 /** Yields the lines a chunk at a time, and holds no more of a long line than will be shown. */
-async function* linesOf({ real, path }: Location, maxLength: number, signal: AbortSignal): AsyncGenerator<string[]> {
+async function* linesOf(
+  { real, path }: Location,
+  maxLength: number,
+  { root, signal }: HostContext,
+): AsyncGenerator<string[]> {
   const file = await open(real, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
-    const decoder = new TextDecoder();
+    let decoder = new TextDecoder();
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     let unfinished = "";
     for (let scanned = 0; scanned < MAX_SCAN_MIB * 1024 * 1024; ) {
@@ -57,8 +62,13 @@ async function* linesOf({ real, path }: Location, maxLength: number, signal: Abo
         if (last) yield [shorten(last, maxLength)];
         return;
       }
-      if (scanned === 0 && isBinary(real, chunk.subarray(0, SAMPLE_BYTES))) {
-        throw new Error(`${path} is binary, or text in an encoding such as UTF-16. Inspect it with bash.`);
+      if (scanned === 0) {
+        const encoding = knownEncoding(namedEncoding(real, root, chunk));
+        decoder = new TextDecoder(encoding);
+        const sample = chunk.subarray(0, SAMPLE_BYTES);
+        if (isBinary(real, encoding ? Buffer.from(new TextDecoder(encoding).decode(sample)) : sample)) {
+          throw new Error(`${path} is binary, or text in an unknown encoding. Inspect it with bash.`);
+        }
       }
       scanned += chunk.length;
       const lines = (unfinished + decoder.decode(chunk, { stream: true })).split("\n");
@@ -69,6 +79,14 @@ async function* linesOf({ real, path }: Location, maxLength: number, signal: Abo
     throw new Error(`Only the first ${MAX_SCAN_MIB} MiB of ${path} can be read. Use bash, with tail or sed.`);
   } finally {
     await file.close();
+  }
+}
+
+function knownEncoding(name: string | undefined): string | undefined {
+  try {
+    return name && new TextDecoder(name.replace(/-BOM$/i, "")).encoding;
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,7 +1,15 @@
 import { z } from "zod";
 import description from "./apply-patch.md?raw";
-import { type Change, changesFiles, type Load, type Named, type Plan, reviseText } from "./changes/change.ts";
-import { overwrite } from "./changes/codec.ts";
+import {
+  type Change,
+  changesFiles,
+  type Load,
+  type Named,
+  type Plan,
+  replaceText,
+  reviseText,
+} from "./changes/change.ts";
+
 import { applyHunks } from "./patch/hunks.ts";
 import { FILE_HEADER, type Operation, parsePatch } from "./patch/parse.ts";
 import { defineTool, ToolError } from "./tool.ts";
@@ -78,8 +86,7 @@ function perform(operation: Operation, source: Draft, destination: Draft): Chang
   const { original, after: current } = source;
   if (operation.kind === "add") {
     requireFree(source);
-    const text = original.kind === "text" ? overwrite(original.text, operation.text) : operation.text;
-    return [{ original, after: { text } }];
+    return [{ original, after: replaceText(original, operation.text) }];
   }
 
   const problem = original.kind === "text" ? `The patch has already removed ${original.path}.` : original.problem;

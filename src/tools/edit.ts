@@ -3,6 +3,7 @@ import {
   changesFile,
   type Original,
   type Revision,
+  replaceText,
   requireStorable,
   reviseText,
   type TextFile,
@@ -38,7 +39,7 @@ function revise({ oldString, newString, replaceAll = false }: z.output<typeof in
     if (original.kind !== "missing") {
       throw new ToolError(`${path} already exists. Give the text to replace as oldString, or use write.`);
     }
-    return { text: newString, output: `Created ${path}.` };
+    return { ...replaceText(original, newString), output: `Created ${path}.` };
   }
   if (original.kind !== "text") throw new ToolError(original.problem);
 

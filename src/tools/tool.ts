@@ -57,6 +57,8 @@ export interface Edit {
   readonly paths: readonly string[];
   /** A person approved exactly this content, so nothing may alter it. */
   readonly approved: boolean;
+  /** The paths at which there was no file. */
+  readonly created: readonly string[];
 }
 
 export interface Aftermath {

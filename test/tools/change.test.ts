@@ -53,7 +53,7 @@ test("a refused edit leaves the file alone", async () => {
     ["x", { oldString: "x", newString: "\uD83D" }, "surrogate"],
     ["x".repeat(50_000), { oldString: "x", newString: "y".repeat(50_000), replaceAll: true }, "exceed 8 MiB"],
     [Buffer.from("caf\xE9 x", "latin1"), { oldString: "x", newString: "é" }, "not UTF-8"],
-    [Buffer.from("\uFEFFx", "utf16le"), { oldString: "x", newString: "y" }, "UTF-16"],
+    [Buffer.from("éx", "utf16le"), { oldString: "x", newString: "y" }, "unknown encoding"],
   ]) {
     put("a", before);
     await expect(call("edit", { filePath: "a", ...args })).rejects.toThrow(message);
@@ -157,11 +157,12 @@ test("write keeps the BOM and the usual line ending", async () => {
 });
 
 test("write does not put back what read could not decode", async () => {
-  const { call, output, text } = workspace({ a: Buffer.from("caf\xE9", "latin1") });
+  const { call, output, bytes } = workspace({ a: Buffer.from("caf\xE9", "latin1") });
   const content = (await output("read", { filePath: "a" })).slice("1: ".length);
   await expect(call("write", { filePath: "a", content })).rejects.toThrow("not UTF-8");
-  await call("write", { filePath: "a", content: "café" });
-  expect(text("a")).toBe("café");
+  await expect(call("write", { filePath: "a", content: "cafè" })).rejects.toThrow("not UTF-8");
+  await call("write", { filePath: "a", content: "un café" });
+  expect(bytes("a")).toEqual(Buffer.from("un café", "latin1"));
 });
 
 test("write goes through a link", async () => {

@@ -61,7 +61,7 @@ test("lists a folder, and suggests names for a missing file", async () => {
 });
 
 test("refuses binaries", async () => {
-  const files = { nul: "a\0b", controls: "\x01\x02a", "a.zip": "PK", utf16: Buffer.from("\uFEFFhi", "utf16le") };
+  const files = { nul: "a\0b", controls: "\x01\x02a", "a.zip": "PK", utf16: Buffer.from("hi", "utf16le") };
   const { output } = workspace(files);
   for (const filePath of Object.keys(files)) await expect(output("read", { filePath })).rejects.toThrow("is binary");
 });

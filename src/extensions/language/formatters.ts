@@ -1,10 +1,12 @@
+import { isUtf8 } from "node:buffer";
 import { addAbortListener } from "node:events";
 import { posix } from "node:path";
 import { spawnIn } from "../../sandbox/channel.ts";
 import { MAX_FILE_BYTES } from "../../sandbox/protocol/constants.ts";
 import type { Result } from "../../sandbox/protocol/methods.ts";
+import { overwrite, toLf } from "../../tools/changes/codec.ts";
 import { callHost } from "../../tools/host.ts";
-import type { Aftermath, ToolContext } from "../../tools/tool.ts";
+import type { Aftermath, Edit, ToolContext } from "../../tools/tool.ts";
 import type { Surroundings } from "../extension.ts";
 import { lastWords, type Patience } from "./limits.ts";
 import type { Found, Programs } from "./programs.ts";
@@ -30,12 +32,12 @@ export class Formatters {
     this.#warn = warn;
   }
 
-  async format(paths: readonly string[], context: ToolContext): Promise<Aftermath> {
+  async format({ paths, created }: Omit<Edit, "approved">, context: ToolContext): Promise<Aftermath> {
     const notes: string[] = [];
     const seen = new Map<string, string>();
     for (const path of paths) {
       for (const formatter of await this.#programs.for(path, context)) {
-        const version = await this.#apply(formatter, path, context);
+        const version = await this.#apply(formatter, path, created.includes(path), context);
         if (!version) continue;
         seen.set(path, version);
         notes.push(`[${formatter.name} reformatted ${path}. Read it before you edit those lines again.]`);
@@ -44,22 +46,37 @@ export class Formatters {
     return { notes, seen: Object.fromEntries(seen) };
   }
 
-  /** Gives the file's new version, if it has one. What a failing formatter did to the file is undone. */
-  async #apply(formatter: Found, path: string, context: ToolContext): Promise<string | undefined> {
+  /**
+   * Gives the file's new version, if it has one. What a failing formatter did to the file is undone. Unless the file
+   * `isNew`, so is what any does to its byte order mark, its line endings and its mode.
+   */
+  async #apply(formatter: Found, path: string, isNew: boolean, context: ToolContext): Promise<string | undefined> {
     if (this.#givenUp.has(formatter.name)) return undefined;
     const target = { path, judged: path };
     const load = (): Promise<Result<"file.load">> =>
       callHost(context, "file.load", { ...target, maxBytes: MAX_FILE_BYTES });
     const before = await load();
     if (before.kind !== "file") return undefined;
+    const bytes = Buffer.from(before.base64, "base64");
+    // Formatters read UTF-8, and would damage anything else.
+    if (before.encoding || !isUtf8(bytes)) return undefined;
 
     let failure = await run(formatter, path, this.#patience.format, context);
     const after = await load();
     const changed = after.version !== before.version;
-    if (after.kind !== "file" || (!after.base64 && Buffer.from(before.base64, "base64").toString().trim())) {
+    if (after.kind !== "file" || (!after.base64 && bytes.toString().trim())) {
       failure ??= { why: "it did not leave the file's content in place" };
     }
-    if (!failure) return changed ? after.version : undefined;
+    if (!failure && after.kind === "file") {
+      const formatted = Buffer.from(after.base64, "base64");
+      const plain = toLf(formatted.toString().replace(/^\uFEFF/, ""));
+      const kept = isNew || !isUtf8(formatted) ? formatted : Buffer.from(overwrite(bytes.toString(), plain));
+      if (kept.equals(formatted) && after.mode === before.mode) return changed ? after.version : undefined;
+      const files = [{ ...target, replaces: after.version, base64: kept.toString("base64"), mode: before.mode }];
+      const [version] = (await callHost(context, "file.store", { files })).versions;
+      return version === before.version ? undefined : version;
+    }
+    if (!failure) return undefined;
 
     if (changed) {
       const files = [{ ...target, replaces: after.version, base64: before.base64, mode: before.mode }];

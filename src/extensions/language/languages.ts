@@ -29,10 +29,10 @@ export function languages({ config, warn }: Surroundings, patience = PATIENCE): 
     // A server runs the repository's code, and without a sandbox nothing would keep that from writing.
     tools: async ({ readOnly, sandbox }) => (readOnly && sandbox.engine === "none" ? [] : tools),
 
-    async watchEdit({ paths, approved }, context) {
+    async watchEdit({ paths, approved, created }, context) {
       const newErrors = await spared(watchErrors(servers, paths, context), context);
       return async () => {
-        const formatted = approved ? undefined : await spared(formatters.format(paths, context), context);
+        const formatted = approved ? undefined : await spared(formatters.format({ paths, created }, context), context);
         const errors = newErrors && (await spared(newErrors(), context));
         return { notes: [...(formatted?.notes ?? []), ...(errors ?? [])], seen: formatted?.seen ?? {} };
       };

@@ -41,6 +41,8 @@ export interface FileParams {
 
 /** Relative to the workspace when inside it, otherwise absolute: the form that permission rules match. */
 const path = z.string();
+/** As a byte order mark other than that of UTF-8 names it, or the attribute `working-tree-encoding`. */
+const encoding = z.string().max(100).optional();
 
 export const fileResults = {
   "file.resolve": z.object({ path, area: z.enum(["workspace", "scratch", "outside"]), folder: z.boolean() }),
@@ -54,8 +56,9 @@ export const fileResults = {
       base64: z.string(),
       mode: z.int(),
       link: z.boolean(),
+      encoding,
     }),
-    z.object({ kind: z.literal("missing"), path, version: z.string(), advice: z.string() }),
+    z.object({ kind: z.literal("missing"), path, version: z.string(), advice: z.string(), encoding }),
     z.object({ kind: z.literal("too-large"), path, version: z.string() }),
   ]),
   "file.store": z.object({ versions: z.array(z.string()) }),

@@ -1,8 +1,9 @@
-import { isUtf8 } from "node:buffer";
 import { ABSENT, MAX_FILE_BYTES } from "../../sandbox/protocol/constants.ts";
 import { callHost, fileNeeds, judgedFile, targetOf } from "../host.ts";
 import { type Tool, type ToolContext, ToolError } from "../tool.ts";
+import { bomOf, overwrite } from "./codec.ts";
 import { briefDiffs, wholeDiff } from "./diffs.ts";
+import { BYTES, type Encoding, encodingOf, UTF8 } from "./encoding.ts";
 import { withLocks } from "./locks.ts";
 
 const MAX_FILE_MIB = MAX_FILE_BYTES / 2 ** 20;
@@ -14,8 +15,7 @@ export interface Named {
 
 export interface Content {
   readonly text: string;
-  /** `latin1` carries the bytes of a file that is not UTF-8, one to a character, whatever they stand for. */
-  readonly encoding?: "utf8" | "latin1";
+  readonly encoding: Encoding;
 }
 
 interface Loaded {
@@ -33,7 +33,8 @@ interface Loaded {
 export type TextFile = Loaded & Content & { readonly kind: "text" };
 
 /** A file as it was before a change. */
-export type Original = TextFile | (Loaded & { readonly kind: "missing" | "opaque"; readonly problem: string });
+export type Original =
+  TextFile | (Loaded & { readonly kind: "missing" | "opaque"; readonly problem: string; readonly encoding?: Encoding });
 
 /** What a call makes of a file, and what the model is then told. */
 export type Revision = Content & { readonly output: string };
@@ -88,14 +89,15 @@ export function changesFiles<Input extends object>(
       const paths = filesOf(input).map((file) => judgedFile(file) ?? file.filePath);
       return withLocks(context.sandbox, paths, async () => {
         const { changes, output } = previewed.get(input) ?? (await prepare(input, context));
-        const edit = { paths: changes.map(({ original }) => original.path), approved: previewed.has(input) };
+        const created = changes.flatMap(({ original }) => (original.kind === "missing" ? original.path : []));
+        const edit = { paths: changes.map(({ original }) => original.path), approved: previewed.has(input), created };
         const follow = await context.watchEdit?.(edit, context);
         const { versions } = await callHost(context, "file.store", {
           files: changes.map(({ original: { path, version }, after }) => ({
             path,
             judged: path,
             replaces: version,
-            base64: after && Buffer.from(after.text, after.encoding).toString("base64"),
+            base64: after && after.encoding.encode(after.text).toString("base64"),
             mode: after?.mode,
           })),
         });
@@ -122,10 +124,26 @@ export function changesFile<Input extends Named>(revise: (input: Input, original
 /** New text for part of a file. In an unknown encoding only ASCII is safe to add or to remove. */
 export function reviseText({ path, text: before, encoding }: Content & { path: string }, text: string): Content {
   const beyondAscii = (each: string): string => each.replace(/\p{ASCII}+/gu, "");
-  if (encoding === "latin1" && beyondAscii(before) !== beyondAscii(text)) {
+  if (encoding === BYTES && beyondAscii(before) !== beyondAscii(text)) {
     throw new ToolError(`${path} is not UTF-8, so only its ASCII text can be changed. Use bash, keeping its encoding.`);
   }
   return { text, encoding };
+}
+
+/** New text for all of a file, in the encoding and with the line endings that it has. */
+export function replaceText(original: Original, content: string): Content {
+  const { kind, path, encoding = UTF8 } = original;
+  // `read` shows U+FFFD for bytes that are not UTF-8. Writing that back would lose them.
+  if (content.includes("\uFFFD") && (encoding === BYTES || kind === "opaque")) {
+    throw new ToolError(`${path} is not UTF-8 text, so this would damage it. Change part of it with edit or bash.`);
+  }
+  if (kind !== "text" || original.text === "")
+    return { text: (bomOf(content) ? "" : (encoding.bom ?? "")) + content, encoding };
+  // Only characters that the file already has are known to be Latin-1.
+  if (encoding === BYTES && [...new Set(content.match(/\P{ASCII}/gu))].some((each) => !original.text.includes(each))) {
+    throw new ToolError(`${path} is not UTF-8, so only ASCII text can be added. Use bash, keeping its encoding.`);
+  }
+  return { text: overwrite(original.text, content), encoding };
 }
 
 export function requireStorable(path: string, bytes: number): void {
@@ -139,17 +157,28 @@ async function loadOriginal(named: Named, context: ToolContext): Promise<Origina
   const file = await callHost(context, "file.load", { ...targetOf(named, named.filePath), maxBytes: MAX_FILE_BYTES });
   const { path, version } = file;
   const loaded = { path, version, readable: context.allows({ permission: "read", subject: path }) };
-  if (file.kind === "missing") return { ...loaded, kind: "missing", problem: file.advice };
+  if (file.kind === "missing") {
+    return {
+      ...loaded,
+      kind: "missing",
+      problem: file.advice,
+      encoding: await encodingOf(Buffer.alloc(0), file.encoding),
+    };
+  }
   if (file.kind === "too-large") {
     return { ...loaded, kind: "opaque", problem: `${path} is larger than ${MAX_FILE_MIB} MiB. Change it with bash.` };
   }
   const bytes = Buffer.from(file.base64, "base64");
   const present = { ...loaded, link: file.link, mode: file.mode, size: bytes.length };
-  const encoding = isUtf8(bytes) ? "utf8" : "latin1";
-  if (encoding === "latin1" && bytes.includes(0)) {
-    return { ...present, kind: "opaque", problem: `${path} is binary, or text such as UTF-16. Change it with bash.` };
+  const encoding = await encodingOf(bytes, file.encoding);
+  if (!encoding) {
+    return {
+      ...present,
+      kind: "opaque",
+      problem: `${path} is binary, or text in an unknown encoding. Change it with bash.`,
+    };
   }
-  return { ...present, kind: "text", encoding, text: bytes.toString(encoding) };
+  return { ...present, kind: "text", encoding, text: encoding.decode(bytes) };
 }
 
 /** A file that has gone holds nothing to lose, and could not be read again. */
@@ -163,8 +192,14 @@ function requireCurrent(original: Original, { seen }: ToolContext): Original {
 
 function requireWhole({ original: { path }, after }: Change): void {
   if (!after) return;
-  requireStorable(path, Buffer.byteLength(after.text, after.encoding));
+  const bytes = after.encoding.encode(after.text);
+  requireStorable(path, bytes.length);
   if (/\p{Surrogate}/u.test(after.text)) {
     throw new ToolError(`This would leave half of a surrogate pair in ${path}. Write whole characters.`);
+  }
+  if (after.encoding !== UTF8 && after.encoding.decode(bytes) !== after.text) {
+    throw new ToolError(
+      `${path} is in ${after.encoding.name}, which lacks some of these characters. Write it without them.`,
+    );
   }
 }

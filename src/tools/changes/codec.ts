@@ -1,3 +1,6 @@
+import { diffArrays } from "diff";
+
+const MAX_LINES_COMPARED = 1000;
 const BOM = "\uFEFF";
 
 /** Part of a text whose line endings are all LF. */
@@ -18,12 +21,29 @@ export function toLf(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 
-/** New content for a whole file, with its BOM and its usual line ending. A CRLF in `content` is taken as meant. */
+/**
+ * New content for a whole file, with its BOM. Lines that stay end as they did, and the others as most lines do.
+ * A CRLF in `content` is taken as meant.
+ */
 export function overwrite(old: string, content: string): string {
   const bom = bomOf(content) ? "" : bomOf(old);
   const crlfs = old.split("\r\n").length - 1;
   const lfs = old.split("\n").length - 1 - crlfs;
-  return bom + (crlfs > lfs && !content.includes("\r\n") ? content.replaceAll("\n", "\r\n") : content);
+  if (crlfs === 0 || content.includes("\r\n")) return bom + content;
+  const usual = (text: string): string => (crlfs > lfs ? text.replaceAll("\n", "\r\n") : text);
+  if (lfs === 0) return bom + usual(content);
+
+  const linesOf = (text: string): string[] => text.slice(bomOf(text).length).split(/(?<=\n)/);
+  const before = linesOf(old);
+  const parts = diffArrays(before.map(toLf), linesOf(content), { maxEditLength: MAX_LINES_COMPARED });
+  if (!parts) return bom + usual(content);
+  let at = 0;
+  const pieces = parts.map(({ added, removed, value }) => {
+    if (added) return usual(value.join(""));
+    at += value.length;
+    return removed ? "" : before.slice(at - value.length, at).join("");
+  });
+  return (bom || bomOf(content)) + pieces.join("");
 }
 
 /**

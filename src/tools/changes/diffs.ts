@@ -53,9 +53,9 @@ function showChange({ original, after: content }: Change): { text: string; file:
   const fate = content ? "replaces" : "removes";
   const note =
     original.kind === "opaque" ? `The old file is binary or too large to show. This ${fate} all of it.\n` : "";
-  const blob = content && blobOf(Buffer.from(after, content.encoding));
+  const blob = content && blobOf(content.encoding.encode(after));
   const line = before ? firstChangedLine(before, after) : undefined;
-  const from = original.kind === "text" ? blobOf(Buffer.from(before, original.encoding)) : undefined;
+  const from = original.kind === "text" ? blobOf(original.encoding.encode(before)) : undefined;
   return { text: note + diff, file: { path: original.path, from, blob, line } };
 }
 
