@@ -10,7 +10,7 @@ const BEHIND: Readonly<Record<LeftBehind["why"], { reason: string; advice: strin
     advice: "If it belongs to the change, run `git add -f` on it, or change the ignore rule.",
   },
   setup: {
-    reason: "It lies among the files that `setup` made.",
+    reason: "It lies among the files that the setup commands made.",
     advice: "If it belongs to the change, run `git add -f` on it.",
   },
   submodule: {

@@ -70,6 +70,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
     run.heldBack &&
       "The work is kept: your next request here, or `/agent retry`, starts from it. `/agent reset` discards it.",
+    leftBehind(run),
     asks(run),
     delivery.rules && permanentRules(delivery.rules),
     list("Denied", run.all("call.denied"), ({ subject, reason }) => `${short(subject)}: ${plain(reason)}`),
@@ -95,11 +96,7 @@ export function pullRequestBody(run: Run, thread: Thread, transcript: string | u
     renderProof(proofOf(run)),
     `${thread.number === NO_THREAD ? "" : link}Requested by ${requests.join(", ")}.`,
     interruptions(run),
-    list(
-      "Left out of this pull request",
-      run.gated?.withheld ?? [],
-      ({ path, reason }) => `${short(path)}: ${plain(reason)}`,
-    ),
+    leftBehind(run),
     asks(run),
     commands(run),
     footer(run, { url: transcript }),
@@ -187,6 +184,10 @@ function todoItem(todo: Todo): string {
 
 function todoText({ content }: Todo): string {
   return plain(abridge(content, MAX_CELL_CHARS));
+}
+
+function leftBehind(run: Run): string | false {
+  return list("Left behind", run.leftBehind, ({ path, reason }) => `${short(path)}: ${plain(reason)}`);
 }
 
 function interruptions(run: Run): string | false {

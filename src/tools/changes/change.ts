@@ -97,7 +97,7 @@ export function changesFiles<Input extends object>(
             path,
             judged: path,
             replaces: version,
-            base64: after && after.encoding.encode(after.text).toString("base64"),
+            base64: after?.encoding.encode(after.text).toString("base64"),
             mode: after?.mode,
           })),
         });
