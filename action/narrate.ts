@@ -1,4 +1,5 @@
 import type { Lease } from "../src/run/ports.ts";
+import { troubleWith } from "../src/session/call-ending.ts";
 import type { Entry } from "../src/session/events.ts";
 import { hasFailed } from "../src/session/proof.ts";
 import type { JobLog } from "./log.ts";
@@ -48,7 +49,7 @@ function tell(entry: Entry): string | { title: string; text: string } | undefine
     case "step.failed":
       return `The model call failed: ${entry.error}`;
     case "call.finished": {
-      const failed = entry.status === "error" || Boolean(entry.metadata?.exitCode);
+      const failed = troubleWith(entry);
       return { title: `${failed ? "✗" : "✓"} ${entry.title}`, text: entry.output };
     }
     case "history.summarised":

@@ -1,8 +1,8 @@
 import type { Repository } from "../src/github/types.ts";
 import { renderStatus } from "../src/github/words/status.ts";
-import { deliveredFailure, describeEnding } from "../src/session/proof.ts";
 import type { Request } from "../src/session/request.ts";
 import { Run } from "../src/session/run.ts";
+import { explain, outcomeOf, verdictOf } from "../src/session/verdict.ts";
 import type { Visited } from "./ports.ts";
 import { type Outputs, type Result, skipped } from "./result.ts";
 
@@ -19,7 +19,7 @@ export function resultOf(visited: Visited, { repository, trigger, keptTranscript
   const run = runs.find(({ requests }) => requests.some(({ key }) => key === trigger.key)) ?? runs.at(-1);
   if (!run) return skipped("No run was started or resumed in this job.");
   const failing = runs.find(
-    (each) => (!each.pushed || deliveredFailure(each)) && ["failed", "out-of-budget"].includes(endingOf(each).outcome),
+    (each) => (each.closed || !each.pushed) && ["failed", "out-of-budget"].includes(endingOf(each).outcome),
   );
   return {
     outputs: {
@@ -51,20 +51,8 @@ function endingOf(run: Run): Pick<Outputs, "outcome" | "summary" | "json"> {
     const places = run.pendingAsks.map(({ ask, comment }) => comment?.url ?? ask.id);
     return { outcome: "parked", summary: `Waiting for an answer: ${places.join(", ")}` };
   }
-  const outcome = run.closed && run.ended?.outcome;
-  const check = outcome?.kind === "finished" && deliveredFailure(run);
-  if (check) return { outcome: "failed", summary: `The checks failed: ${check.command} ${describeEnding(check)}.` };
-  switch (outcome?.kind) {
-    case undefined:
-      return { outcome: "failed", summary: "The run was interrupted. The thread's next job takes it up." };
-    case "finished":
-      if (outcome.skipped) return { outcome: "skipped", summary: outcome.summary };
-      return { outcome: outcome.kind, summary: outcome.summary, json: JSON.stringify(outcome.result) };
-    case "failed":
-      return { outcome: outcome.kind, summary: outcome.reason };
-    case "cancelled":
-      return { outcome: outcome.kind, summary: `Stopped by ${outcome.by}.` };
-    case "out-of-budget":
-      return { outcome: outcome.kind, summary: `The run reached its limit of ${outcome.limit}.` };
-  }
+  if (!run.closed) return { outcome: "failed", summary: "The run was interrupted. The thread's next job takes it up." };
+  const verdict = verdictOf(run);
+  const result = run.ended?.outcome.kind === "finished" ? run.ended.outcome.result : undefined;
+  return { outcome: outcomeOf(verdict) as Outputs["outcome"], summary: explain(verdict), json: JSON.stringify(result) };
 }

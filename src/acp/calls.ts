@@ -1,6 +1,7 @@
 import type { ToolCall, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk/unstable";
 import { z } from "zod";
 import { printable } from "../cli/terminal.ts";
+import { troubleWith } from "../session/call-ending.ts";
 import { parseJson } from "../session/json.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import { editorPath, hunksOf, titleOf, verbatim } from "./content.ts";
@@ -49,12 +50,12 @@ export function describeCall(folder: string, call: CallPart, by: string | undefi
 }
 
 export function describeResult(folder: string, result: CallResult): Omit<ToolCallUpdate, "toolCallId"> {
-  const { diff, written, exitCode } = result.metadata ?? {};
+  const { diff, written } = result.metadata ?? {};
   const hunks = typeof diff === "string" ? hunksOf(folder, diff) : [];
   const changes = typeof diff === "string" && hunks.length === 0 ? [verbatim(printable(diff), "diff")] : hunks;
   const paths = Array.isArray(written) ? written.flatMap((path) => editorPath(folder, String(path)) ?? []) : undefined;
   return {
-    status: result.status === "error" || exitCode ? "failed" : "completed",
+    status: troubleWith(result) ? "failed" : "completed",
     content: [...changes, verbatim(printable(result.output))],
     locations: paths?.map((path) => ({ path })),
   };

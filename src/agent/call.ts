@@ -134,9 +134,11 @@ async function perform(
     if (!(tool.connects && cause instanceof ToolError)) throw cause;
     throw new ToolError([cause.message, ...(await refused())].join("\n"), { cause });
   });
-  const notes = [...(await refused()), ...(await omissions(agent, { tool, input }, result, Date.now() - began))];
+  const refusals = await refused();
+  const notes = [...refusals, ...(await omissions(agent, { tool, input }, result, Date.now() - began))];
   if (tool.name === "read") await nestedInstructions(agent, Object.keys(result.metadata?.seen ?? {}));
-  return { ...result, output: [result.output, ...notes].join("\n") };
+  const metadata = refusals.length > 0 ? { ...result.metadata, refused: true } : result.metadata;
+  return { ...result, metadata, output: [result.output, ...notes].join("\n") };
 }
 
 /** What the call wrote that will not be published, and what the last checkpoint could not hold. */

@@ -1,6 +1,7 @@
+import { troubleWith } from "../session/call-ending.ts";
 import type { Outcome } from "../session/events.ts";
 import { textOf } from "../session/history.ts";
-import type { CallResult, Json, Message } from "../session/messages.ts";
+import type { Json, Message } from "../session/messages.ts";
 import { reportTask, type TaskReport } from "../tools/report-task.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
@@ -49,7 +50,7 @@ async function withReport(agent: Agent): Promise<Outcome | undefined> {
   const step = lastStep(messages);
   const report = resultOf(step, reportTask);
   if (report) {
-    if (!step.some((message) => message.role === "tool" && hasFailed(message.result))) return reported(report);
+    if (!step.some((message) => message.role === "tool" && troubleWith(message.result))) return reported(report);
     await conversation.remark(REPORTED_EARLY);
     return undefined;
   }
@@ -81,8 +82,7 @@ async function shouldAskForReport(agent: Agent): Promise<boolean> {
 
 function reported(result: Json): Extract<Outcome, { kind: "finished" }> {
   const { report, ...rest } = result as TaskReport;
-  const named = rest.status === "done" || rest.status === "partial";
-  return { kind: "finished", summary: [named && rest.title, report].filter(Boolean).join("\n\n"), ...rest };
+  return { kind: "finished", summary: report, ...rest };
 }
 
 /** The model's last reply and the results of its calls, unless someone has spoken since. */
@@ -97,10 +97,6 @@ function resultOf(messages: readonly Message[], { name }: Tool): Json | undefine
     .filter((message) => message.role === "tool")
     .findLast(({ call, result }) => call.tool.toLowerCase() === name.toLowerCase() && result.status === "completed")
     ?.result.metadata?.result;
-}
-
-function hasFailed({ status, metadata }: CallResult): boolean {
-  return status === "error" || (metadata?.exitCode !== undefined && metadata.exitCode !== 0);
 }
 
 function said(message: Message | undefined): string {

@@ -1,5 +1,6 @@
 import type { Outcome } from "../session/events.ts";
 import { clip } from "../session/shorten.ts";
+import { isForPushing } from "../session/verdict.ts";
 import type { Agent } from "./agent.ts";
 import { consult } from "./consult.ts";
 import { smallModel } from "./hire.ts";
@@ -17,7 +18,7 @@ export async function describeRun(agent: Agent, outcome: Outcome): Promise<void>
   const role = outcome.kind === "finished" ? "title" : "summary";
   const profile = config.agents.get(role);
   const wanted = profile && (profile.model ?? (await smallModel(agent))) && run.totals.cost < config.budget.usd;
-  if (!wanted || run.totals.steps === 0 || (role === "title" && !run.change)) return;
+  if (!wanted || run.totals.steps === 0 || (role === "title" && !(run.change && isForPushing(outcome)))) return;
   if (await agent.cutOff?.()) return;
 
   const requests = run
@@ -26,7 +27,7 @@ export async function describeRun(agent: Agent, outcome: Outcome): Promise<void>
   const calls = run
     .all("call.finished")
     .map(({ title, status, output }) => `${title} (${status}): ${clip(output, 200)}`);
-  const record = outcome.kind === "finished" ? outcome.summary : calls.join("\n");
+  const record = outcome.kind === "finished" ? `${outcome.title ?? ""}\n\n${outcome.summary}`.trim() : calls.join("\n");
   const text = `# Request\n${clip(requests.join("\n"), MAX_MATERIAL_CHARS)}\n\n# Work\n${clip(record, MAX_MATERIAL_CHARS)}`;
 
   const { model, prompt = { title, summary }[role], tuning } = await agent.specialist(role);

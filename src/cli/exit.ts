@@ -1,4 +1,4 @@
-import type { Outcome } from "../session/events.ts";
+import type { RunStatus } from "../session/verdict.ts";
 
 export const EXIT = { finished: 0, failed: 1, usage: 2, parked: 3, outOfBudget: 4 } as const;
 
@@ -14,8 +14,8 @@ export function exitCodeOfError(error: Error): number {
   return USAGE_ERRORS.includes(error.name) ? EXIT.usage : EXIT.failed;
 }
 
-export function exitCodeOf({ kind }: Outcome): number {
-  return kind === "finished" ? EXIT.finished : kind === "out-of-budget" ? EXIT.outOfBudget : EXIT.failed;
+export function exitCodeOf(status: RunStatus): number {
+  return status === "finished" ? EXIT.finished : status === "out-of-budget" ? EXIT.outOfBudget : EXIT.failed;
 }
 
 /** For a step whose every failure is a matter of usage or set-up. */

@@ -1,8 +1,10 @@
 import type { CommandResult, CommandWatcher } from "../run/setup/commands.ts";
+import { troubleWith } from "../session/call-ending.ts";
 import type { Entry, EventOf } from "../session/events.ts";
 import { describeEnding, hasFailed } from "../session/proof.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
+import { describeCostAlone } from "../session/verdict.ts";
 import { printable } from "./terminal.ts";
 
 const MAX_TITLE_CHARS = 120;
@@ -74,8 +76,7 @@ export function summarise(run: Run, session: string): string {
 }
 
 export function totalsOf({ totals }: Run): string {
-  const cost = totals.unpriced ? "cost unknown" : `$${totals.cost.toFixed(4)}`;
-  return `Steps: ${totals.steps}, tokens: ${totals.tokens}, ${cost}`;
+  return `Steps: ${totals.steps}, tokens: ${totals.tokens}, ${describeCostAlone(totals)}`;
 }
 
 export function describeEntry(entry: Entry): string | undefined {
@@ -83,9 +84,11 @@ export function describeEntry(entry: Entry): string | undefined {
     case "run.prepared":
       return `Model ${entry.model}, ${entry.engine === "none" ? "no sandbox" : `sandbox ${entry.engine}`}`;
     case "call.finished": {
-      const exitCode = entry.metadata?.exitCode;
       if (entry.status === "error") return `  ✗ ${firstLine(entry.title)}: ${firstLine(entry.output)}`;
-      return exitCode ? `  ✗ ${firstLine(entry.title)} (exit code ${exitCode})` : `  ✓ ${firstLine(entry.title)}`;
+      const trouble = troubleWith(entry);
+      return trouble
+        ? `  ✗ ${firstLine(entry.title)} (${trouble.replace("exit", "exit code")})`
+        : `  ✓ ${firstLine(entry.title)}`;
     }
     case "step.failed":
       return entry.retryInMs === undefined ? undefined : `  ↻ ${firstLine(entry.error)}`;

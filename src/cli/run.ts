@@ -70,7 +70,7 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     const shown = options.json || (process.stdout.isTTY && process.stderr.isTTY);
     if (outcome.kind === "finished" && !shown) console.log(printable(outcome.summary));
     if (session.run) console.error(summarise(session.run, id));
-    return exitCodeOf(outcome);
+    return exitCodeOf(outcome.kind);
   } finally {
     over.abort();
     await journal.close();

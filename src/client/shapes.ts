@@ -13,16 +13,44 @@ export const problem = z
   .object({ error: z.string().describe("What is wrong, and what to do.") })
   .meta({ id: "Problem" });
 
+export const status = z
+  .enum(["working", "waiting", "finished", "out-of-budget", "cancelled", "failed"])
+  .describe("`failed` is also for a task that was blocked, whose checks failed, or whose change could not be pushed.");
+
+export const verdict = z
+  .enum([
+    "working",
+    "waiting",
+    "done",
+    "not-verified",
+    "partial",
+    "answered",
+    "patch",
+    "reviewed",
+    "not-posted",
+    "finished",
+    "skipped",
+    "blocked",
+    "checks-failed",
+    "not-pushed",
+    "failed",
+    "cancelled",
+    "out-of-budget",
+  ])
+  .describe("The status in more detail, as the receipt and the pages show it.");
+
 const runSummary = z
   .object({
     id: z.string(),
-    status: z.enum(["working", "waiting", "finished", "out-of-budget", "cancelled", "failed"]),
+    status,
+    verdict,
     request: z.string().describe("What was asked."),
     by: z.string().optional(),
     steps: count,
     tokens: count,
     cost: z.number().describe("In US dollars, over the steps whose price is known."),
-    summary: z.string().optional().describe("The agent's last words, or why it stopped."),
+    unpriced: z.boolean().describe("Whether the price of any step is unknown."),
+    summary: z.string().optional().describe("The agent's report, or why the run ended as it did."),
     commit: z.string().optional(),
     branch: z.string().optional(),
     pullRequest: z.string().optional(),

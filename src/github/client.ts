@@ -9,7 +9,14 @@ import { openHttp, type Patience, REPEATABLE, type TokenSource } from "./api/htt
 import { closeIssue, ensureIssue } from "./api/issues.ts";
 import { readDefaultFile, readOriginal } from "./api/originals.ts";
 import type { Pacer } from "./api/pacer.ts";
-import { ensurePullRequest, findPullRequest, readFileDiffs } from "./api/pulls.ts";
+import {
+  ensurePullRequest,
+  findPullRequest,
+  isPullUnedited,
+  readFileDiffs,
+  setDraft,
+  updatePullRequest,
+} from "./api/pulls.ts";
 import { readReviewThreads, resolveReviewThread } from "./api/review-threads.ts";
 import { ensureReview, readOwnReviews } from "./api/reviews.ts";
 import { isApprover, readRole } from "./api/roles.ts";
@@ -93,6 +100,9 @@ export function connectGitHub(options: GitHubOptions): GitHub {
     closeIssue: (number) => closeIssue(connection, number),
     findPullRequest: (branch) => findPullRequest(connection, branch),
     ensurePullRequest: (pull) => ensurePullRequest(connection, pull),
+    updatePullRequest: (pull, text) => updatePullRequest(connection, pull, text),
+    setDraft: (pull, draft) => setDraft(connection, pull, draft),
+    isPullUnedited: (pull) => isPullUnedited(connection, pull),
   };
 }
 

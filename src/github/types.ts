@@ -93,6 +93,11 @@ export interface GitHub {
   findPullRequest(branch: string): Promise<PullRequestLink | undefined>;
   /** Opens a pull request, unless `head` has an open one. Where drafts are not allowed, it is a normal one. */
   ensurePullRequest(pull: NewPullRequest): Promise<PullRequestLink>;
+  updatePullRequest(pull: number, text: Pick<NewPullRequest, "title" | "body">): Promise<void>;
+  /** Makes a pull request a draft, or marks it ready for review. Resolves to false when GitHub refuses. */
+  setDraft(pull: number, draft: boolean): Promise<boolean>;
+  /** Whether its description is known to be as it was opened. */
+  isPullUnedited(pull: number): Promise<boolean>;
 }
 
 /** Each call looks again. One that finds nothing changed does not count against the rate limit. */

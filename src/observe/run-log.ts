@@ -1,4 +1,5 @@
 import type { Log } from "../run/ports.ts";
+import { outcomeOf, verdictOf } from "../session/verdict.ts";
 import { intentLabel } from "./labels.ts";
 import type { Observer } from "./watch.ts";
 
@@ -13,8 +14,10 @@ export function runLog(log: Log): Observer {
         if (entry.type === "run.setback") log.warn({ ...ids, reason: entry.error }, "Run set back");
       },
       end(ending, at) {
+        const verdict = run.closed && verdictOf(run);
         const facts = {
-          outcome: run.ended?.outcome.kind,
+          outcome: verdict && outcomeOf(verdict),
+          verdict: verdict?.kind,
           asks: ending === "parked" ? run.pendingAsks.map(({ ask }) => ask.id) : undefined,
           commit: run.pushed?.commit,
           pull: run.pull?.number,

@@ -1,6 +1,7 @@
 import { Counter, Gauge, Histogram, type Registry } from "prom-client";
 import type { Entry, EventOf } from "../session/events.ts";
 import type { Run } from "../session/run.ts";
+import { outcomeOf, verdictOf } from "../session/verdict.ts";
 import { intentLabel, providerLabel, toolLabel } from "./labels.ts";
 import type { Observer } from "./watch.ts";
 
@@ -30,6 +31,7 @@ export function runMetrics(registry: Registry): Observer {
   const active = new Gauge(named("runs_active", "Runs that this process is working on"));
   const started = counter("runs_started_total", "Runs started", ["intent"]);
   const ended = counter("runs_ended_total", "Runs ended", ["intent", "outcome"]);
+  const verdicts = counter("verdicts_total", "Runs ended, by the verdict that people were shown", ["verdict"]);
   const parked = counter("runs_parked_total", "Times that a run gave up its worker to wait for an answer");
   const setbacks = counter("run_setbacks_total", "Failures outside the agent's work, such as GitHub's");
   const runTime = histogram("run_seconds", "A run's working time, without its waits", ["intent"], RUN_SECONDS);
@@ -60,11 +62,13 @@ export function runMetrics(registry: Registry): Observer {
       case "run.started":
         started.inc({ intent: intentLabel(run) });
         return;
-      case "run.ended": {
-        const { outcome } = entry;
-        const intent = intentLabel(run);
-        ended.inc({ intent, outcome: outcome.kind === "finished" && outcome.skipped ? "skipped" : outcome.kind });
-        runTime.observe({ intent }, run.workedMs(Date.parse(entry.at)) / 1000);
+      case "run.ended":
+        runTime.observe({ intent: intentLabel(run) }, run.workedMs(Date.parse(entry.at)) / 1000);
+        return;
+      case "run.closed": {
+        const verdict = verdictOf(run);
+        ended.inc({ intent: intentLabel(run), outcome: outcomeOf(verdict) });
+        verdicts.inc({ verdict: verdict.kind });
         return;
       }
       case "run.parked":

@@ -8,6 +8,7 @@ import {
   trace,
 } from "@opentelemetry/api";
 import type { Entry, EventOf } from "../session/events.ts";
+import { outcomeOf, verdictOf } from "../session/verdict.ts";
 import { intentLabel, providerLabel, toolLabel } from "./labels.ts";
 import type { Ending, Observer, Stint, StintListener } from "./watch.ts";
 
@@ -70,7 +71,8 @@ class StintSpans implements StintListener {
 
   end(ending: Ending, at: Date): void {
     for (const step of this.#steps.values()) step.end(at);
-    const outcome = this.#stint.run.ended?.outcome.kind;
+    const { run } = this.#stint;
+    const outcome = run.closed && outcomeOf(verdictOf(run));
     this.#root.setAttributes({ "countersign.ending": ending, "countersign.outcome": outcome });
     if (outcome === "failed") this.#root.setStatus({ code: SpanStatusCode.ERROR });
     this.#root.end(at);

@@ -1,6 +1,7 @@
 import { type Asking, askTogether, judge } from "../agent/ask.ts";
 import { unlessRefused } from "../github/api/errors.ts";
 import { NO_THREAD } from "../session/request.ts";
+import { finalVerdict, isForPushing } from "../session/verdict.ts";
 import { primaryPolicy } from "./assemble.ts";
 import { conduct } from "./conduct.ts";
 import { deliver } from "./deliver.ts";
@@ -19,8 +20,7 @@ export const taskDuty: Duty = {
   async perform(job, inbox, asker) {
     for (;;) {
       const outcome = await conduct(job, inbox, asker);
-      if (outcome.kind !== "finished") return outcome;
-      if (outcome.status === "blocked" || outcome.status === "answered") return outcome;
+      if (!isForPushing(outcome)) return outcome;
 
       const asking: Asking = { ...job, asker, policy: primaryPolicy(job), signal: inbox.signal };
       const mending = await gateChange(job, {
@@ -59,7 +59,8 @@ export const taskDuty: Duty = {
 /** An issue that only held a workflow step's asks is done with, unless there is work to retry or to merge. */
 async function closeHoldingIssue({ run, request, github, repository }: Job): Promise<void> {
   const holds = run.task?.thread === NO_THREAD && run.thread && request.step;
+  const { kind, status } = finalVerdict(run);
   const remains =
-    run.ended?.outcome.kind !== "finished" || run.undelivered || run.pushed?.base === repository.defaultBranch;
+    status !== "finished" || (run.undelivered && kind !== "answered") || run.pushed?.base === repository.defaultBranch;
   if (holds && !remains) await github.closeIssue(run.thread).catch(unlessRefused);
 }

@@ -132,6 +132,7 @@ export type RunEvent =
       /** Where the transcript goes. Absent for a local run, and in older journals. */
       readonly transcript?: "branch" | "store";
     }
+  | { readonly type: "setup.started"; readonly command: string }
   /** A command of `setup` or `start`, in an agent's sandbox. Older journals have no `phase`. */
   | ({ readonly type: "setup.finished" } & Omit<Check, "phase"> & Partial<Pick<Check, "phase">>)
   /** The hosts that `setup` reaches on the default branch. Beyond the rules, it reaches no other on any tree. */
@@ -226,6 +227,8 @@ export interface Pushed {
   readonly commit: string;
   readonly parent: string;
   readonly branch: string;
+  /** Absent for an undo or a redo in older journals. */
+  readonly tree?: string;
   /** A merge's second parent. */
   readonly merged?: string;
 }

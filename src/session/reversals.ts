@@ -15,7 +15,7 @@ export class Reversals {
   /** Every commit that was about to be pushed for a request that has not succeeded. */
   written: EventOf<"reversal.written">[] = [];
   /** The last request that succeeded, whose reply may not be out yet. */
-  latest: (EventOf<"reversal.done"> & { readonly target: Reversible }) | undefined;
+  latest: (EventOf<"reversal.done"> & { readonly target: Reversible; readonly pushed?: Pushed }) | undefined;
 
   /** A run has pushed its commit. */
   add(last: Pushed): void {
@@ -29,7 +29,7 @@ export class Reversals {
     const target = this[entry.action].pop();
     const last = this.written.find(({ commit }) => commit === entry.commit);
     if (target && last) this[entry.action === "undo" ? "redo" : "undo"].push({ ...target, last });
-    this.latest = target && { ...entry, target };
+    this.latest = target && { ...entry, target, pushed: last };
     this.written = [];
   }
 }

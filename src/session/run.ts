@@ -2,6 +2,7 @@ import type { AskState } from "./ask.ts";
 import type { BaseMerge, Charge, Entry, EventOf, Omission, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import { NO_THREAD, type Request } from "./request.ts";
+import { isForPushing } from "./verdict.ts";
 
 export interface Totals {
   steps: number;
@@ -126,7 +127,7 @@ export class Run {
   /** Whether it ended with a change that was still to be mended, which the next task starts from. */
   get heldBack(): boolean {
     const outcome = this.ended?.outcome;
-    const forPushing = outcome?.kind === "finished" && outcome.status !== "blocked" && outcome.status !== "answered";
+    const forPushing = outcome && isForPushing(outcome);
     return this.#objected && this.undelivered && (this.withholds || !forPushing);
   }
 

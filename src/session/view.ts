@@ -19,6 +19,8 @@ export class SessionView {
   #aside: History | undefined;
   /** The subagents' sessions, by id. */
   readonly children = new Map<string, Child>();
+  /** The runs that have pushed a commit, oldest first. */
+  readonly #pushers: Run[] = [];
   /** The newest run, which may be over. */
   run: Run | undefined;
   /** The last one before it that was neither aside nor a compaction. */
@@ -64,6 +66,18 @@ export class SessionView {
     return [...this.granting.values()].flatMap(grantsOf);
   }
 
+  /** The runs whose changes a branch has now, oldest first. A name can be used again once its branch is deleted. */
+  runsOn(branch: string): Run[] {
+    const runs = this.#pushers.filter(({ pushed }) => pushed?.branch === branch);
+    const since = runs.slice(
+      Math.max(
+        0,
+        runs.findLastIndex(({ pushed }) => pushed?.base),
+      ),
+    );
+    return since.filter(({ pushed }) => this.reversals.undo.some(({ original }) => original === pushed?.commit));
+  }
+
   historyOf(child: string | undefined): History {
     const history = child === undefined ? this.history : this.children.get(child)?.history;
     if (!history) throw new Error(`The journal names a child session, ${child}, that it never started.`);
@@ -90,7 +104,10 @@ export class SessionView {
     if (answered && answered.answer?.verdict === "always") this.granting.set(answered.ask.id, answered);
     if (entry.type === "run.prepared") this.base = entry.start?.base ?? this.base;
     if (entry.type === "commit.pushed" && this.run?.pushed?.base) this.branch = entry.branch;
-    if (entry.type === "commit.pushed" && this.run?.pushed) this.reversals.add(this.run.pushed);
+    if (entry.type === "commit.pushed" && this.run?.pushed) {
+      this.reversals.add(this.run.pushed);
+      this.#pushers.push(this.run);
+    }
     this.reversals.apply(entry);
   }
 

@@ -1,7 +1,7 @@
 import { and, eq, lte, or, sql } from "drizzle-orm";
 import type { Entry } from "../session/events.ts";
 import type { Queries } from "./database.ts";
-import type { SessionRef } from "./runs.ts";
+import { readVerdict, type SessionRef } from "./runs.ts";
 import { entries, runs, sessions } from "./schema.ts";
 
 export interface Fork {
@@ -34,6 +34,7 @@ export async function storeFork(tx: Queries, original: SessionRef, { id, positio
     .where(and(eq(runs.session, original.id), lte(runs.position, position), or(runs.withholds, runs.confidential)));
   for (const run of guarded) {
     const ending = run.endedAt ? {} : { state: "cancelled" as const, endedAt: new Date(), asks: [] };
-    await tx.insert(runs).values({ ...run, ...ending, session: id, steps: 0, cost: 0, unpriced: false });
+    const verdict = await readVerdict(tx, id, run.position, position + added.length);
+    await tx.insert(runs).values({ ...run, ...ending, verdict, session: id, steps: 0, cost: 0, unpriced: false });
   }
 }

@@ -1,6 +1,7 @@
 import type { Ask } from "../session/ask.ts";
 import type { Entry, EventOf, Outcome } from "../session/events.ts";
 import { abridge } from "../session/shorten.ts";
+import type { VerdictKind } from "../session/verdict.ts";
 
 const MAX_LINE_CHARS = 200;
 
@@ -22,7 +23,10 @@ export interface RunSummary {
   readonly thread: number | null;
   readonly intent: string | null;
   readonly title: string;
+  /** How far the agent has got. It says nothing of the checks or the delivery, so people are shown `verdict`. */
   readonly state: RunState;
+  /** Set once the run is closed. */
+  readonly verdict: VerdictKind | null;
   readonly startedAt: Date;
   readonly updatedAt: Date;
   readonly endedAt: Date | null;
@@ -46,11 +50,11 @@ export function summarise(run: RunSummary | undefined, entry: Entry): RunSummary
 
 /** Whether neither the summary nor the day's spend needs writing for this entry. */
 export function leavesAlone(run: RunSummary | undefined, entry: Entry): boolean {
-  return summarise(run, entry) === run && costOf(entry) === 0;
+  return summarise(run, entry) === run && !isCharge(entry);
 }
 
-export function costOf(entry: Entry): number {
-  return entry.type === "step" || entry.type === "summariser.replied" ? (entry.cost ?? 0) : 0;
+export function isCharge(entry: Entry): entry is Entry & EventOf<"step" | "summariser.replied"> {
+  return entry.type === "step" || entry.type === "summariser.replied";
 }
 
 function begin({ run, position, at, request, withheld }: Entry & EventOf<"run.started">): RunSummary {
@@ -61,6 +65,7 @@ function begin({ run, position, at, request, withheld }: Entry & EventOf<"run.st
     intent: request?.intent ?? null,
     title: firstLine(request?.text ?? "") || (request?.intent ?? ""),
     state: "running",
+    verdict: null,
     startedAt: new Date(at),
     updatedAt: new Date(at),
     endedAt: null,
@@ -83,7 +88,7 @@ function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefine
     case "summariser.replied":
       return {
         steps: run.steps + (entry.type === "step" ? 1 : 0),
-        cost: run.cost + costOf(entry),
+        cost: run.cost + (entry.cost ?? 0),
         unpriced: run.unpriced || entry.cost === undefined,
       };
     case "ask.opened": {
@@ -105,7 +110,7 @@ function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefine
     case "run.ended":
       return { state: entry.outcome.kind, endedAt: new Date(entry.at), asks: [] };
     case "run.closed":
-      return run.confidential && entry.transcript ? { confidential: false } : undefined;
+      return { confidential: run.confidential && !entry.transcript };
     default:
       return undefined;
   }

@@ -1,9 +1,12 @@
-import { and, desc, eq, gte, or, type SQL, sql } from "drizzle-orm";
+import { and, between, desc, eq, gte, or, type SQL, sql } from "drizzle-orm";
 import type { RepositoryRef } from "../github/types.ts";
 import type { Entry } from "../session/events.ts";
+import { parseEntry } from "../session/journal-checks.ts";
+import { runsOf } from "../session/runs.ts";
+import { type Cost, type VerdictKind, verdictOf } from "../session/verdict.ts";
 import type { Queries } from "./database.ts";
-import { costOf, type RunSummary, summarise } from "./run-summary.ts";
-import { runs, spend } from "./schema.ts";
+import { isCharge, type RunSummary, summarise } from "./run-summary.ts";
+import { entries, runs, spend } from "./schema.ts";
 
 export type RunRow = typeof runs.$inferSelect;
 
@@ -19,6 +22,8 @@ export interface RepositorySpend {
   readonly today: number;
   readonly month: number;
   readonly total: number;
+  /** Whether each of those leaves out a call whose price is unknown. */
+  readonly unpriced: { readonly today: boolean; readonly month: boolean; readonly total: boolean };
 }
 
 /** Writes what `added` changes, in the transaction that appends it. Takes the session's newest run, and gives it. */
@@ -29,14 +34,19 @@ export async function keepSummaries(
   added: readonly Entry[],
 ): Promise<RunSummary | undefined> {
   const changed = new Map<number, RunSummary>();
-  const spent = new Map<string, number>();
+  const spent = new Map<string, Cost>();
   let run = newest;
   for (const entry of added) {
     const before = run;
     run = summarise(run, entry);
+    if (run && !run.verdict && entry.type === "run.closed") {
+      run = { ...run, verdict: await readVerdict(tx, session, run.position, entry.position) };
+    }
     if (run && run !== before) changed.set(run.position, run);
+    if (!isCharge(entry) || entry.cost === 0) continue;
     const day = entry.at.slice(0, 10);
-    if (costOf(entry) > 0) spent.set(day, (spent.get(day) ?? 0) + costOf(entry));
+    const { cost = 0, unpriced = false } = spent.get(day) ?? {};
+    spent.set(day, { cost: cost + (entry.cost ?? 0), unpriced: unpriced || entry.cost === undefined });
   }
 
   const place = {
@@ -55,10 +65,31 @@ export async function keepSummaries(
   for (const [day, cost] of spent) {
     await tx
       .insert(spend)
-      .values({ ...place, day, cost })
-      .onConflictDoUpdate({ target: [spend.day, spend.session], set: { cost: sql`${spend.cost} + excluded.cost` } });
+      .values({ ...place, day, ...cost })
+      .onConflictDoUpdate({
+        target: [spend.day, spend.session],
+        set: { cost: sql`${spend.cost} + excluded.cost`, unpriced: sql`${spend.unpriced} OR excluded.unpriced` },
+      });
   }
   return run;
+}
+
+/** That of the run which begins at `first`, if it is closed by `last`. */
+export async function readVerdict(
+  db: Queries,
+  session: string,
+  first: number,
+  last: number,
+): Promise<VerdictKind | null> {
+  const rows = await db
+    .select({ entry: entries.entry, position: entries.position })
+    .from(entries)
+    .where(and(eq(entries.session, session), between(entries.position, first, last)))
+    .orderBy(entries.position);
+  const [run] = runsOf(
+    rows.map(({ entry, position }) => parseEntry(entry, position, `The journal of session ${session}`)),
+  );
+  return run?.closed ? verdictOf(run).kind : null;
 }
 
 /** Newest first: of one session, or of all. */
@@ -98,10 +129,10 @@ export async function spentToday(
 /** The dearest of the last 30 days comes first. */
 export function spendByRepository(db: Queries): Promise<RepositorySpend[]> {
   const today = sql`(now() AT TIME ZONE 'UTC')::date`;
+  const within = (days: number): SQL => gte(spend.day, sql`${today} - ${days - 1}::int`);
   const lastDays = (days: number) =>
-    sql`coalesce(sum(${spend.cost}) FILTER (WHERE ${gte(spend.day, sql`${today} - ${days - 1}::int`)}), 0)`.mapWith(
-      Number,
-    );
+    sql`coalesce(sum(${spend.cost}) FILTER (WHERE ${within(days)}), 0)`.mapWith(Number);
+  const unpriced = (when: SQL) => sql<boolean>`bool_or(${spend.unpriced} AND ${when})`;
   return db
     .select({
       repositoryId: spend.repositoryId,
@@ -110,6 +141,7 @@ export function spendByRepository(db: Queries): Promise<RepositorySpend[]> {
       today: lastDays(1),
       month: lastDays(30),
       total: sql`sum(${spend.cost})`.mapWith(Number),
+      unpriced: { today: unpriced(within(1)), month: unpriced(within(30)), total: unpriced(sql`true`) },
     })
     .from(spend)
     .groupBy(spend.repositoryId)

@@ -13,6 +13,7 @@ import {
 } from "drizzle-orm/pg-core";
 import type { RepositoryRef, Trigger } from "../github/types.ts";
 import type { Request } from "../session/request.ts";
+import type { VerdictKind } from "../session/verdict.ts";
 import type { RunState, WaitingAsk } from "./run-summary.ts";
 
 /** A trigger that is worth storing. */
@@ -110,6 +111,7 @@ export const runs = schema.table("runs", {
   intent: text("intent"),
   title: json("title").$type<string>().notNull(),
   state: text("state").$type<RunState>().notNull(),
+  verdict: text("verdict").$type<VerdictKind>(),
   startedAt: timestamp("started_at", zoned).notNull(),
   updatedAt: timestamp("updated_at", zoned).notNull(),
   endedAt: timestamp("ended_at", zoned),
@@ -129,6 +131,8 @@ export const spend = schema.table("spend", {
   repository: text("repository").notNull(),
   installation: bigint("installation", numeric),
   cost: doublePrecision("cost").notNull(),
+  /** Whether `cost` leaves out a call whose price is unknown. */
+  unpriced: boolean("unpriced").notNull().default(false),
 });
 
 export const blobs = schema.table("blobs", {

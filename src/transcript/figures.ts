@@ -23,12 +23,3 @@ export function tokens(replies: readonly Charge[]): string {
   });
   return used.join(", ") || "none reported";
 }
-
-export function cost(replies: readonly Charge[]): string {
-  const unpriced = replies.filter((reply) => reply.cost === undefined).length;
-  const total = replies.reduce((sum, reply) => sum + (reply.cost ?? 0), 0);
-  const dollars = `$${total.toFixed(total > 0 && total < 0.1 ? 4 : 2)}`;
-  if (unpriced === 0) return dollars;
-  if (unpriced === replies.length) return "unknown";
-  return `at least ${dollars}; unknown for ${unpriced} of ${replies.length} steps`;
-}

@@ -1,7 +1,8 @@
 import { ApiError, send } from "../client/http.ts";
 import type { Overview } from "../server/api/overview.ts";
+import { describeCost } from "../session/verdict.ts";
 import { badge, type Content, code, h, link, type Markup, note } from "../transcript/html/markup.ts";
-import { dollars, drawState } from "../transcript/html/runs.ts";
+import { drawVerdict } from "../transcript/html/runs.ts";
 import { bar, fill, main, server, sleep } from "./dom.ts";
 import { signOut } from "./token.ts";
 
@@ -42,8 +43,11 @@ function drawAsks({ asks }: Overview): Content {
 }
 
 function drawSpend({ spend }: Overview): Content {
-  const rows = spend.map(({ repository, today, month, total }) => {
-    return h`<tr><td>${repository}</td>${[today, month, total].map((sum) => h`<td class="right">${dollars(sum)}</td>`)}</tr>`;
+  const rows = spend.map((row) => {
+    const sums = (["today", "month", "total"] as const).map((span) =>
+      describeCost({ cost: row[span], unpriced: row.unpriced[span] }),
+    );
+    return h`<tr><td>${row.repository}</td>${sums.map((sum) => h`<td class="right">${sum}</td>`)}</tr>`;
   });
   const head = h`<th>Repository</th>${["Today (UTC)", "30 days", "In all"].map((name) => h`<th class="right">${name}</th>`)}`;
   return table("Spend", head, rows, "Nothing has been spent.");
@@ -51,8 +55,8 @@ function drawSpend({ spend }: Overview): Content {
 
 function drawRuns({ runs }: Overview): Content {
   const rows = runs.map((run) => {
-    return h`<tr><td>${drawPlace(run)}</td><td>${drawState(run.state)}</td><td class="right wide">${run.steps}</td>
-<td class="right">${dollars(run.cost, run.unpriced)}</td><td class="right wide">${ago(run.startedAt)}</td></tr>`;
+    return h`<tr><td>${drawPlace(run)}</td><td>${drawVerdict(run.verdict)}</td><td class="right wide">${run.steps}</td>
+<td class="right">${describeCost(run)}</td><td class="right wide">${ago(run.startedAt)}</td></tr>`;
   });
   const head = h`<th>Run</th><th>State</th><th class="right wide">Steps</th><th class="right">Cost</th>
 <th class="right wide">Started</th>`;

@@ -6,6 +6,7 @@ import { connectGitHub } from "../../src/github/client.ts";
 import { commitMessage, describeChange } from "../../src/run/publish/commit-message.ts";
 import { sendCommit } from "../../src/run/publish/send-commit.ts";
 import { suggestionsFor } from "../../src/run/publish/suggestions.ts";
+import { runsOf } from "../../src/session/runs.ts";
 import { startCheckedGitHub } from "../support/fake-github.ts";
 
 const request = { author: { login: "maintainer", id: 7 }, thread: 3, origin: { kind: "comment", id: 1 } };
@@ -39,9 +40,32 @@ test.each([
   ["挨拶の誤字を修正する。", "挨拶の誤字を修正する"],
   ["完了しました。", "The title"],
   ["**Done.**", "The title"],
-])("the report's line %j gives the subject %j", (line, subject) => {
-  expect(describeChange(`${line}\r\n\r\nWhy.`, "The title").subject).toBe(subject);
+  ["Perfect! All tests pass now. Here's a summary", "The title"],
+  [`Say ${"so ".repeat(30)}`, `Say ${"so ".repeat(22)}s…`],
+])("the title %j gives the subject %j", (title, subject) => {
+  expect(described({ title: `${title}\r\n\r\nWhy.` }).subject).toBe(subject);
 });
+
+test.each([
+  ["It was **wrong**.\r\n\r\nNow it is right.", "It was wrong.\n\nNow it is right."],
+  ["## Summary\nIt was wrong.\n\n## Checks\n\nThey pass.", "It was wrong."],
+  ["Great! It works.\n\nIt was wrong.\n\nThe changes:\n- one\n\nLet me know if that is all.", "It was wrong."],
+  ["```\nlog\n\nmore log\n```", ""],
+  ["word ".repeat(20), `${"word ".repeat(13)}word\n${"word ".repeat(5)}word`],
+])("the report %j gives the commit the body %j", (summary, body) => {
+  expect(described({ summary }).body).toBe(body);
+});
+
+test("a commit message that the model wrote is used as it is", () => {
+  const outcome = { title: "The whole thing", summary: "Chat.", commit: "One part\n\nBecause:\n- this" };
+  expect(described(outcome)).toEqual({ subject: "One part", body: "Because:\n- this" });
+});
+
+function described(ending) {
+  const outcome = { kind: "finished", summary: "", ...ending };
+  const events = [{ type: "run.started" }, { type: "work.finished", outcome }, { type: "run.ended", outcome }];
+  return describeChange(runsOf(events)[0], "The title");
+}
 
 test("only people are credited, and the sign-off is our own", () => {
   const message = (kind) => {

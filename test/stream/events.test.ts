@@ -14,7 +14,7 @@ import { readSettings } from "../../src/server/settings.ts";
 import { Session } from "../../src/session/session.ts";
 import { backfill } from "../../src/store/backfill.ts";
 import { openEmbedded } from "../../src/store/embedded.ts";
-import { entries, sessions } from "../../src/store/schema.ts";
+import { entries, runs, sessions } from "../../src/store/schema.ts";
 import { sqlSessions } from "../../src/store/sessions.ts";
 import { createRedactor } from "../../src/transcript/redact.ts";
 import { credentials, quiet, repository, request, until } from "../queue/harness.ts";
@@ -186,20 +186,49 @@ test("the overview follows runs, asks and spend", async () => {
     today: 0.5,
     month: 0.5,
     total: 4.5,
+    unpriced: { today: false, month: false, total: false },
   });
 
   await session.record({ type: "ask.answered", ask: ask.id, verdict: "approve" });
   expect(await overview()).toMatchObject({
     asks: [],
-    runs: expect.arrayContaining([expect.objectContaining({ ...run, state: "running" })]),
+    runs: expect.arrayContaining([expect.objectContaining({ ...run, state: "working" })]),
   });
   await session.record({ type: "run.ended", outcome: { kind: "cancelled", by: "maintainer" } });
+  expect((await overview()).runs[0]).toMatchObject({ state: "working" });
+  await session.record({ type: "run.closed" });
   expect((await overview()).runs[0]).toMatchObject({ state: "cancelled", endedAt: expect.any(String) });
+});
+
+test("steps without a price are not shown as nothing spent", async () => {
+  const { session, overview } = await stage({}, { ...repository, id: 3, name: "gizmos" });
+  await session.record({ ...step("a"), cost: undefined });
+  const { spend } = await overview();
+  expect(spend.find(({ repositoryId }) => repositoryId === 3)).toMatchObject({ today: 0, unpriced: { today: true } });
+});
+
+test("runs that were stored without a verdict get theirs from the journal", async () => {
+  const { id, session, overview } = await stage();
+  const prepared = { type: "run.prepared", model: "m", engine: "none", start: { policy: "p", commit: "c" } };
+  const ending = [{ type: "run.ended", outcome: { kind: "finished", summary: "Fixed." } }];
+  const checkpoints = ["a", "b"].map((tree) => ({ type: "checkpoint", tree, after: 0 }));
+  await session.record(prepared, ...checkpoints, ...ending, { type: "patch.kept", reason: "Refused.", changes: [] });
+  await session.record({ type: "run.closed" }, { type: "run.started", run: "next" }, ...ending, { type: "run.closed" });
+  await database.db.update(runs).set({ verdict: null }).where(eq(runs.session, id));
+
+  await backfill(database, (same) => same, quiet);
+  const rows = (await overview()).runs.filter((row) => row.session === id);
+  expect(rows.map(({ state, verdict }) => `${state} ${verdict}`).sort()).toEqual([
+    "failed not-pushed",
+    "finished finished",
+  ]);
 });
 
 test("an older session is served once a worker has masked and summarised it, which happens once", async () => {
   const { url, overview } = await stage();
   const lines = readFileSync("test/fixtures/run-v1.jsonl", "utf8").trim().split("\n");
+  // The fixture is a transcript, which is kept just before its run is closed.
+  lines.push(JSON.stringify({ v: 1, position: lines.length + 1, at: "2026-12-25T21:22:42.000Z", type: "run.closed" }));
   await database.db.insert(sessions).values({ id: "old", repository, length: lines.length, summarised: false });
   await database.db
     .insert(entries)

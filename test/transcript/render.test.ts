@@ -87,7 +87,12 @@ function run(say) {
     { type: "change.gated", withheld: [{ path: `${say(".env")}.local`, reason: say("It holds a secret.") }] },
     { type: "notice", text: say("The fix was not tested.") },
     { type: "run.ended", outcome: { kind: "finished", summary: say("Fixed:\n- `sum` adds\n- a_b is <unchanged>") } },
-    { type: "commit.written", commit, changes: [{ path: say("sum.js"), status: "modified", additions: 1 }] },
+    {
+      type: "commit.written",
+      commit,
+      branch: say("agent/issue-7"),
+      changes: [{ path: say("sum.js"), status: "modified", additions: 1 }],
+    },
     { type: "commit.pushed", commit, branch: say("agent/issue-7") },
     { type: "pull.opened", number: 8, url: "https://example.com/o/r/pull/8" },
   );
@@ -118,19 +123,26 @@ test("outside text stays text", () => {
 
 test.each([
   [[step([])], "**Cost:** unknown"],
-  [[step([], 1.5), step([])], "**Cost:** at least $1.50; unknown for 1 of 2 steps"],
+  [[step([], 1.5), step([])], "**Cost:** at least $1.50"],
   [[step([call("1", "bash", "{}")])], "no result was recorded"],
   [[finished("1", "sleep 9", "", { metadata: { exitCode: null } })], "killed"],
   [[finished("1", "a", `${"a".repeat(30_000)}z`)], "10001 characters are only in the JSON Lines transcript"],
   [[{ type: "message", text: "a local prompt" }], "## Request\n\n> a local prompt"],
-  [[{ type: "run.ended", outcome: { kind: "cancelled", by: "reader" } }], "**Stopped**\n\nBy reader."],
+  [[{ type: "run.ended", outcome: { kind: "cancelled", by: "reader" } }], "**Stopped**\n\nStopped by reader."],
+  [[{ type: "run.setback", error: "No answer." }], "taken up again:\n\n> No answer."],
+  [
+    [{ type: "review.posted", title: "2 findings", url: "https://example.com/r" }],
+    "[2 findings](https://example.com/r)",
+  ],
+  [[{ type: "review.dropped", reason: "The head moved." }], "dropped:\n\n> The head moved."],
+  [[{ type: "reversal.done", key: "k", action: "undo", commit: "c0ffee123" }], "**Undone**, in commit `c0ffee1`."],
   [[{ type: "run.ended", outcome: { kind: "failed", reason: "Setup failed." } }], "**Failed**\n\nSetup failed."],
   [[{ type: "patch.kept", reason: "Refused.", changes: [{ path: "a.png", status: "added" }] }], "added, binary"],
   [[{ type: "ask.answered", ask: "a", verdict: "expired" }], "**Expired** (`a`)."],
   [[{ type: "ask.answered", ask: "a", verdict: "approve", releasedBy: "b" }], "through `always` on `b`"],
   [[{ type: "pull.opened", number: 8, url: "javascript:a" }], "Opened pull request #8."],
 ])("case %#: says what happened", (events, expected) => {
-  expect(renderMarkdown(journal(...events))).toContain(expected);
+  expect(renderMarkdown(journal({ type: "run.started", run: "r" }, ...events))).toContain(expected);
 });
 
 test.each([

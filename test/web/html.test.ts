@@ -78,7 +78,7 @@ test("a fork says where it came from", () => {
 
 test("a cost that leaves steps out says so", () => {
   const html = renderHtml(numbered([started, step("a", 0.5), { ...step("b"), cost: undefined }]));
-  expect(html).toContain("2 steps · ≥ $0.50");
+  expect(html).toContain("2 steps · at least $0.50");
 });
 
 test("a stored journal opens, and so does an empty one", () => {

@@ -76,10 +76,11 @@ describeInChromium("the page", () => {
         await writeFile(go, "");
         await settle();
         await page.getByRole("link", { name: "pull request #2" }).waitFor();
+        await page.locator(".outcome").waitFor();
         expect(await page.locator(".ask footer").innerText()).toBe("Approved by maintainer.");
         expect(await page.locator(".proof").innerText()).toMatch(/Passed.*grep Hello greet\.js.*exit 0/s);
         expect(await page.locator(".outcome").innerText()).toContain("Verified.");
-        expect(await page.locator("#bar").innerText()).toMatch(/^\s*7 steps · .*Finished$/s);
+        expect(await page.locator("#bar").innerText()).toMatch(/^\s*7 steps · .*Done$/s);
         expect(await page.locator(".streamed, .draft").count()).toBe(0);
         expect(await page.locator(".subagent").getAttribute("open")).toBe("");
         await photograph(page, "finished");

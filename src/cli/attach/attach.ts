@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../../client/index.ts";
 import type { Ask } from "../../session/ask.ts";
+import { verdictOf } from "../../session/verdict.ts";
 import { EXIT, exitCodeOf, UsageError } from "../exit.ts";
 import { explainRemote, openRemote, type Remote } from "../remote.ts";
 import { interruption } from "../signals.ts";
@@ -108,7 +109,7 @@ async function recite(attachment: Attachment): Promise<number> {
   }
   await untilAtRest(attachment);
   if (view.asks.length > 0) return EXIT.parked;
-  return view.run?.ended ? exitCodeOf(view.run.ended.outcome) : EXIT.finished;
+  return view.run?.closed ? exitCodeOf(verdictOf(view.run).status) : EXIT.finished;
 }
 
 async function obey(attachment: Attachment, line: string, typedAt = Number.POSITIVE_INFINITY): Promise<"quit" | "on"> {

@@ -1,9 +1,12 @@
 import { EventEmitter } from "node:events";
 import type { Ask } from "../../session/ask.ts";
 import type { Entry } from "../../session/events.ts";
+import { textOf } from "../../session/history.ts";
 import type { Delta } from "../../session/messages.ts";
 import type { Request } from "../../session/request.ts";
+import type { Run } from "../../session/run.ts";
 import type { Session } from "../../session/session.ts";
+import { describeVerdict, finalVerdict, verdictOf } from "../../session/verdict.ts";
 import { SessionView } from "../../session/view.ts";
 import { describeAsk } from "../ask-text.ts";
 import { describeEntry, showProgress, totalsOf } from "../progress.ts";
@@ -82,12 +85,29 @@ export class AttachedView extends SessionView {
         return `The changes are kept as a patch. ${entry.reason}`;
       case "reversal.done":
         return entry.action === "undo" ? "Undone." : "Redone.";
+      case "review.dropped":
+        return entry.reason;
+      case "run.setback":
+        return `Interrupted, to be taken up again: ${entry.error}`;
+      case "run.ended":
+        return this.run && unshownReport(this.run);
       case "run.closed":
-        return this.run && `${totalsOf(this.run)}.${entry.transcript ? ` Transcript: ${entry.transcript}` : ""}`;
+        return this.run && describeClose(this.run);
       default:
         return describeEntry(entry);
     }
   }
+}
+
+/** One in plain text has been shown as it streamed. */
+function unshownReport(run: Run): string | undefined {
+  const { report } = finalVerdict(run);
+  return report === textOf(run.lastStep(undefined)?.parts ?? []) ? undefined : report;
+}
+
+function describeClose(run: Run): string {
+  const transcript = run.closed?.transcript ? ` Transcript: ${run.closed.transcript}` : "";
+  return `${describeVerdict(verdictOf(run))}\n${totalsOf(run)}.${transcript}`;
 }
 
 function describeRequest({ author, intent, text }: Request): string {

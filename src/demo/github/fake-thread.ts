@@ -2,7 +2,7 @@ import type { Commit, Files } from "./bare-repository.ts";
 import { type FinishedCheck, finishCheck } from "./ci.ts";
 import { addComment, deleteComment, editComment, mark, updateThread } from "./issues.ts";
 import { threadUrl } from "./json/issues.ts";
-import { branchMoved, mergePull } from "./pulls.ts";
+import { branchMoved, mergePull, setDraft } from "./pulls.ts";
 import { deleteReviewComment, editReviewComment, type NewReview, reply, submitReview } from "./reviews.ts";
 import {
   type Account,
@@ -81,6 +81,10 @@ export class FakeThread<State extends Thread = Thread> {
 
   get open(): boolean {
     return !this.state.closedAt;
+  }
+
+  edit(change: { title?: string; body?: string }, options: By = {}): void {
+    updateThread(this.hub, this.state, person(this.hub, options), change);
   }
 
   comment(body: string, options: By = {}): SeenComment {
@@ -162,6 +166,10 @@ export class FakePullRequest extends FakeThread<PullThread> {
 
   get requestedReviewers(): string[] {
     return (this.state.pull.requested ?? []).map(({ login }) => login);
+  }
+
+  setDraft(draft: boolean, options: By = {}): void {
+    setDraft(this.hub, this.state, person(this.hub, options), draft);
   }
 
   /** Submits a review, and gives its inline comments. */

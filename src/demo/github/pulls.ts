@@ -33,6 +33,12 @@ export function openPull(hub: Hub, repository: Repository, by: Account, request:
   return thread;
 }
 
+export function setDraft(hub: Hub, thread: PullThread, by: Account, draft: boolean): void {
+  if (thread.pull.draft === draft) return;
+  thread.pull.draft = draft;
+  announceThread(hub, thread, by, draft ? "converted_to_draft" : "ready_for_review");
+}
+
 /** Brings open pull requests up to date with a branch that was pushed to or, without a commit, deleted. */
 export function branchMoved(hub: Hub, repository: Repository, branch: string, by: Account, after?: string): void {
   announce(hub, { event: "push", action: after ? "pushed" : "deleted", repository, by, branch });

@@ -133,7 +133,7 @@ export interface PullThread extends Thread {
 export interface Pull {
   readonly head: { readonly repository: Repository; readonly branch: string; commit: string };
   readonly base: { readonly branch: string; commit: string };
-  readonly draft: boolean;
+  draft: boolean;
   readonly reviews: Review[];
   /** Those whose review is awaited. */
   requested?: Account[];

@@ -33,10 +33,6 @@ export function proofWarning(proof: Proof): string | undefined {
   return `> [!WARNING]\n> **${proofHeadline(proof)}.** ${write(objections(proof))}${advice}`;
 }
 
-export function failureWarning(failure: Check): string | undefined {
-  return proofWarning({ kind: "failed", tree: "", checks: [failure], failure, repairs: 0 });
-}
-
 export function checkRunOf(proof: Checked): {
   conclusion: "success" | "failure" | "neutral";
   title: string;

@@ -1,14 +1,16 @@
 import type { Answer } from "../../session/ask.ts";
-import type { BaseMerge, EventOf, FileChange, Outcome } from "../../session/events.ts";
-import { deliveredFailure, proofOf } from "../../session/proof.ts";
+import type { BaseMerge, EventOf, FileChange } from "../../session/events.ts";
+import { type Phase, phaseOf } from "../../session/phase.ts";
+import { proofOf } from "../../session/proof.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import type { Run } from "../../session/run.ts";
 import { abridge } from "../../session/shorten.ts";
 import { isOpen, type Todo, todosOf } from "../../session/todos.ts";
+import { describeCostAlone, finalVerdict, isForPushing, type Verdict } from "../../session/verdict.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
-import type { Repository, Thread } from "../types.ts";
+import type { Repository } from "../types.ts";
 import { blocks, count } from "./phrases.ts";
-import { failureWarning, renderProof } from "./proof.ts";
+import { renderProof } from "./proof.ts";
 import { repairCause } from "./repair.ts";
 import { listAsks, nameAsk } from "./replies.ts";
 import { failedSetup } from "./setup.ts";
@@ -18,6 +20,22 @@ const MAX_ROWS = 25;
 const MAX_REPORT_CHARS = 25_000;
 const MAX_INLINE_PATCH_BYTES = 15_000;
 const MAX_CELL_CHARS = 160;
+
+const PHASES: Readonly<Record<Phase, string>> = {
+  preparing: "Preparing the environment",
+  setup: "Running setup",
+  working: "The agent is working",
+  verifying: "Verifying the change",
+  publishing: "Publishing",
+};
+
+const ICONS: Partial<Record<Verdict["kind" | "tone"], string>> = {
+  good: "✅",
+  warn: "⚠️",
+  bad: "❌",
+  answered: "💬",
+  blocked: "🛑",
+};
 
 /** Either on the transcript branch, or at `path` in the server's data folder. */
 export interface KeptTranscript {
@@ -41,7 +59,7 @@ export function renderProgress(run: Run): string {
   return blocks(
     run.pendingAsks.length > 0
       ? `⏸️ **Waiting for an answer.**\n\n${listAsks(run.pendingAsks.slice(0, MAX_ROWS))}`
-      : "⏳ **Working on it.** Reply `/agent stop` to stop me.",
+      : `⏳ **Working on it.** ${describePhase(run)} Reply \`/agent stop\` to stop me.`,
     repairCause(run),
     list("Checklist", checklist(run), todoItem),
     recent.length > 0 && "Latest calls:",
@@ -50,13 +68,23 @@ export function renderProgress(run: Run): string {
   );
 }
 
+function describePhase(run: Run): string {
+  const phase = phaseOf(run);
+  const command = phase === "setup" && run.all("setup.started").at(-1)?.command;
+  return `${PHASES[phase]}${command ? `: ${short(command)}` : ""}.`;
+}
+
 /** Everything but the model's own report comes from the journal, so the model cannot misstate it. */
 export function renderReceipt(run: Run, delivery: Delivery): string {
   const outcome = run.ended?.outcome ?? { kind: "failed", reason: "The run has not ended." };
+  const verdict = finalVerdict(run);
+  const offersNothing = outcome.kind === "finished" && !isForPushing(outcome);
+  const title = outcome.kind === "finished" && !offersNothing && outcome.title?.trim();
   return blocks(
-    headline(run, outcome, delivery.repository),
+    headline(run, verdict, delivery.repository),
     repairCause(run),
-    (run.pushed ?? (run.patch && !run.withholds)) && renderProof(proofOf(run)),
+    (run.pushed ?? (run.patch && !run.withholds && !offersNothing)) && renderProof(proofOf(run)),
+    title && `**${plain(abridge(title, MAX_CELL_CHARS))}**`,
     outcome.kind === "finished" && report(outcome.summary),
     outcome.kind === "failed" && fenced(outcome.reason.slice(0, 3_000).trimEnd(), "text"),
     failedSetup(run),
@@ -64,7 +92,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     delivery.repository && compareLink(run, delivery.repository),
     run.pushed && run.merge && mergedBase(run.merge),
     run.patch && keptPatch(run.patch, delivery),
-    outcome.kind !== "finished" && howToGoOn(run),
+    (outcome.kind !== "finished" || verdict.kind === "blocked") && howToGoOn(run),
     interruptions(run),
     list("Left undone", checklist(run).filter(isOpen), todoText),
     list("Not published", run.gated?.withheld ?? [], ({ path, reason }) => `${short(path)}: ${plain(reason)}`),
@@ -81,48 +109,24 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
   );
 }
 
-export function pullRequestBody(run: Run, thread: Thread, transcript: string | undefined): string {
+function headline(run: Run, verdict: Verdict, repository: Repository | undefined): string {
+  const { kind, label, tone, reason } = verdict;
   const outcome = run.ended?.outcome;
-  // A step was not asked to settle the issue that it ran on, only the one that holds its asks.
-  const closes = !thread.pull && (!run.task?.step || run.task.thread === NO_THREAD);
-  const link = `${closes ? "Closes" : "Follows"} #${thread.number}. `;
-  const requests = run.requests.map(({ author, origin }) =>
-    origin.url ? `[${plain(author.login)}](${origin.url})` : plain(author.login),
-  );
-  const failed = deliveredFailure(run);
-  return blocks(
-    failed && failureWarning(failed),
-    outcome?.kind === "finished" && report(outcome.summary),
-    renderProof(proofOf(run)),
-    `${thread.number === NO_THREAD ? "" : link}Requested by ${requests.join(", ")}.`,
-    interruptions(run),
-    leftBehind(run),
-    asks(run),
-    commands(run),
-    footer(run, { url: transcript }),
-  );
+  if (outcome?.kind === "cancelled") return `⏹️ **${label}** by ${plain(outcome.by)}.`;
+  const opening = `${ICONS[kind] ?? ICONS[tone] ?? ""} **${label}.**`.trimStart();
+  const [review] = run.all("review.posted");
+  if (review) return `${opening} [${plain(review.title)}](${review.url}).`;
+  // The reasons for the other verdicts have a place of their own below.
+  const why = ["partial", "not-posted", "out-of-budget"].includes(kind) && reason && plain(reason).replace("\\$", "$");
+  const saysFate = outcome?.kind === "finished" && !["not-pushed", "patch", "not-posted", "finished"].includes(kind);
+  return [opening, why, saysFate && fateOfChange(run, repository)].filter(Boolean).join(" ");
 }
 
-function headline(run: Run, outcome: Outcome, repository: Repository | undefined): string {
-  switch (outcome.kind) {
-    case "failed":
-      return "❌ **Failed.**";
-    case "cancelled":
-      return `⏹️ **Stopped** by ${plain(outcome.by)}.`;
-    case "out-of-budget":
-      return `⚠️ **Out of budget.** The run reached its limit of ${outcome.limit}.`;
-    case "finished": {
-      if (run.task?.intent === "review") return reviewHeadline(run, outcome.result !== undefined);
-      const failed = deliveredFailure(run) && "❌ **The checks failed.**";
-      if (!run.pushed && failed) return `${failed} Nothing was pushed.`;
-      if (!run.pushed)
-        return (run.patch ?? run.change) ? "⚠️ **Finished, but not pushed.**" : "✅ **Done.** No files changed.";
-      const { commit, branch } = run.pushed;
-      const link = repository ? `[${code(commit.slice(0, 7))}](${repository.url}/commit/${commit})` : commit;
-      const done = proofOf(run).kind === "superseded" ? "⚠️ **Done, but not verified.**" : "✅ **Done.**";
-      return `${failed ?? done} Pushed ${link} to ${code(branch)}${run.pull ? ` and opened #${run.pull.number}` : ""}.`;
-    }
-  }
+function fateOfChange({ pushed, patch, change, pull }: Run, repository: Repository | undefined): string {
+  if (!pushed) return (patch ?? change) ? "Nothing was pushed." : "No files changed.";
+  const { commit, branch } = pushed;
+  const link = repository ? `[${code(commit.slice(0, 7))}](${repository.url}/commit/${commit})` : commit;
+  return `Pushed ${link} to ${code(branch)}${pull ? ` and opened #${pull.number}` : ""}.`;
 }
 
 /** `retry` passes over an automatic review, and would repeat whatever a person asked for before it. */
@@ -133,20 +137,13 @@ function howToGoOn({ task, patch, thread }: Run): string {
   return `Reply \`/agent ${command}\` to ${patch ? "carry on from there" : "try again"}.`;
 }
 
-function reviewHeadline(run: Run, reported: boolean): string {
-  const [posted] = run.all("review.posted");
-  const [dropped] = run.all("review.dropped");
-  if (posted) return `✅ **Reviewed.** [${plain(posted.title)}](${posted.url}).`;
-  return reported ? `⚠️ **The review was not posted.** ${plain(dropped?.reason ?? "")}`.trimEnd() : "✅ **Done.**";
-}
-
 function compareLink({ pushed, pull }: Run, { url }: Repository): string | false {
   if (!pushed?.base || pull) return false;
   const [base, head] = [pushed.base, pushed.branch].map((name) => encodeURIComponent(name).replaceAll("%2F", "/"));
   return `I could not open a pull request. [Open it yourself](<${url}/compare/${base}...${head}?expand=1>).`;
 }
 
-function report(summary: string): string {
+export function report(summary: string): string {
   if (summary.length <= MAX_REPORT_CHARS) return prose(summary);
   return `${prose(summary.slice(0, MAX_REPORT_CHARS))}\n\n_The rest is in the transcript._`;
 }
@@ -186,22 +183,30 @@ function todoText({ content }: Todo): string {
   return plain(abridge(content, MAX_CELL_CHARS));
 }
 
-function leftBehind(run: Run): string | false {
+export function leftBehind(run: Run): string | false {
   return list("Left behind", run.leftBehind, ({ path, reason }) => `${short(path)}: ${plain(reason)}`);
 }
 
-function interruptions(run: Run): string | false {
-  return list("Interrupted", [...run.interrupted], ({ call, finished }) => {
-    const fate =
-      finished && !finished.interrupted
-        ? "finished, but its changes to files were lost with the sandbox"
-        : "was cut off, so its effects are unknown";
-    return `${short(finished?.title ?? call)} ${fate}.`;
-  });
+export function interruptions(...runs: readonly Run[]): string | false {
+  return list(
+    "Interrupted",
+    runs.flatMap((run) => [...run.interrupted]),
+    ({ call, finished }) => {
+      const fate =
+        finished && !finished.interrupted
+          ? "finished, but its changes to files were lost with the sandbox"
+          : "was cut off, so its effects are unknown";
+      return `${short(finished?.title ?? call)} ${fate}.`;
+    },
+  );
 }
 
-function asks(run: Run): string | false {
-  return list("Asks", [...run.asks.values()], (state) => `${nameAsk(state)}: ${describeAnswer(state.answer)}`);
+export function asks(...runs: readonly Run[]): string | false {
+  return list(
+    "Asks",
+    runs.flatMap((run) => [...run.asks.values()]),
+    (state) => `${nameAsk(state)}: ${describeAnswer(state.answer)}`,
+  );
 }
 
 function describeAnswer(answer: Answer | undefined): string {
@@ -231,25 +236,28 @@ function changedFiles(changes: readonly FileChange[]): string | false {
   return changes.length > 0 && folded(`${count(changes.length, "file")} changed`, blocks(table, more(changes)));
 }
 
-function commands(run: Run): string | false {
+export function commands(run: Run): string | false {
   const ran = run.all("call.finished").filter(({ metadata }) => metadata && "exitCode" in metadata);
   const rows = ran
     .slice(-MAX_ROWS)
-    .map(({ title, metadata }) => `| ${cell(title)} | ${metadata?.exitCode ?? "killed"} |`);
+    .map(
+      ({ title, metadata }) =>
+        `| ${cell(title)} | ${metadata?.refused ? "connection refused" : (metadata?.exitCode ?? "killed")} |`,
+    );
   const table = ["| Command | Exit code |", "|---|---|", ...rows].join("\n");
   if (ran.length === 0) return false;
   return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
 }
 
 export function footer(run: Run, transcript: KeptTranscript): string {
-  const { steps, tokens, cost, unpriced } = run.totals;
+  const { steps, tokens } = run.totals;
   const seconds = Math.round(run.workedMs(Date.now()) / 1000);
   const engine = run.prepared?.engine;
   const facts = [
     count(steps, "step"),
     seconds < 60 ? `${seconds} s` : `${Math.round(seconds / 60)} min`,
     count(tokens, "token"),
-    unpriced ? "cost unknown" : `$${cost.toFixed(cost < 0.1 && cost > 0 ? 4 : 2)}`,
+    describeCostAlone(run.totals),
     run.prepared && code(run.prepared.model),
     engine && (engine === "none" ? "**no sandbox** (engine `none`)" : `sandbox ${code(engine)}`),
     transcript.url && `[transcript](${transcript.url})`,

@@ -3,16 +3,20 @@ import { policyOf } from "../../agent/natures.ts";
 import type { Config } from "../../config/config.ts";
 import { ConfigError } from "../../config/problems.ts";
 import type { Mirror } from "../../git/types.ts";
+import { plain } from "../../github/text/markdown.ts";
 import type { Repository } from "../../github/types.ts";
+import { blocks } from "../../github/words/phrases.ts";
 import { undoReplies } from "../../github/words/undo.ts";
 import type { SessionEvent } from "../../session/events.ts";
 import type { Request } from "../../session/request.ts";
 import type { Reversible } from "../../session/reversals.ts";
+import { ALREADY_THERE } from "../../session/verdict.ts";
 import { workFolder } from "../folder.ts";
 import type { Desk } from "../job.ts";
 import { tipOf } from "../publish/branches.ts";
 import { commitMessage } from "../publish/commit-message.ts";
-import { ALREADY_THERE, follow, type Shipment } from "../publish/push.ts";
+import { refreshPullRequest } from "../publish/pull-request.ts";
+import { follow, type Shipment } from "../publish/push.ts";
 import type { Route } from "../publish/routes.ts";
 import { currentConfig } from "../settings/current-config.ts";
 
@@ -52,9 +56,10 @@ export async function reverse(desk: Desk, request: Request, action: Action): Pro
     }
   }
   const { latest } = reversals;
-  return latest?.key === request.key
-    ? undoReplies.done(action, latest.target, latest.commit)
-    : undoReplies.nothing(action);
+  if (latest?.key !== request.key) return undoReplies.nothing(action);
+  const problem =
+    latest.pushed && (await refreshPullRequest({ ...desk, repository: await desk.github.repository() }, latest.pushed));
+  return blocks(undoReplies.done(action, latest.target, latest.commit), problem && plain(desk.redactor.text(problem)));
 }
 
 async function revert(reversal: Reversal, folder: string): Promise<void> {
@@ -84,7 +89,8 @@ async function revert(reversal: Reversal, folder: string): Promise<void> {
     change: { from, to, paths, message: await messageOf(reversal, config), date: new Date() },
     sign: config.commit.sign,
     attempts: () => session.reversals.written.filter((attempt) => attempt.key === key),
-    written: ({ commit, parent }) => session.record({ type: "reversal.written", key, commit, parent, branch }),
+    written: ({ commit, parent, tree }) =>
+      session.record({ type: "reversal.written", key, commit, parent, tree, branch }),
     landed: ({ commit }) => finish(commit),
   };
   const obstacle = await follow(reversal, shipment, () => plan(reversal, config, paths));

@@ -1,6 +1,7 @@
 import type { Config } from "../../config/config.ts";
 import { inert } from "../../github/text/markdown.ts";
 import { isOperators, isUnasked, type Request } from "../../session/request.ts";
+import type { Run } from "../../session/run.ts";
 
 const MAX_SUBJECT = 72;
 const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
@@ -8,22 +9,74 @@ const DEFAULT_TEMPLATE = "{subject}\n\n{body}";
 const SEVERAL_WORDS = / |[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Thai}]{7}/u;
 /** A wildcard, as in `*.log` or `docs/**`, is no emphasis. */
 const EMPHASIS = /(?<!\S)(\*{1,3})(?![\s*./])([^*]+)(?<![\s/])\1(?=[\s.,:。]|$)/g;
+/** Words for a reader in a conversation: a greeting, an offer, a question, or the lead-in to what follows. */
+const CHAT =
+  /^(?:perfect|great|excellent|done|all done|all set|sure|okay|ok|thanks)[!.,]|\bhere(?:['’]s| is| are) (?:a|the|what)\b|\blet me know\b|[!?:]$/i;
+/** A heading, a list, a table, a quotation or code. */
+const STRUCTURE = /^\s*(?:#{1,6} |[-*+] |\d+[.)] |[|>]|```|~~~|---)/;
+const LINE = /(.{1,72}|\S+)(?: +|$)/g;
+const MAX_PARAGRAPHS = 4;
+const MAX_PARAGRAPH_CHARS = 1_500;
 
 export interface Description {
   readonly subject: string;
   readonly body: string;
 }
 
-/** Takes the report's first line as the subject. Where that is no subject ("Done."), the thread's title is. */
-export function describeChange(report: string, threadTitle: string): Description {
-  const [first = "", ...rest] = report.trim().split(/\r\n?|\n/);
-  const subject = first.length > 2 * MAX_SUBJECT ? "" : plain(first);
-  if (subject.length <= MAX_SUBJECT && SEVERAL_WORDS.test(subject) && !subject.startsWith("```")) {
-    return { subject, body: rest.join("\n").trim() };
+/** The commit of a finished run, whose secrets must be masked. `fallback` names it where the model has not. */
+export function describeChange(run: Run, fallback: string): Description {
+  const outcome = run.ended?.outcome;
+  const { summary = "", commit = "", unreported } = outcome?.kind === "finished" ? outcome : {};
+  const [first, ...rest] = commit.trim().split(/\r\n?|\n/);
+  const given = asTitle(first);
+  const subject = given ?? writtenTitle(run) ?? reportedTitle(run) ?? fallback.trim();
+  const characters = [...subject];
+  const fitted = characters.length > MAX_SUBJECT ? [...characters.slice(0, MAX_SUBJECT - 1), "…"] : characters;
+  const body = (given && rest.join("\n").trim()) || (unreported ? "" : opening(summary));
+  return { subject: fitted.join("") || "Make the requested change", body };
+}
+
+/** What a run calls its pull request. The `title` agent sees one run only, so it names none that is open already. */
+export function titleOf(run: Run): string | undefined {
+  return (run.pushed?.base ? writtenTitle(run) : undefined) ?? reportedTitle(run);
+}
+
+function writtenTitle(run: Run): string | undefined {
+  return asTitle(run.all("run.described").at(-1)?.title);
+}
+
+/** After a repair the model may give none, and then the one before it stands. */
+function reportedTitle(run: Run): string | undefined {
+  return run
+    .all("work.finished")
+    .map(({ outcome }) => (outcome.kind === "finished" ? asTitle(outcome.title) : undefined))
+    .findLast(Boolean);
+}
+
+/** The first line, unless that names no change, as "Done." does not. */
+export function asTitle(text = ""): string | undefined {
+  const [first = ""] = text.trim().split(/\r\n?|\n/, 1);
+  const title = first.length > 2 * MAX_SUBJECT ? "" : plain(first);
+  return SEVERAL_WORDS.test(title) && !title.startsWith("```") && !CHAT.test(title) ? title : undefined;
+}
+
+/** The plain paragraphs that a report opens with, which mostly say why, wrapped as git's readers expect. */
+function opening(report: string): string {
+  const paragraphs: string[] = [];
+  // A heading above the first paragraph only names the report.
+  const blocks = report
+    .trim()
+    .replace(/^#{1,6} .*\s*/, "")
+    .split(/\r?\n[ \t]*\r?\n/, MAX_PARAGRAPHS);
+  for (const block of blocks) {
+    const lines = block.trim().split(/\r?\n/);
+    const end = lines.findIndex((line) => STRUCTURE.test(line));
+    const text = (end < 0 ? lines : lines.slice(0, end)).join(" ").trim();
+    if (text.length > MAX_PARAGRAPH_CHARS) break;
+    if (text && !CHAT.test(text)) paragraphs.push(text.replace(EMPHASIS, "$2").replace(LINE, "$1\n").trimEnd());
+    if (end >= 0) break;
   }
-  const title = [...threadTitle.trim()];
-  const fitted = title.length > MAX_SUBJECT ? [...title.slice(0, MAX_SUBJECT - 1), "…"] : title;
-  return { subject: fitted.join("") || "Make the requested change", body: report.trim() };
+  return paragraphs.join("\n\n");
 }
 
 /** Without the marks of a heading or of emphasis, which a commit would show, and without a closing stop. */

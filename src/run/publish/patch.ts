@@ -6,6 +6,7 @@ import { isRefusal } from "../../github/api/errors.ts";
 import type { LineComment } from "../../github/api/reviews.ts";
 import { code } from "../../github/text/markdown.ts";
 import { EVERYTHING } from "../../session/events.ts";
+import { isForPushing } from "../../session/verdict.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import type { StagedChange } from "./staged-change.ts";
@@ -36,7 +37,8 @@ export async function handOver(job: Job, change: StagedChange): Promise<Uint8Arr
     await notice(job, `The patch includes what ${branch} brings. To commit it as a merge, first run: ${command}`);
   }
   // Suggestions are applied with a click, so they are made only of a change that is whole.
-  if (start.fork && run.ended?.outcome.kind === "finished" && !run.withholds) await suggest(job, change.stage, tree);
+  if (start.fork && run.ended && isForPushing(run.ended.outcome) && !run.withholds)
+    await suggest(job, change.stage, tree);
   // Nothing has been uploaded, so a pointer would lead nowhere.
   return change.stage.patch(start.commit, await change.stage.withLfsContent(tree));
 }

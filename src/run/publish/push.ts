@@ -1,5 +1,6 @@
 import type { Mirror, Stage } from "../../git/types.ts";
 import type { BaseMerge, FileChange, Pushed } from "../../session/events.ts";
+import { ALREADY_THERE } from "../../session/verdict.ts";
 import { uploadLfs } from "../clone/publish.ts";
 import type { Desk, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
@@ -12,7 +13,6 @@ import type { StagedChange } from "./staged-change.ts";
 export { ownRoute };
 
 const ATTEMPTS = 5;
-export const ALREADY_THERE = "The branch already has this change.";
 const MOVED_UNDER_MERGE = "The branch moved during the merge, and I have not seen its new commits.";
 const REFUSED = "GitHub refused the push:";
 const OBJECTED = "A change is pushed whole or not at all.";

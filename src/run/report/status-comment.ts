@@ -4,6 +4,7 @@ import { rateLimitIn } from "../../github/api/rate-limit.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
 import { grantsOf } from "../../session/ask.ts";
 import type { Entry } from "../../session/events.ts";
+import { type Phase, phaseOf } from "../../session/phase.ts";
 import type { Run } from "../../session/run.ts";
 import { todosOf } from "../../session/todos.ts";
 import { SessionView } from "../../session/view.ts";
@@ -13,11 +14,11 @@ import { notifyOfEnd } from "./requesters.ts";
 
 /** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
 const EDIT_INTERVAL_MS = 15_000;
-/** People wait for a change of the checklist, and for the link to the live page, so those are shown sooner. */
+/** People wait for a change of the phase or the checklist, and for the link to the live page, so those are shown sooner. */
 const CHECKLIST_INTERVAL_MS = 3_000;
 
 /** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
-export function publicRun({ run, redactor }: Assignment): Run {
+export function publicRun({ run, redactor }: Pick<Assignment, "run" | "redactor">): Run {
   return new SessionView(redactor.entries(run.entries)).run as Run;
 }
 
@@ -27,6 +28,7 @@ export class StatusComment {
   #writing: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #shownAt = 0;
+  #shownPhase: Phase | undefined;
 
   constructor(assignment: Assignment) {
     this.#assignment = assignment;
@@ -60,8 +62,9 @@ export class StatusComment {
 
   readonly #schedule = (entry: Entry): void => {
     const { type } = entry;
+    const { run, lease } = this.#assignment;
     if (type === "ask.posted" || type === "ask.closed") this.#showProgress();
-    else if (todosOf(entry) || (type === "run.prepared" && this.#assignment.lease.pageUrl)) {
+    else if (todosOf(entry) || phaseOf(run) !== this.#shownPhase || (type === "run.prepared" && lease.pageUrl)) {
       clearTimeout(this.#timer);
       const wait = Math.max(0, this.#shownAt + CHECKLIST_INTERVAL_MS - performance.now());
       this.#timer = setTimeout(() => this.#showProgress(), wait);
@@ -73,6 +76,7 @@ export class StatusComment {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#shownAt = performance.now();
+    this.#shownPhase = phaseOf(this.#assignment.run);
     this.#writing = this.#writing
       .then(() => this.#write(renderProgress(publicRun(this.#assignment)), { courtesy: true }))
       .catch((error) => {

@@ -18,6 +18,7 @@ export function agentSetup(
   return {
     timeLeftMs: () => Math.max(remainingMs(job), job.run.briefed ? LEAST_MS : 1),
     watcher: {
+      started: ({ command }) => job.session.record({ type: "setup.started", command }),
       finished: ({ savedTo: _, fatal: __, ...check }) => job.session.record({ type: "setup.finished", ...check }),
     },
   };

@@ -1,4 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import { status, verdict } from "../../client/shapes.ts";
+import { VERDICTS } from "../../session/verdict.ts";
 import { newestRuns, type RunRow, spendByRepository, waitingRuns } from "../../store/runs.ts";
 import type { ApiParts } from "./parts.ts";
 
@@ -21,7 +23,8 @@ export const overviewSchema = z.object({
         ...place,
         installation: z.int().nullable(),
         intent: z.string().nullable(),
-        state: z.enum(["running", "waiting", "finished", "failed", "cancelled", "out-of-budget"]),
+        state: status,
+        verdict,
         startedAt: time,
         updatedAt: time,
         endedAt: time.nullable(),
@@ -44,7 +47,18 @@ export const overviewSchema = z.object({
     )
     .describe("The asks that wait for an answer, those of the oldest run first."),
   spend: z
-    .array(z.object({ repositoryId: z.int(), repository: z.string(), today: dollars, month: dollars, total: dollars }))
+    .array(
+      z.object({
+        repositoryId: z.int(),
+        repository: z.string(),
+        today: dollars,
+        month: dollars,
+        total: dollars,
+        unpriced: z
+          .object({ today: z.boolean(), month: z.boolean(), total: z.boolean() })
+          .describe("Whether each sum leaves out a step whose price is unknown."),
+      }),
+    )
     .describe("Days are in UTC, and `month` is the last 30."),
 });
 
@@ -77,12 +91,14 @@ function placeOf({ session, run, repository, thread, title }: RunRow): Pick<RunR
 }
 
 function describe(row: RunRow): Overview["runs"][number] {
-  const { installation, intent, state, steps, cost, unpriced } = row;
+  const { installation, intent, steps, cost, unpriced } = row;
+  const kind = row.verdict ?? (row.state === "waiting" ? "waiting" : "working");
   return {
     ...placeOf(row),
     installation,
     intent,
-    state,
+    state: VERDICTS[kind].status,
+    verdict: kind,
     startedAt: row.startedAt.toISOString(),
     updatedAt: row.updatedAt.toISOString(),
     endedAt: row.endedAt?.toISOString() ?? null,

@@ -2,11 +2,12 @@ import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import * as shapes from "../../client/shapes.ts";
 import type { Entry } from "../../session/events.ts";
+import { runsOf } from "../../session/runs.ts";
 import { findListed, listSessions } from "../../store/directory.ts";
 import { json, name, sessionParams as params, refusals, sessionRefusals } from "./describe.ts";
 import { requireSession, shownEntries, shownJournal } from "./journal.ts";
 import type { ApiParts } from "./parts.ts";
-import { childrenOf, currentTodos, describeAsk, detailOf, diffsOf, messageOf, runsOf, summaryOf } from "./views.ts";
+import { childrenOf, currentTodos, describeAsk, detailOf, diffsOf, messageOf, summaryOf } from "./views.ts";
 
 const limit = z.coerce.number().int().min(1).max(1000).default(100);
 

@@ -1,10 +1,12 @@
 // A journal in the API's shapes.
 import type * as Shapes from "../../client/shapes.ts";
 import type { AskState } from "../../session/ask.ts";
-import type { Entry, Outcome } from "../../session/events.ts";
+import type { Entry } from "../../session/events.ts";
 import type { Part } from "../../session/messages.ts";
-import { Run } from "../../session/run.ts";
+import type { Run } from "../../session/run.ts";
+import { runsOf } from "../../session/runs.ts";
 import { todosOf } from "../../session/todos.ts";
+import { explain, verdictOf } from "../../session/verdict.ts";
 import type { Listed } from "../../store/directory.ts";
 
 export function summaryOf({ id, repository, threads, createdAt, length, queued }: Listed): Shapes.SessionSummary {
@@ -25,45 +27,26 @@ export function detailOf(session: Listed, entries: readonly Entry[]): Shapes.Ses
   };
 }
 
-/** Oldest first. */
-export function runsOf(entries: readonly Entry[]): Run[] {
-  const runs: Run[] = [];
-  for (const entry of entries) {
-    if (entry.type === "run.started") runs.push(new Run(entry, undefined));
-    runs.at(-1)?.apply(entry);
-  }
-  return runs;
-}
-
-function describeRun({ id, requests, ended, pendingAsks, totals, pushed, pull, closed }: Run): Shapes.RunSummary {
+function describeRun(run: Run): Shapes.RunSummary {
+  const { id, requests, totals, pushed, pull, closed } = run;
+  const verdict = verdictOf(run);
   const [request] = requests;
   return {
     id,
-    status: closed && ended ? ended.outcome.kind : pendingAsks.length > 0 ? "waiting" : "working",
+    status: verdict.status,
+    verdict: verdict.kind,
     request: request?.text || (request?.intent ?? ""),
     by: request?.author.login,
     steps: totals.steps,
     tokens: totals.tokens,
     cost: totals.cost,
-    summary: ended && lastWords(ended.outcome),
+    unpriced: totals.unpriced,
+    summary: closed && explain(verdict),
     commit: pushed?.commit,
     branch: pushed?.branch,
     pullRequest: pull?.url,
     transcript: closed?.transcript,
   };
-}
-
-function lastWords(outcome: Outcome): string {
-  switch (outcome.kind) {
-    case "finished":
-      return outcome.summary;
-    case "out-of-budget":
-      return `It reached its limit of ${outcome.limit}.`;
-    case "cancelled":
-      return `Stopped by ${outcome.by}.`;
-    case "failed":
-      return outcome.reason;
-  }
 }
 
 /** The entry as a message of the primary agent, or of `child`, if it is one. */

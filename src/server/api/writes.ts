@@ -3,6 +3,7 @@ import { createRoute, type OpenAPIHono, type z } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import * as shapes from "../../client/shapes.ts";
 import { NO_THREAD, OPERATOR, type Request } from "../../session/request.ts";
+import { runsOf } from "../../session/runs.ts";
 import { SessionView } from "../../session/view.ts";
 import type { Listed } from "../../store/directory.ts";
 import { findPosted, postTo } from "../../store/posting.ts";
@@ -10,7 +11,6 @@ import { newestRuns } from "../../store/runs.ts";
 import { writeHeaders as headers, json, name, sessionParams as params, sessionRefusals } from "./describe.ts";
 import { requireSession, shownJournal } from "./journal.ts";
 import type { ApiParts } from "./parts.ts";
-import { runsOf } from "./views.ts";
 
 type Wish = Pick<Request, "intent" | "text" | "ask" | "reply">;
 /** Gives the reason why a request could do nothing. The worker judges it again, as the session may have moved on. */

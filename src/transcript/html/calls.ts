@@ -1,3 +1,4 @@
+import { troubleWith } from "../../session/call-ending.ts";
 import type { EventOf } from "../../session/events.ts";
 import type { Attachment, CallPart, Json } from "../../session/messages.ts";
 import type { Check } from "../../session/proof.ts";
@@ -66,11 +67,8 @@ function standing({ result, denials, running }: CallState): [Tone, string] {
   if (denials.length > 0) return ["warn", "denied"];
   if (!result) return running ? ["busy", "running"] : ["quiet", running === undefined ? "not started" : "no result"];
   const time = duration(result.ms);
-  const exitCode = result.metadata?.exitCode;
-  if (exitCode === null || (typeof exitCode === "number" && exitCode !== 0)) {
-    return ["bad", `${exit(exitCode)[1]} · ${time}`];
-  }
-  return result.status === "error" ? ["bad", `failed · ${time}`] : ["good", time];
+  const trouble = troubleWith(result);
+  return trouble ? ["bad", `${trouble} · ${time}`] : ["good", time];
 }
 
 function exit(exitCode: number | null): [Tone, string] {

@@ -1,14 +1,19 @@
 import type { Entry, EventOf } from "../../session/events.ts";
 import type { Part } from "../../session/messages.ts";
 import type { Request } from "../../session/request.ts";
-import { cost, duration } from "../figures.ts";
+import { describeCost } from "../../session/verdict.ts";
+import { duration } from "../figures.ts";
 import { drawAttachments, drawCheck } from "./calls.ts";
 import { drawChanges } from "./diffs.ts";
 import { type Content, code, folded, h, link, note, pre, prose } from "./markup.ts";
 import { drawAuthor } from "./runs.ts";
 
 export function drawStep(step: EventOf<"step">, number: number): Content {
-  const figures = [step.agent, duration(step.ms), step.cost !== undefined && cost([step])].filter(Boolean);
+  const figures = [
+    step.agent,
+    duration(step.ms),
+    step.cost !== undefined && describeCost({ cost: step.cost, unpriced: false }),
+  ].filter(Boolean);
   return [
     h`<h3>Step ${number} <small>${figures.join(" · ")}</small></h3>`,
     step.parts.map(drawPart),

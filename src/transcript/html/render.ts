@@ -10,7 +10,7 @@ import style from "./style.css?raw";
 /** A journal as one HTML file, which runs no script and loads nothing. Redact the entries first. */
 export function renderHtml(entries: readonly Entry[]): string {
   const story = new Story();
-  for (const entry of byRun(entries).flatMap(withoutWithheld)) story.apply(entry);
+  for (const entry of byRun(entries).map(closed).flatMap(withoutWithheld)) story.apply(entry);
   // A browser reads CRLF as LF before it takes the hash.
   const css = style.replaceAll("\r\n", "\n");
   const hash = createHash("sha256").update(css).digest("base64");
@@ -22,6 +22,14 @@ export function renderHtml(entries: readonly Entry[]): string {
     bar: drawTotals(story.runs),
     main: entries.length > 0 ? story.root.render() : note("This journal is empty."),
   }).source;
+}
+
+/** A run's transcript is kept just before the run is closed, and has all that its verdict rests on. */
+function closed(run: readonly Entry[]): readonly Entry[] {
+  const last = run.at(-1);
+  const has = (wanted: Entry["type"]): boolean => run.some(({ type }) => type === wanted);
+  if (!last || !has("run.ended") || has("run.closed")) return run;
+  return [...run, { type: "run.closed", v: last.v, position: last.position + 1, at: last.at }];
 }
 
 function byRun(entries: readonly Entry[]): Entry[][] {

@@ -103,14 +103,14 @@ export class Story {
       case "run.prepared":
       case "run.parked":
       case "run.setback":
+      case "run.ended":
         this.interrupt(true);
         return;
       case "tree.verified":
         this.#proofs.push(block.add("event", () => drawVerification(run, entry)));
         return;
-      case "run.ended":
-        this.interrupt(true);
-        this.#proofs.push(block.add("event", () => drawOutcome(run, entry.outcome, said)));
+      case "run.closed":
+        block.add("event", () => drawOutcome(run, said));
         return;
       case "tree.compared":
       case "tree.contrasted":

@@ -1,3 +1,4 @@
+import { troubleWith } from "../../session/call-ending.ts";
 import type { Entry } from "../../session/events.ts";
 import type { Attachment, CallPart } from "../../session/messages.ts";
 import { duration } from "../figures.ts";
@@ -64,10 +65,9 @@ function summarise({ part, result, denials }: Call): string {
   const name = result?.title ? `${tool} <code>${html(result.title)}</code>` : tool;
   if (denials.length > 0) return `⊘ ${name} · denied`;
   if (!result) return `? ${name} · no result was recorded`;
-  const exitCode = result.metadata?.exitCode;
-  if (exitCode === null || typeof exitCode === "number") return summariseCommand(name, exitCode, result.ms);
-  const time = duration(result.ms);
-  return result.status === "error" ? `✗ ${name} · failed · ${time}` : `✓ ${name} · ${time}`;
+  const trouble = troubleWith(result);
+  const ending = trouble ?? (result.metadata?.exitCode === 0 && "exit 0");
+  return [`${trouble ? "✗" : "✓"} ${name}`, ending, duration(result.ms)].filter(Boolean).join(" · ");
 }
 
 export function summariseCommand(name: string, exitCode: number | null, ms: number): string {

@@ -1,8 +1,11 @@
-import type { Entry, FileChange, Outcome } from "../../session/events.ts";
+import type { Entry, FileChange } from "../../session/events.ts";
 import type { Check } from "../../session/proof.ts";
 import { SUBJECTS } from "../../session/proof-text.ts";
 import type { Request } from "../../session/request.ts";
-import { cost, duration, tokens } from "../figures.ts";
+import type { Run } from "../../session/run.ts";
+import { runsOf } from "../../session/runs.ts";
+import { describeCost, finalVerdict, type Verdict } from "../../session/verdict.ts";
+import { duration, tokens } from "../figures.ts";
 import { withoutWithheld } from "../withheld.ts";
 import { renderAnswer, renderAsk } from "./asks.ts";
 import { renderAttachments, summariseCommand } from "./calls.ts";
@@ -20,7 +23,8 @@ export function renderMarkdown(entries: readonly Entry[]): string {
   const asks = new Map(select(entries, "ask.opened").map(({ ask }) => [ask.id, ask]));
   const outline = new Outline();
   const { primary } = outline;
-  primary.blocks.push(renderHeader(entries));
+  const run = runsOf(entries).at(-1);
+  primary.blocks.push(renderHeader(entries, run));
   let heading = "";
 
   for (const entry of withoutWithheld(entries)) {
@@ -141,8 +145,22 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         under("Proof", `Tree ${code(entry.old)} is the old code, and ${code(entry.withTests)} adds the new tests.`);
         break;
       case "run.ended":
-        under("Outcome", `**${verdict(entry.outcome)}**`, explanation(entry.outcome));
+        if (run) under("Outcome", ...renderVerdict(finalVerdict(run)));
         break;
+      case "run.setback":
+        blocks.push("**Interrupted**, to be taken up again:", quoted(prose(entry.error)));
+        break;
+      case "review.posted":
+        under("Delivery", `Posted a review: ${link(entry.title, entry.url)}.`);
+        break;
+      case "review.dropped":
+        under("Delivery", "The review was dropped:", quoted(prose(entry.reason)));
+        break;
+      case "reversal.done": {
+        const commit = entry.commit ? `in commit ${code(entry.commit.slice(0, 7))}` : "with nothing to change";
+        under("Delivery", `**${entry.action === "undo" ? "Undone" : "Redone"}**, ${commit}.`);
+        break;
+      }
       case "commit.written":
         under("Delivery", `Wrote commit ${code(entry.commit)}.`, renderChanges(entry.changes));
         break;
@@ -161,19 +179,16 @@ export function renderMarkdown(entries: readonly Entry[]): string {
           | "summariser.replied"
           | "run.described"
           | "hosts.settled"
-          | "review.posted"
-          | "review.dropped"
+          | "setup.started"
           | "work.finished"
           | "tree.proposed"
           | "repair.requested"
           | "tree.compared"
           | "window.learned"
           | "run.prepared"
-          | "run.setback"
           | "setup.reached"
           | "ask.closed"
           | "reversal.written"
-          | "reversal.done"
           | "run.closed";
     }
   }
@@ -184,16 +199,15 @@ function select<Type extends Entry["type"]>(entries: readonly Entry[], type: Typ
   return entries.filter((entry): entry is EntryOf<Type> => entry.type === type);
 }
 
-function renderHeader(entries: readonly Entry[]): string {
+function renderHeader(entries: readonly Entry[], run: Run | undefined): string {
   const [first, last] = [entries[0], entries.at(-1)];
   const started = select(entries, "run.started")[0];
   const prepared = select(entries, "run.prepared").at(-1);
-  const ended = select(entries, "run.ended").at(-1);
   const steps = select(entries, "step");
   const charges = [...steps, ...select(entries, "summariser.replied")];
   const start = prepared?.start;
   const facts = {
-    Outcome: ended ? verdict(ended.outcome) : "Not ended",
+    Outcome: run?.ended ? finalVerdict(run).label : "Not ended",
     Started: first && `${first.at.slice(0, 19).replace("T", " ")} UTC`,
     Took: first && last && duration(Math.max(0, Date.parse(last.at) - Date.parse(first.at))),
     From: start && `${code(start.commit.slice(0, 7))}${start.branch ? ` on ${code(start.branch)}` : ""}`,
@@ -201,7 +215,7 @@ function renderHeader(entries: readonly Entry[]): string {
     Sandbox: prepared && code(prepared.engine),
     Steps: String(steps.length),
     Tokens: tokens(charges),
-    Cost: cost(charges),
+    Cost: run && describeCost(run.totals),
   };
   const lines = Object.entries(facts).flatMap(([name, value]) => (value ? `- **${name}:** ${value}` : []));
   return `# Transcript${started ? ` of run ${code(started.run)}` : ""}\n\n${lines.join("\n")}`;
@@ -234,28 +248,6 @@ function renderChanges(changes: readonly FileChange[]): string {
   return list(lines);
 }
 
-function verdict(outcome: Outcome): string {
-  switch (outcome.kind) {
-    case "finished":
-      return "Finished";
-    case "out-of-budget":
-      return "Out of budget";
-    case "cancelled":
-      return "Stopped";
-    case "failed":
-      return "Failed";
-  }
-}
-
-function explanation(outcome: Outcome): string {
-  switch (outcome.kind) {
-    case "finished":
-      return prose(outcome.summary);
-    case "out-of-budget":
-      return `Limit reached: ${inline(outcome.limit)}`;
-    case "cancelled":
-      return `By ${inline(outcome.by)}.`;
-    case "failed":
-      return prose(outcome.reason);
-  }
+function renderVerdict({ label, reason = "", report = "" }: Verdict): string[] {
+  return [`**${label}**`, prose(reason), prose(report)];
 }
