@@ -6,22 +6,20 @@ import type { HostSettings, Variables } from "../sandbox/protocol/wire.ts";
 import { LINKS_FOLDER } from "./variables.ts";
 
 /** In the home. It makes git use our own filter for LFS files. */
-export const LFS_SETTINGS = ".config/git/lfs";
+export const LFS_SETTINGS = ".config/git/config";
 
 const GIT_CONFIG = `[safe]
 \tdirectory = *
 [user]
 \tname = Countersign
 \temail = countersign@localhost
-[include]
-\tpath = ${LFS_SETTINGS}
 `;
 
 /** Returns the variables that lead programs to what it made. */
 export function createHome({ home, files, ripgrep, node = [process.execPath] }: HostSettings): Variables {
   // Left alone, pnpm keeps its store in the workspace, which is another mount than the home.
   const pnpm = `store-dir=${home}/.local/share/pnpm/store\nglobal-bin-dir=${home}/.local/bin\n`;
-  // In a file of its own, since `git lfs install` fails where it finds another filter.
+  // Not in .gitconfig, since `git lfs install` fails if it finds another filter there.
   const lfs = `[filter "lfs"]\n\tprocess = ${JSON.stringify(filterCommand([...node, process.argv[1] ?? ""]))}\n\trequired = true\n`;
   const own = { ".gitconfig": GIT_CONFIG, [LFS_SETTINGS]: lfs, ".config/pnpm/rc": pnpm };
   for (const [name, text] of Object.entries({ ...own, ...files })) {

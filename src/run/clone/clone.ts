@@ -8,7 +8,7 @@ import { Contents, LACKS } from "./contents.ts";
 import { type CloneParts, likeDefaultBranch, sourcesOf } from "./job-sources.ts";
 import { TRUSTED, type Trust } from "./sources.ts";
 
-/** How long a finished checkout waits for other branches, which can hold far more than the run's own. */
+/** A finished checkout waits this long, and as long again as it took, for other branches, which can hold far more. */
 const PATIENCE_MS = 2_000;
 const MAX_NOTES = 10;
 
@@ -50,6 +50,7 @@ export async function cloneWorkspace(parts: CloneParts, folder: string, options:
     (err) => void (signal.aborted || log.warn({ err }, "Could not fetch the other branches")),
   );
 
+  const began = Date.now();
   const laid = change && { tree: change.tree, pack: await change.stage.pack([change.tree], [commit]) };
   const { clone, head } = await mirror.checkout(commit, folder, laid);
   const limited = likeDefaultBranch(parts, sources);
@@ -61,9 +62,11 @@ export async function cloneWorkspace(parts: CloneParts, folder: string, options:
   await contents.add({ source, clone, commit: head, trust: trustIn(head), checkedOut: true, stage: change?.stage });
   for (const id of later) await contents.add({ source, clone, commit: id, trust: trustIn(id), checkedOut: false });
 
+  // Only the model's first request is in a hurry. A check must not fail for want of a branch.
+  const hurry =
+    run.briefed || parts.checkout ? [] : [sleep(PATIENCE_MS + Date.now() - began, undefined, { ref: false })];
   const refs =
-    (await Promise.race([fetching, sleep(PATIENCE_MS, undefined, { ref: false })])) ??
-    (await mirror.refs.fetchNear(listed, commit).catch(() => []));
+    (await Promise.race([fetching, ...hurry])) ?? (await mirror.refs.fetchNear(listed, commit).catch(() => []));
   signal.throwIfAborted();
   const origin = originOf(parts, { url: source.url, refs, commit, head });
   await clone.setOrigin(origin);
