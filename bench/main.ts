@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   webhooks: () => import("./webhooks.ts"),
   "first-request": () => import("./first-request.ts"),
   proof: () => import("./proof.ts"),
+  refs: () => import("./refs.ts"),
   crowd: () => import("./crowd.ts"),
   parked: () => import("./parked.ts"),
 };

@@ -1,8 +1,11 @@
+import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { eq, sql } from "drizzle-orm";
 import { execaSync } from "execa";
 import { expect, test, vi } from "vitest";
+import { addToCache } from "../../src/git/lfs/cache.ts";
+import { contentPath } from "../../src/git/lfs/pointer.ts";
 import { openMirror } from "../../src/git/mirror.ts";
 import { attemptDelivery, dueDeliveries, forgetOldDeliveries, storeDelivery } from "../../src/store/deliveries.ts";
 import { blobs, deliveries, entries, inbox, runs, sessions, spend, threads } from "../../src/store/schema.ts";
@@ -170,18 +173,25 @@ test("a mirror sheds unused commits and goes when idle, but not from under a par
   git(folder, "fetch", "--quiet", origin, ...[stale, busy].map((id) => `${id}:refs/kept/${id}`));
   const workspace = emptyFolder();
   await (await open()).checkout(busy, workspace);
+  await (await open()).related({ url: origin });
+  const [store, content] = [join(folder, "lfs/objects"), Buffer.from("a")];
+  const pointer = { oid: createHash("sha256").update(content).digest("hex"), size: 1 };
+  await addToCache(store, pointer, [content]);
+  const kept = () => [readdirSync(join(folder, "related")).length, existsSync(contentPath(store, pointer))];
 
   await addSession(db, "parked", { run: { state: "waiting", endedAt: null, startedAt: daysAgo(20) } });
   await daysPass(20);
   await sweep();
   await useAndSweep();
   expect(readdirSync(join(folder, "refs/kept"))).toHaveLength(2);
+  expect(kept()).toEqual([1, true]);
 
   await db.delete(sessions);
   for (const _ of ["ref", "objects"]) {
     await daysPass(20);
     await useAndSweep();
   }
+  expect(kept()).toEqual([0, false]);
   expect(objects()).toContain(busy);
   expect(objects()).not.toContain(stale);
   expect(git(workspace, "log", "--format=%s")).toBe("busy");

@@ -5,7 +5,7 @@ import type { Ref } from "../../git/refs.ts";
 import type { Stage } from "../../git/types.ts";
 import { withoutTranscripts } from "../base-branch.ts";
 import { Contents, LACKS } from "./contents.ts";
-import { type CloneParts, likeDefaultBranch, sourcesOf } from "./job-sources.ts";
+import { type CloneParts, likeDefaultBranch, sourcesOf, trustedCommits } from "./job-sources.ts";
 import { TRUSTED, type Trust } from "./sources.ts";
 
 /** A finished checkout waits this long, and as long again as it took, for other branches, which can hold far more. */
@@ -54,10 +54,7 @@ export async function cloneWorkspace(parts: CloneParts, folder: string, options:
   const laid = change && { tree: change.tree, pack: await change.stage.pack([change.tree], [commit]) };
   const { clone, head } = await mirror.checkout(commit, folder, laid);
   const limited = likeDefaultBranch(parts, sources);
-  // The agent never pushes to the default branch or to a base.
-  const isWritersOwn = (id: string): boolean =>
-    id === start.policy || (id === start.commit && start.base !== undefined && start.branch === start.base);
-  const trustIn = (id: string): Trust => (isWritersOwn(id) ? TRUSTED : limited);
+  const trustIn = (id: string): Trust => (trustedCommits(start).includes(id) ? TRUSTED : limited);
   const source = sources.own;
   await contents.add({ source, clone, commit: head, trust: trustIn(head), checkedOut: true, stage: change?.stage });
   for (const id of later) await contents.add({ source, clone, commit: id, trust: trustIn(id), checkedOut: false });

@@ -2,6 +2,7 @@ import { judge } from "../../agent/ask.ts";
 import { hostNeed } from "../../agent/doorman.ts";
 import { parseGitAddress } from "../../git/address.ts";
 import { normalHost } from "../../sandbox/egress/addresses.ts";
+import type { Start } from "../../session/events.ts";
 import { primaryPolicy } from "../assemble.ts";
 import type { Job } from "../job.ts";
 import { privateRepositoryAccess } from "../private-repositories.ts";
@@ -32,7 +33,12 @@ export function sourcesOf(parts: CloneParts, signal: AbortSignal): Sources {
   });
 }
 
-/** For a tree that a fork or the model may have written: the hosts that the default branch's tree and `setup` use. */
+/** The agent never pushes to the default branch or to a base, so only people with write access wrote these. */
+export function trustedCommits({ policy, commit, branch, base, fork }: Start): string[] {
+  return base !== undefined && branch === base && !fork ? [policy, commit] : [policy];
+}
+
+/** For a tree that a fork or the model may have written: the hosts that the trusted commits and `setup` use. */
 export function likeDefaultBranch({ start, run }: CloneParts, sources: Sources): Trust {
   async function usesHost(source: Source, commit: string, wanted: string, depth: number): Promise<boolean> {
     const { submodules, lfsConfig } = await source.mirror.externals(commit);
@@ -51,10 +57,15 @@ export function likeDefaultBranch({ start, run }: CloneParts, sources: Sources):
     return false;
   }
 
+  async function usedByWriters(host: string): Promise<boolean> {
+    for (const commit of trustedCommits(start)) if (await usesHost(sources.own, commit, host, 1)) return true;
+    return false;
+  }
+
   const answers = new Map<string, Promise<boolean>>();
   return async (host) => {
     if (run.all("setup.reached").some(({ hosts }) => hosts.includes(host))) return true;
-    const answer = answers.get(host) ?? usesHost(sources.own, start.policy, host, 1);
+    const answer = answers.get(host) ?? usedByWriters(host);
     answers.set(host, answer);
     return answer;
   };
