@@ -105,7 +105,8 @@ function textsIn(files: Files): Project["texts"] {
   return async (paths) => {
     listing ??= files.list("", SEARCH.depth);
     const found = (await listing).filter((path) => paths.test(path)).sort((a, b) => a.length - b.length);
-    const contents = await Promise.all(found.slice(0, SEARCH.files).map((path) => files.read(path)));
-    return contents.map((bytes) => new TextDecoder().decode(bytes));
+    // A lockfile that is too large to read must not cost the sandbox.
+    const reads = await Promise.allSettled(found.slice(0, SEARCH.files).map((path) => files.read(path)));
+    return reads.flatMap((read) => (read.status === "fulfilled" ? new TextDecoder().decode(read.value) : []));
   };
 }
