@@ -1,8 +1,8 @@
 import type { Config } from "../config/config.ts";
 import { operatorDefaults } from "../config/load.ts";
+import { imageRefusal } from "../environment/image-names.ts";
 import type { Model } from "../model/model.ts";
 import { openModel } from "../model/providers.ts";
-import { imageRefusal } from "../run/settings/limits.ts";
 import { modelOpener } from "../run/settings/models.ts";
 import { selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";

@@ -11,6 +11,7 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
+  renameSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -64,6 +65,9 @@ export const buildHandlers: Handlers<keyof BuildParams> = {
     /** A folder that is there already keeps its owner and mode, and may be a link to one. */
     const copy = (from: string, to: string): void => {
       const stats = lstatSync(from);
+      // Sources are there to be used up, and a toolchain has many files.
+      if (sources.length === 1 && !account && !lstatSync(to, { throwIfNoEntry: false }))
+        return void renameSync(from, to);
       const merges = stats.isDirectory() && statSync(to, { throwIfNoEntry: false })?.isDirectory();
       if (!merges) {
         rmSync(to, { force: true });
@@ -89,7 +93,7 @@ export const buildHandlers: Handlers<keyof BuildParams> = {
       const intoFolder = target.endsWith("/") || statSync(target, { throwIfNoEntry: false })?.isDirectory();
       const to = !isFolder && intoFolder ? join(target, basename(source)) : target;
       makeFolder(isFolder ? to : dirname(to));
-      copy(source, to);
+      copy(source, to.replace(/(?<=.)\/+$/, ""));
     }
     return null;
   },

@@ -23,12 +23,13 @@ import { createHome } from "./home.ts";
 import { enforceLimits } from "./limits.ts";
 import { comesFromSandbox } from "./ports.ts";
 import { handlers } from "./table.ts";
-import { configureVariables, egressVariables } from "./variables.ts";
+import { adoptImageVariables, configureVariables, egressVariables } from "./variables.ts";
 
 const settings: HostSettings = JSON.parse(process.argv[2] ?? "");
 const { root, scratch, home, ripgrep, node = [process.execPath], variables = {}, lifetimeMs } = settings;
 process.chdir(root);
 mkdirSync(scratch, { recursive: true });
+adoptImageVariables();
 configureVariables(createHome(settings), variables);
 if (settings.limits) enforceLimits(settings.limits);
 

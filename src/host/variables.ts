@@ -1,4 +1,6 @@
 // The environment of a project's programs. The tool host keeps its own apart, so that no variable can break it.
+import { existsSync, readFileSync } from "node:fs";
+import { IMAGE_VARIABLES } from "../sandbox/protocol/constants.ts";
 import type { Variables } from "../sandbox/protocol/wire.ts";
 
 /** Linux passes on no longer variable. */
@@ -71,6 +73,15 @@ export const egressVariables: Record<string, string> = {};
 
 let configured: readonly Variables[] = [];
 
+/** The tool host starts without those of the image's variables that could stop it, and takes them on once it runs. */
+export function adoptImageVariables(): void {
+  const { COUNTERSIGN_NODE_OPTIONS: options } = process.env;
+  delete process.env.COUNTERSIGN_NODE_OPTIONS;
+  if (options) process.env.NODE_OPTIONS = options;
+  else delete process.env.NODE_OPTIONS;
+  if (existsSync(IMAGE_VARIABLES)) Object.assign(process.env, JSON.parse(readFileSync(IMAGE_VARIABLES, "utf8")));
+}
+
 /** Each set is laid over the ones before it. */
 export function configureVariables(...sets: readonly Variables[]): void {
   configured = sets;
@@ -78,9 +89,7 @@ export function configureVariables(...sets: readonly Variables[]): void {
 
 /** `own` is for one command. */
 export function commandEnvironment(own: Variables = {}): NodeJS.ProcessEnv {
-  const { COUNTERSIGN_NODE_OPTIONS: imageOptions, ...inherited } = process.env;
-  const env = new Map(Object.entries(inherited).filter(([name]) => !UNSET.includes(name)));
-  if (imageOptions) env.set("NODE_OPTIONS", imageOptions);
+  const env = new Map(Object.entries(process.env).filter(([name]) => !UNSET.includes(name)));
   // The image's gems stay in reach, and the empty last entry stands for Ruby's own folders.
   if (env.has("GEM_HOME")) env.set("GEM_PATH", `${env.get("GEM_HOME")}:${env.get("GEM_PATH") ?? ""}`);
   for (const [name, value] of [INSTALL_IN_HOME, QUIET, ...configured, own].flatMap((set) => Object.entries(set))) {

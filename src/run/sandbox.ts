@@ -1,16 +1,16 @@
 import { judge } from "../agent/ask.ts";
 import { Doorman } from "../agent/doorman.ts";
 import type { Files } from "../config/config.ts";
+import { prepareEnvironment } from "../environment/image.ts";
 import { isRepositoryProbe } from "../environment/registries/late-fetches.ts";
 import { readOnlyAccess } from "../environment/registries.ts";
 import { deferredSandbox } from "../sandbox/deferred.ts";
 import type { Egress, Sandbox, SandboxSpec } from "../sandbox/sandbox.ts";
 import { failureOf } from "../session/proof.ts";
 import { primaryPolicy } from "./assemble.ts";
-import { grantsOf } from "./grants.ts";
+import { describeGrants, grantsOf } from "./grants.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
-import { imageRefusal } from "./settings/limits.ts";
 import { type CacheParts, type CacheSubject, openSetupCache } from "./setup/cache.ts";
 import { type CommandResult, runCommands, type Shell } from "./setup/commands.ts";
 
@@ -66,10 +66,19 @@ export async function openSandbox(
   };
   const { timeLeftMs, watcher } = options;
 
-  const image = typeof environment.image === "string" ? environment.image : config.fallbackImage;
-  const refusal = await imageRefusal(config.limits.images, image);
-  if (refusal) throw new Error(refusal);
-  const prepared = { spec: { image }, notes: [] };
+  const prepared = await prepareEnvironment({
+    engine,
+    environment,
+    files: folder.files,
+    allowedImages: config.limits.images,
+    fallbackImage: config.fallbackImage,
+    // An image comes from the default branch, so its build reaches what `setup` reaches there.
+    egress: { ...egress, admits: (host) => !doorman.denies(host) },
+    scope: `${parts.repository?.fullName} ${describeGrants(access)}`,
+    label: run.id,
+    signal,
+    onOutput: watcher?.output,
+  });
   for (const text of [...environment.notes, ...prepared.notes]) await notice(parts, text);
   const { workspace, inPlace, borrowed } = folder;
   const { lifetimeMs, readOnly } = options;
@@ -175,7 +184,7 @@ export async function openSandbox(
         ? main
         : deferredSandbox(
             main,
-            ready.then(() => engine.start({ ...spec, readOnly: true })),
+            ready.then(() => engine.start({ ...spec, services: {}, readOnly: true })),
           );
       return second;
     },

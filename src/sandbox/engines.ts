@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bwrapEngine } from "./engines/bwrap.ts";
+import { appArmorAdvice, bwrapEngine } from "./engines/bwrap.ts";
 import { containerEngine } from "./engines/container.ts";
 import { noEngine } from "./engines/none.ts";
 import { type Engine, type EngineName, SandboxError } from "./sandbox.ts";
@@ -46,6 +46,16 @@ export async function probeEngine(
   throw new SandboxError(`The engine ${engine.name} does not work here. ${advice}${imageAdvice}.\n${problem}`);
 }
 
+/** Every container that it starts has `mark` at the end of its name. */
+export function markedEngine(engine: Engine, mark: string | undefined): Engine {
+  const { images } = engine;
+  return {
+    ...engine,
+    start: (spec) => engine.start({ ...spec, mark }),
+    images: images && { ...images, build: (spec, work) => images.build({ ...spec, mark }, work) },
+  };
+}
+
 function createEngine(name: EngineName, env: NodeJS.ProcessEnv): Engine {
   if (name === "none") return noEngine(env);
   return name === "bwrap" ? bwrapEngine(env) : containerEngine(name, env);
@@ -68,7 +78,8 @@ async function tryEngine(
     const { exitCode, output } = await sandbox.call("process.run", check, { signal });
     return exitCode === 0 ? undefined : `git does not work in the sandbox: ${output.trim()}`;
   } catch (error) {
-    return error instanceof Error ? error.message : String(error);
+    const problem = error instanceof Error ? error.message : String(error);
+    return engine.name === "bwrap" ? problem + (await appArmorAdvice(problem)) : problem;
   } finally {
     await sandbox.close();
     await rm(workspace, { recursive: true, force: true });

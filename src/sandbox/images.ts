@@ -31,7 +31,7 @@ export interface BuildSpec
     CallOptions {
   /** Begins with `BUILT_IMAGES`. */
   readonly name: string;
-  /** The variables to set in the new image. */
+  /** All the variables of the new image. They hold in a sandbox. */
   readonly env: Readonly<Record<string, string>>;
 }
 

@@ -16,7 +16,7 @@ import { admit } from "../run/admit.ts";
 import { attend } from "../run/attend.ts";
 import type { Log } from "../run/ports.ts";
 import { defaultsRefusal, ownerRefusal } from "../run/settings/limits.ts";
-import { probeEngine, selectEngine } from "../sandbox/engines.ts";
+import { markedEngine, probeEngine, selectEngine } from "../sandbox/engines.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
 import type { Database } from "../store/database.ts";
 import { Postponed } from "../store/deliveries.ts";
@@ -106,7 +106,7 @@ async function handlers(
       return attend(
         {
           ...worker,
-          engine: { ...worker.engine, start: (spec) => worker.engine.start({ ...spec, mark: lease.mark }) },
+          engine: markedEngine(worker.engine, lease.mark),
           github,
           readOwnerFile: app.readOwnerFile,
           readToken: async (name) => (installation === undefined ? undefined : app.readToken(installation, name)),

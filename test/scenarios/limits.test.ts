@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
 import { parseOperator } from "../../src/config/load.ts";
 import { reports, runs, says, withUsage, writes } from "../../src/demo/model/steps.ts";
+import { imageRefusal } from "../../src/environment/image-names.ts";
 import { openModel } from "../../src/model/providers.ts";
-import { defaultsRefusal, imageRefusal, modelRefusal } from "../../src/run/settings/limits.ts";
+import { defaultsRefusal, modelRefusal } from "../../src/run/settings/limits.ts";
 import { scenario } from "../support/scenario.ts";
 
 const PULL = "POST /repos/{owner}/{repo}/pulls";

@@ -1,6 +1,7 @@
 // The operator's limits on who gets work, with what, and how much of it.
 import type { Layer } from "../../config/layer.ts";
 import { withDefaults } from "../../config/resolve.ts";
+import { imageRefusal } from "../../environment/image-names.ts";
 import { inUtc } from "../../github/api/rate-limit.ts";
 import type { RepositoryRef } from "../../github/types.ts";
 import { compileWildcard } from "../../permission/wildcard.ts";
@@ -16,18 +17,7 @@ export function ownerRefusal({ settings }: Layer, { owner }: RepositoryRef): str
 export function modelRefusal(allowed: readonly string[] | undefined, id: string): string | undefined {
   const usual = (name: string): string => name.toLowerCase().replace(/^amazon-bedrock\//, "bedrock/");
   if (!allowed || allowed.some((pattern) => compileWildcard(usual(pattern))(usual(id)))) return undefined;
-  return notListed(`model ${id}`, "models", allowed);
-}
-
-/** A `*` stops at a slash. Otherwise `node:*` would allow `node:5000/any`, an image on a registry called `node`. */
-export async function imageRefusal(allowed: readonly string[] | undefined, image: string): Promise<string | undefined> {
-  if (!allowed) return undefined;
-  const { default: picomatch } = await import("picomatch");
-  return picomatch([...allowed])(image) ? undefined : notListed(`image ${image}`, "images", allowed);
-}
-
-function notListed(what: string, key: string, allowed: readonly string[]): string {
-  return `The ${what} is not allowed until the operator adds it to limits.${key}. Use one of: ${allowed.join(", ")}.`;
+  return `The model ${id} is not allowed until the operator adds it to limits.models. Use one of: ${allowed.join(", ")}.`;
 }
 
 export function unpricedRefusal(id: string): string {

@@ -5,6 +5,7 @@ import { dirname, join, posix } from "node:path";
 import { HostClient } from "../client.ts";
 import type { Launch } from "../host-process.ts";
 import type { Builder, BuildSpec } from "../images.ts";
+import { IMAGE_VARIABLES } from "../protocol/constants.ts";
 import {
   CONTAINER_LABEL,
   type ContainerCli,
@@ -14,6 +15,7 @@ import {
   toolHostCommand,
 } from "./cli.ts";
 import { INSIDE } from "./layout.ts";
+import { baseEnvironment } from "./programs.ts";
 import { stageRuntime } from "./runtime.ts";
 
 /** Mounts, which a commit leaves out. */
@@ -94,11 +96,10 @@ export async function buildImage(
 
   try {
     await work(builder);
-    await shell(":");
-    const changes = Object.entries(spec.env).map(
-      ([key, value]) => `--change=ENV ${key}="${value.replace(/["$\\]/g, "\\$&")}"`,
-    );
-    await cli.run(["commit", ...changes, container.name, spec.name], { signal, timeoutMs: lifetimeMs });
+    const fixed = baseEnvironment("", "", spec);
+    const variables = JSON.stringify(spec.env, (name, value) => (Object.hasOwn(fixed, name) ? undefined : value));
+    await shell(`printf %s "$1" >${IMAGE_VARIABLES} && chmod 644 ${IMAGE_VARIABLES}`, variables);
+    await cli.run(["commit", container.name, spec.name], { signal, timeoutMs: lifetimeMs });
   } finally {
     await sandbox.close();
     await rm(folder, { recursive: true, force: true });

@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { HostClient } from "../client.ts";
 import { openWeb } from "../egress/web.ts";
@@ -44,6 +45,21 @@ export function bwrapEngine(env: NodeJS.ProcessEnv): Engine {
     web: (listed) => openWeb({ env, private: listed }),
     identify: async () => systemId(env),
   };
+}
+
+/** Ubuntu, from 24.04, gives no rights in a new user namespace to a program without a profile. */
+export async function appArmorAdvice(
+  problem: string,
+  setting = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns",
+): Promise<string> {
+  const isRestricted = (await readFile(setting, "utf8").catch(() => "")).trim() === "1";
+  if (!isRestricted || !/bwrap: .*(?:Permission denied|Operation not permitted|No permissions)/.test(problem))
+    return "";
+  return [
+    "\nAppArmor stops bubblewrap from using user namespaces here. Allow that with a profile:",
+    "echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' | sudo tee /etc/apparmor.d/bwrap",
+    "sudo apparmor_parser --replace /etc/apparmor.d/bwrap",
+  ].join("\n");
 }
 
 /** Installing or upgrading a program changes its folder's time, and a library that of the loader's cache. */

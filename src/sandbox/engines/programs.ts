@@ -16,7 +16,11 @@ export async function nodeLibraries(): Promise<string[]> {
 }
 
 /** What every command's environment starts from. Nothing in it comes from the worker's. */
-export function baseEnvironment(home: string, user: string, { egress }: SandboxSpec): Record<string, string> {
+export function baseEnvironment(
+  home: string,
+  user: string,
+  { egress }: Pick<SandboxSpec, "egress">,
+): Record<string, string> {
   return {
     HOME: home,
     USER: user,

@@ -15,3 +15,6 @@ export const WORD = /[A-Za-z0-9_]{1,100}/g;
 
 /** How many paths a snapshot names as left out, and as left behind. */
 export const MAX_OMISSIONS = 50;
+
+/** Where an image that the worker built has its variables, as JSON. Engines differ in how they read a quoted one. */
+export const IMAGE_VARIABLES = "/.countersign-variables";
