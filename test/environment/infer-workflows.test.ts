@@ -272,7 +272,7 @@ test("Compose and `docker run` give services", async () => {
   };
   const files = { ...NODE, "compose.yml": stringify({ services: { db, app: { build: "." } } }) };
   const found = await withCi(files, [
-    "docker compose up -d --wait db",
+    "docker compose up -d --wait db || { docker compose logs; exit 1; }",
     "docker run -d --rm --name redis -p 6380:6379 redis --save ''",
     "npm test",
   ]);
@@ -302,6 +302,13 @@ test.each([
     ["make test"],
     "pip install pytest",
     "export PIP_NO_INDEX=1 && make test",
+  ],
+  [
+    "uvx",
+    PYTHON,
+    ["uvx coverage run -m unittest"],
+    "uvx coverage --help > /dev/null",
+    "export UV_OFFLINE=1 && uvx coverage run -m unittest",
   ],
   [
     "go run",
@@ -414,4 +421,32 @@ test("a check gives its program what the runner would, and fails where the step 
     }),
     { seed: 1, numRuns: 25 },
   );
+});
+
+test("a step's name says what an unknown command is for", async () => {
+  const found = await withCi({}, [
+    { name: "Install the tools", run: "./ci/a" },
+    { name: "Run tests", run: "./ci/b" },
+    "./ci/c",
+  ]);
+  expect([found.setup, found.verify]).toEqual([["./ci/a"], ["./ci/b"]]);
+});
+
+test("a job that only builds still gives its versions and packages", async () => {
+  expect(await withCi(NODE, [setupNode(20), "sudo apt-get install libvips-dev", "npm run build"])).toMatchObject({
+    image: "docker.io/library/node:20-bookworm",
+    packages: ["libvips-dev"],
+    setup: ["npm ci"],
+    verify: ["npm run build", "npm test"],
+  });
+});
+
+test("a database is prepared in every sandbox, unless the same command runs the tests", async () => {
+  const found = await withCi({ Gemfile: "" }, ["bin/rails db:create", "bin/rails db:test:prepare test"]);
+  expect([found.start, found.verify]).toEqual([["bin/rails db:create"], ["bin/rails db:test:prepare test"]]);
+});
+
+test("quotes and braces beside an expression stay as they are", async () => {
+  const { verify } = await withCi(NODE, [`npm test -- 'a b' '{c}' '${x("runner.os")}'`]);
+  expect(verify).toEqual(["npm test -- 'a b' '{c}' 'Linux'"]);
 });

@@ -23,10 +23,13 @@ export async function lateFetch(repository: Repository, call: Call): Promise<Fet
   const written = (all: readonly string[]): string => all.map(quote).join(" ");
   const isLiteral = (all: readonly string[]): boolean => !/[$`]/.test(all.join());
 
+  // What a wrapper runs may be another wrapper, as in `uvx coverage run`.
+  const runBy = (wrapper: readonly string[]): string => wrappers[wrappers.indexOf(wrapper) + 1]?.[0] ?? path;
+
   const uv = wrappers.find(([name]) => name === "uv" || name === "uvx");
   if (uv && isLiteral(uv) && !uv.includes("--no-sync")) {
     if (uv[1] === "run") return { command: `${written(uv)} true`, whole: true, offline: UV_OFFLINE };
-    return { command: `${written([...uv, path])} --help > /dev/null`, offline: UV_OFFLINE };
+    return { command: `${written([...uv, runBy(uv)])} --help > /dev/null`, offline: UV_OFFLINE };
   }
 
   if (depth > 0 && statement.simple && roleOf(line) === "install" && isLiteral([statement.text])) {
@@ -43,8 +46,8 @@ export async function lateFetch(repository: Repository, call: Call): Promise<Fet
   if (manifest && isLiteral([manifest])) return { command: `cargo fetch --manifest-path ${quote(manifest)}` };
 
   const npx = wrappers.find(([name]) => name === "npx");
-  if (npx && isLiteral([...npx, path])) {
-    const name = optionValue(npx, /^(?:-p|--package)$/) ?? path;
+  if (npx && isLiteral([...npx, runBy(npx)])) {
+    const name = optionValue(npx, /^(?:-p|--package)$/) ?? runBy(npx);
     const declared = dependenciesOf(await repository.json(repository.first(folder, "package.json")));
     if (declared.some((dependency) => dependency === name || posix.basename(dependency) === name)) return undefined;
     if (name === "tsc" && declared.includes("typescript")) return undefined;

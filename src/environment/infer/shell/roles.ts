@@ -59,7 +59,9 @@ const PUBLISHES = anyOf(
 const LEFT_OUT: readonly (readonly [RegExp, string, boolean?])[] = [
   [PUBLISHES, WHY.publishes],
   [
-    anyOf(raw`(?:codecov|coveralls|goveralls|cc-test-reporter|sonar-scanner)\S*|(?:curl|wget) .*codecov\S*|gh`),
+    anyOf(
+      raw`(?:codecov|coveralls|goveralls|cc-test-reporter|sonar-scanner|nx-cloud)\S*|(?:curl|wget) .*codecov\S*|gh`,
+    ),
     WHY.reports,
   ],
   [
@@ -136,7 +138,7 @@ const ROLES: readonly (readonly [Role, RegExp])[] = [
     "start",
     anyOf(
       raw`psql|createdb|createuser|pg_isready|mysql|mysqladmin|mongosh|redis-cli|redis-server|alembic upgrade|prisma (?:migrate|db)`,
-      raw`(?:rails|rake)${WORDS} db:\S+|python[\d.]* \S*manage\.py migrate|knex migrate\S*`,
+      raw`(?:rails|rake)(?!.* (?:test|spec)(?: |$))${WORDS} db:\S+|python[\d.]* \S*manage\.py migrate|knex migrate\S*`,
       raw`wait-on|wait-for\S*|nc|(?:curl|wget) .*(?:localhost|127\.0\.0\.1)\S*`,
     ),
   ],
@@ -155,7 +157,7 @@ const ROLES: readonly (readonly [Role, RegExp])[] = [
       raw`(?:go|bun|deno|dotnet|swift|mix|ng|playwright|rails|hatch|tinygo|cross|wasm-pack|bazel|composer)${OPTIONS} test\S*|richgo test|gotestsum|ginkgo|ctest|bats`,
       raw`cargo(?: [-+]\S+)* (?:t|test|nextest|llvm-cov|tarpaulin)|cargo \S+${WORDS} test`,
       raw`py\.?test|unittest|nose2|nosetests|trial|(?:python[\d.]* \S*(?:manage|setup)\.py|manage\.py|django(?:-admin)?) test|(?:python[\d.]* \S*)?run_?tests\.py`,
-      raw`(?:vitest|jest|_?mocha|ava|tap|tape|uvu|jasmine|borp|karma|c8|nyc|qunit)(?:@\S+)?|(?:node|tsx)${WORDS} --test|cypress run|rspec|rake$`,
+      raw`(?:vitest|jest|_?mocha|ava|tap|tape|uvu|jasmine|borp|karma|c8|nyc|qunit)(?:@\S+)?|(?:node|tsx)${WORDS} --test|cypress run|rspec|rake$|(?:rails|rake)${WORDS} (?:test|spec)`,
       raw`mvnw?${WORDS} (?:test|verify|package|install|integration-test)|mvnw?(?: (?:-[DPfsT]|--file|--settings|-pl) [^-\s]\S*| -\S+)*$`,
       raw`gradlew?${WORDS} (?:\S*:)?(?:build|check|\w*[tT]ests?)`,
     ),
@@ -182,6 +184,7 @@ export function roleOf(line: string): Role | undefined {
 }
 
 const NAMES: readonly (readonly [Role, RegExp])[] = [
+  ["other", /\b(?:perf|bench\w*)\b/],
   ["start", /^(?:db|migrate|migrations?|seed)\b/],
   ["install", /\b(?:install|setup|bootstrap|deps|dependencies|requirements)\b/],
   ["lint", /lint|\b(?:format|fmt|prettier|typecheck|types?|tsc|vet|style)\b/],

@@ -12,6 +12,8 @@ export interface Script {
   readonly folder: string;
   readonly variables: Variables;
   readonly source: string;
+  /** What its author called it. */
+  readonly name?: string;
   /** Set when none of it may be taken. It is still read, to learn whether it held the tests. */
   readonly refusal?: string;
   /** Set when its failure fails nothing, so that it is no check. */
@@ -23,6 +25,10 @@ export type Written = { readonly file: string; readonly value: string }[];
 
 const MAX_STATEMENTS = 100;
 const MAX_STATEMENT_LENGTH = 4000;
+const NAMED = [
+  [/^(?:install|set ?up|bootstrap)\b/i, "install"],
+  [/^(?:run )?(?:the |unit |all )?(?:tests?|specs|test suite)$/i, "test"],
+] as const;
 
 export async function readScript(repository: Repository, plan: Plan, script: Script): Promise<Written> {
   const { source, optional } = script;
@@ -71,7 +77,18 @@ export async function readScript(repository: Repository, plan: Plan, script: Scr
   const secret = missingValue(script.text) === WHY.secret ? WHY.secret : undefined;
   const refusal = script.refusal ?? (publishes ? WHY.publishes : secret);
   if (refusal) skip(plan, script.text, source, refusal);
+  const known = plan.commands.length;
   for (const statement of placed) await take(repository, plan, statement, refusal);
+  // Where the commands do not say what they are for, the step's name may.
+  const [, role] = NAMED.find(([pattern]) => pattern.test(script.name ?? "")) ?? [];
+  const added = plan.commands.slice(known);
+  if (role && !optional && !added.some((command) => command.role === "test")) {
+    plan.commands.splice(
+      known,
+      added.length,
+      ...added.map((command) => (command.role === "other" ? { ...command, role } : command)),
+    );
+  }
   if (!refusal) return written;
   return written.map(({ file, value }) => ({ file, value: `${value.split("=", 1)}=${UNKNOWN}` }));
 }

@@ -35,8 +35,12 @@ export async function take(
   const writesFile = /(?<![\d&])>\s*[^&\s]/.test(text) && !/>\s*\/dev\//.test(text);
   const calls = placed.calls.filter(({ line }) => !SILENT.test(line));
   if (calls.length === 0 && !writesFile) return;
-  for (const call of !refusal && statement.simple ? calls : []) {
-    if (call.statement.simple && (await takeForImage(repository, plan, call, placed)) && call.depth === 0) return;
+  // Of `a || b` and the like, only the first command is sure to run.
+  const sure = statement.simple
+    ? calls.filter((call) => call.statement.simple)
+    : calls.slice(0, /^(?:sudo|docker|apt)\b/.test(text) ? 1 : 0);
+  for (const call of refusal ? [] : sure) {
+    if ((await takeForImage(repository, plan, call, placed)) && call.depth === 0) return;
   }
 
   const inBackground = text.endsWith("&");
@@ -102,6 +106,7 @@ function roleOfCalls(calls: readonly Call[]): Role {
   if (direct && direct !== "build") return direct;
   const named = first(own.flatMap(({ names }) => names.map(roleOfName)));
   if (inner.includes("test") && named !== "install" && named !== "build") return "test";
+  if (own.some(({ line }) => line === "make check") && !inner.includes("lint")) return "test";
   const otherwise = own.some(({ line }) => line === "make") ? "build" : "other";
   return named ?? direct ?? first(inner.filter((role) => role !== "prepare")) ?? otherwise;
 }

@@ -69,7 +69,13 @@ function toData(value: unknown): data.ExpressionData {
 }
 
 function parse(text: string): Expr {
-  return new Parser(new Lexer(text).lex().tokens, CONTEXTS, [...FUNCTIONS.values()]).parse();
+  // The lexer reads only the first doubled quote of a string as one quote.
+  const tokens = new Lexer(text)
+    .lex()
+    .tokens.map((token) =>
+      token.lexeme.startsWith("'") ? { ...token, value: token.lexeme.slice(1, -1).replaceAll("''", "'") } : token,
+    );
+  return new Parser(tokens, CONTEXTS, [...FUNCTIONS.values()]).parse();
 }
 
 function run(expression: Expr, scope: Scope): data.ExpressionData {

@@ -172,6 +172,7 @@ async function readSteps(walk: Walk, steps: readonly unknown[], frame: Frame): P
     const shell = value(settings.shell);
     const written = await readScript(repository, plan, {
       text: script,
+      name: value(step.name),
       folder: folder ?? "",
       variables: forSandbox(walk, scope.env),
       source,

@@ -111,8 +111,10 @@ async function readCandidate(
   preferred: Preferred,
 ): Promise<Plan | undefined> {
   const legs = linuxLegs(job, scope, preferred);
+  let first: Plan | undefined;
   for (const leg of legs.slice(0, MAX_TRIED_LEGS)) {
     const plan = await readJob(repository, workflow, job, leg);
+    first ??= plan;
     if (!plan.commands.some(({ role }) => role === "test")) continue;
     const key = ({ text, folder, variables }: Command): string => JSON.stringify([text, folder, variables]);
     for (const share of legs
@@ -124,20 +126,30 @@ async function readCandidate(
     }
     return plan;
   }
-  return undefined;
+  // A job that only builds still says what the project needs. The usual tests are put at its end.
+  const build = first?.commands.findLast(({ role }) => role === "build");
+  if (build) first?.commands.push({ ...build, text: "", role: "test", lost: true });
+  return build && first;
 }
 
 /** How much speaks against taking the plan for the project's tests. */
 function drawbacks(plan: Plan, project: Project | undefined, projects: readonly Project[]): number {
   const tests = testsOf(plan, project, projects);
-  if (tests.length === 0) return Infinity;
+  const onlyBuilds = tests.every(({ text }) => text === "");
+  if (tests.length === 0 || (onlyBuilds && !project?.test.length)) return Infinity;
   const managers = Object.keys(project?.managers ?? {});
   const usesManager = tests.some(({ programs = [] }) =>
     programs.some((program) => managers.some((name) => program.startsWith(name))),
   );
   const isLost = tests.every(({ lost }) => lost);
   const isPartial = project && !tests.some(({ folder }) => contains(folder, project.folder));
-  return plan.doubts + (isLost ? 1 : 0) + (isPartial ? 2 : 0) + (managers.length > 0 && !usesManager ? 0.25 : 0);
+  return (
+    plan.doubts +
+    (onlyBuilds ? 5 : 0) +
+    (isLost ? 1 : 0) +
+    (isPartial ? 2 : 0) +
+    (managers.length > 0 && !usesManager ? 0.25 : 0)
+  );
 }
 
 /** The event by which the workflow checks a change. A push of tags alone is a release. */
