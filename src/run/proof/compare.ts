@@ -43,18 +43,20 @@ export function compare(evidence: Evidence, harness: Harness, requested: Request
 
   const old = change.find(hasFailed);
   const after = resultsOf(change);
+  const [altered, lost] = [findAlteration(evidence, harness), findLoss(evidence, harness)];
   return {
     ...known,
     inherited: old && failure(old, old.results?.failures),
-    altered: findAlteration(evidence, harness),
-    lost: findLoss(evidence, harness),
+    altered,
+    lost,
     untested: after && countRun(after) === 0 ? change.findLast(({ results }) => results)?.command : undefined,
-    newTests: judgeNewTests(evidence),
+    // A test that was bent to fit the new code fails on the old, and shows nothing by that.
+    newTests: altered || lost ? undefined : judgeNewTests(evidence),
   };
 }
 
 /** A failure that the change must answer for. */
-export function findBlame({ change, base = [] }: Evidence, requested: Requested): Comparison["blamed"] {
+function findBlame({ change, base = [] }: Evidence, requested: Requested): Comparison["blamed"] {
   const [fresh] = newFailures(change, base);
   if (fresh) return fresh;
   for (const check of change.filter(hasFailed)) {
@@ -104,7 +106,7 @@ function findAlteration({ change, base, oldTests, oldSettings }: Evidence, harne
 }
 
 function findLoss({ change, base, oldTests }: Evidence, harness: Harness): Comparison["lost"] {
-  const { undeclared, deleted, edited, settings } = harness;
+  const { undeclared, deleted, edited, added, settings } = harness;
   const before = base && resultsOf(base);
   const after = resultsOf(change) ?? NO_TESTS;
   let gone: string[] = [];
@@ -124,7 +126,8 @@ function findLoss({ change, base, oldTests }: Evidence, harness: Harness): Compa
   if (count <= 0) return undefined;
 
   const sure = [...new Set([...undeclared.map(({ path }) => path), ...deleted])];
-  return { files: names(sure.length > 0 ? sure : [...settings, ...edited]), tests: { ...names(gone), count } };
+  const files = [sure, [...settings, ...edited], added].find((paths) => paths.length > 0) ?? [];
+  return { files: names(files), tests: { ...names(gone), count } };
 }
 
 function judgeNewTests({ change, base, newTests }: Evidence): Comparison["newTests"] {
@@ -160,5 +163,6 @@ function failure({ log, results: _, ...check }: FullCheck, failures: readonly st
 }
 
 function names(all: readonly string[]): Names {
-  return { first: all.slice(0, MAX_NAMES).map((name) => abridge(name, MAX_NAME_CHARS)), count: all.length };
+  const first = [...new Set(all)].slice(0, MAX_NAMES);
+  return { first: first.map((name) => abridge(name, MAX_NAME_CHARS)), count: all.length };
 }

@@ -3,7 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Subject } from "../../session/comparison.ts";
 import { hasFailed } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
-import { type Checks, type Evidence, findBlame, type Requested, resultsOf } from "./compare.ts";
+import { type Checks, compare, type Evidence, type Requested, resultsOf } from "./compare.ts";
 import type { Harness } from "./harness/harness.ts";
 import { withLanes } from "./lanes.ts";
 import { countRun, NO_TESTS } from "./results/results.ts";
@@ -50,9 +50,13 @@ export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSi
       const change = await start(inquiry.change);
       if (!needsBase && !change.some(hasFailed) && !resultsOf(change)) return { change };
       const first = { change, base: inquiry.base && (await start(inquiry.base)) };
-      if (findBlame(first, requested)) return first;
+      if (compare(first, harness, requested).blamed) return first;
 
-      const evidence = { ...first, oldTests: await oldTests, newTests: await newTests };
+      const second = { ...first, oldTests: await oldTests };
+      const { altered, lost } = compare(second, harness, requested);
+      if (altered || lost) return second;
+
+      const evidence = { ...second, newTests: await newTests };
       const last = mayHideNewTests(evidence, harness) && mixture("old-settings", harness.oldSettings);
       return last ? { ...evidence, oldSettings: await start(last) } : evidence;
     } finally {
@@ -65,7 +69,6 @@ export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSi
 /** Whether nothing shows that the change's own tests ran under the change's own settings. */
 function mayHideNewTests({ change, oldTests = [] }: Evidence, { edited, added }: Harness): boolean {
   const after = resultsOf(change);
-  if (oldTests.some(hasFailed) && !change.some(hasFailed)) return false;
   // Where tests are counted and have only moved, their old files and their new ones might clash.
   const mayHaveMoved = edited.length > 0 && added.length > 0;
   return !after || (!mayHaveMoved && countRun(after) <= countRun(resultsOf(oldTests) ?? NO_TESTS));

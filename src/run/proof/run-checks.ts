@@ -52,7 +52,8 @@ function isFinal({ fatal, timedOut }: CommandResult): boolean {
 
 function withLog({ savedTo: _, fatal: __, ...check }: CommandResult, { sandbox: { root } }: Workspace): FullCheck {
   // Under some engines each tree has another folder, which would make one failure look like two.
-  const log = check.output.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "");
+  const folder = new RegExp(`(?:file://|(?<![\\w./-]))${root.replace(/[^\w/-]/g, "\\$&")}(/|(?![\\w.-]))`, "g");
+  const log = check.output.replace(folder, (_, slash) => (slash ? "" : "."));
   const output = log.length <= JOURNALLED_CHARS ? log : excerptOf(log, JOURNALLED_CHARS / (hasFailed(check) ? 1 : 4));
   return { ...check, output, log };
 }

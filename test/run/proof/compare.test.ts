@@ -111,3 +111,11 @@ test("a pass in an older journal, which compared nothing with the base, is not c
   expect(renderProof(proof)).toMatch(/^\*\*The change's own checks passed\.\*\*[\s\S]*test -e a\.txt/);
   expect(checkRunOf(proof).conclusion).toBe("neutral");
 });
+
+test("a test that is bent to fit the new code does not count as failing before", () => {
+  const evidence = { base: [named("a")], oldTests: [named("!a")], newTests: [named("!a")], change: [named("a")] };
+  expect(judge(evidence, { edited: ["t.js"] })).toMatchObject({
+    altered: { files: { count: 1 } },
+    newTests: undefined,
+  });
+});

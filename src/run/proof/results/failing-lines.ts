@@ -14,6 +14,8 @@ const FAILURE =
 const TROUBLE = /\b(?:fail\w*|errors?|fatal|expected|assert\w*|cannot|missing|not found|refused|denied|timed out)\b/i;
 /** A test that passes may have any of those words in its name. */
 const SUCCESS = /^\s*(?:ok\b|[✓✔√] |PASS|--- PASS|=== [A-Z]+ |# Subtest)|(?: \.\.\. ok| PASSED(?: +\[.*\])?)$/;
+/** It says that a test failed, and the reason comes later. */
+const PROGRESS = / \.\.\. (?:FAIL|FAILED|ERROR)$|\[ *\d+%\]$/;
 /** A tool's own count of what went wrong. */
 const TALLY =
   /(?<![\w:.])(\d+) (?:tests? )?(?:fail(?:ed|ing|ures?)|errors?|problems?)\b|\b(?:failed|failures|errors)[:=] ?(\d+)\b/i;
@@ -47,16 +49,18 @@ export function excerptOf(log: string, chars: number, baseLog = ""): string {
     kept.add(index);
     return true;
   };
+  const isSuccess = (index: number): boolean => SUCCESS.test(lines[index] ?? "");
+  const keepNearby = (index: number): boolean => !isSuccess(index) && keep(index);
   const keepEnd = (): void => {
-    for (let index = lines.length - 1; index >= 0 && keep(index); ) index--;
+    for (let index = lines.length - 1; index >= 0 && (isSuccess(index) || keep(index)); ) index--;
   };
 
   keepEnd();
   room += chars * (1 - END_SHARE);
   for (const index of rank(lines, baseLog)) {
     if (!keep(index)) break;
-    for (let next = index + 1; next <= index + LINES_AFTER && keep(next); ) next++;
-    for (let previous = index - 1; previous >= index - LINES_BEFORE && keep(previous); ) previous--;
+    for (let next = index + 1; next <= index + LINES_AFTER && keepNearby(next); ) next++;
+    for (let previous = index - 1; previous >= index - LINES_BEFORE && keepNearby(previous); ) previous--;
   }
   keepEnd();
   return [...kept]
@@ -97,7 +101,8 @@ function rank(lines: readonly string[], baseLog: string): number[] {
 }
 
 function weigh(line: string): number {
-  return SUCCESS.test(line) ? 0 : FAILURE.test(line) ? 2 : TROUBLE.test(line) ? 1 : 0;
+  if (SUCCESS.test(line)) return 0;
+  return FAILURE.test(line) && !PROGRESS.test(line) ? 2 : TROUBLE.test(line) ? 1 : 0;
 }
 
 function linesOf(log: string): string[] {
