@@ -3,6 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { compileWildcard } from "../../src/permission/wildcard.ts";
 import { gateChange } from "../../src/run/publish/gate.ts";
 import { keepPatch } from "../../src/run/publish/patch.ts";
+import { pushChange } from "../../src/run/publish/push.ts";
 import { changeOf } from "../../src/run/publish/staged-change.ts";
 import { openFileJournal } from "../../src/session/file-journal.ts";
 import { Session } from "../../src/session/session.ts";
@@ -43,6 +44,7 @@ async function changed(script, publish = { maxBytes: 10_000, maxFiles: 20 }) {
   const asks = [];
   return {
     session,
+    job,
     asks,
     /** Without an answer, nobody can be asked. Gives the reasons by path. */
     async gate(answer) {
@@ -210,4 +212,26 @@ test("objects that git refuses withhold everything", async () => {
   await run.session.journal.putBlob("2.pack", Buffer.from("not a pack at all"));
   await run.session.record({ type: "checkpoint", tree: "1".repeat(40), pack: "2.pack" });
   expect(await run.gate()).toEqual({ ".": expect.stringContaining("Git refused") });
+});
+
+test.for([
+  ["never sent", false],
+  ["sent by a worker that died", true],
+])("a part of a change that an older version %s is accounted for, and not pushed", async ([, sent]) => {
+  const run = await changed("echo y > deny/x; echo b > a");
+  await run.gate();
+  const { job, session } = run;
+  const change = await changeOf({ ...job, run: session.run });
+  const tree = await change.stage.part(change, (path) => path === "a");
+  const [parent, branch] = [job.start.commit, "agent/issue-1"];
+  const author = { name: "bot", email: "bot@example.com", date: new Date(0) };
+  const commit = await change.stage.commit({ tree, parents: [parent], message: "Change a", author });
+  await session.record({ type: "commit.written", commit, tree, parent, branch, base: "main", changes: [] });
+  if (sent) await change.stage.push(commit, branch);
+
+  const config = { commit: { sign: false } };
+  const obstacle = await pushChange({ ...job, config, run: session.run }, change, { message: "All", date: new Date() });
+  expect([obstacle, session.run.pushed?.commit]).toEqual(
+    sent ? [undefined, commit] : [expect.stringContaining("whole"), undefined],
+  );
 });

@@ -58,7 +58,11 @@ async function openThreads({ run, session, request, thread, github }: Job): Prom
   const own = request.origin.kind === "review-comment" && request.origin.root;
   const known = new Set(remarks.filter((it) => !it.ours && read.has(remarkName(it))).map(({ root }) => root));
   const last = new Map(remarks.map((remark) => [remark.root, remark]));
-  const roots = remarks.filter(({ id }) => known.has(id) && id !== own && !session.askThreads.has(id));
+  // A worker that died may have replied already.
+  const done = new Set(
+    remarks.filter(({ ours, body }) => ours && body.includes(`-${run.id} -->`)).map(({ root }) => root),
+  );
+  const roots = remarks.filter(({ id }) => known.has(id) && !done.has(id) && id !== own && !session.askThreads.has(id));
   if (roots.length === 0) return [];
 
   const resolved = ((await github.reviewThreads(thread.number)) ?? []).filter(({ resolved }) => resolved);
