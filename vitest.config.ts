@@ -10,7 +10,7 @@ declare module "vitest" {
 
 /** The conversations that are held twice: with the App, and with the Action. */
 const CONVERSATIONS =
-  "test/scenarios/{agents,asks,base,controls,issue,publish-gate,pull-request,triggers,whole-change}.test.ts";
+  "test/scenarios/{agents,asks,base,controls,issue,publish-gate,pull-request,requester,triggers,whole-change}.test.ts";
 
 const common = {
   exclude: ["test/fixtures/**"],

@@ -10,8 +10,6 @@ import { ownRoute, type Route, routeOnTip, sideRoute } from "./routes.ts";
 import { CANNOT_SIGN, sendCommit } from "./send-commit.ts";
 import type { StagedChange } from "./staged-change.ts";
 
-export { ownRoute };
-
 const ATTEMPTS = 5;
 const MOVED_UNDER_MERGE = "The branch moved during the merge, and I have not seen its new commits.";
 const REFUSED = "GitHub refused the push:";
