@@ -7,7 +7,7 @@ import { type Sandbox, SandboxError } from "../sandbox/sandbox.ts";
 import type { Omission } from "../session/events.ts";
 import type { Run, Unsaved } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
-import { describeLeftBehind, describeLeftOut, LOST, noteLeftBehind, noteLeftOut } from "./omissions.ts";
+import { describeLeftBehind, describeLeftOut, LOST, noteLeftBehind, noteLeftOut, PARTIAL_STATE } from "./omissions.ts";
 
 /** A checkpoint holds this much even where less may be published, so that raising a limit need not cost the work. */
 const LEAST_LIMITS = { files: 3000, bytes: 25 * 2 ** 20 };
@@ -44,6 +44,7 @@ export class Checkpoints {
   #lost: Omission[] = [];
   /** The paths that the model knows to be left out. */
   #told = new Set<string>();
+  #partialState: "untold" | "told" | undefined;
 
   constructor({ session, run, sandbox, commit, limits }: Parts) {
     this.#session = session;
@@ -103,7 +104,9 @@ export class Checkpoints {
   noteLeftOut(): string[] {
     const news = this.#run.leftOut.filter(({ path }) => !this.#told.has(path));
     this.#told = new Set(this.#run.leftOut.map(({ path }) => path));
-    return noteLeftOut(news);
+    const warns = this.#partialState === "untold";
+    if (warns) this.#partialState = "told";
+    return [...noteLeftOut(news), ...(warns ? [PARTIAL_STATE] : [])];
   }
 
   async #save(full: boolean): Promise<void> {
@@ -125,6 +128,7 @@ export class Checkpoints {
       repositoryOnly: !this.#commit,
     });
     const { tree, state } = taken;
+    if (taken.partialState) this.#partialState ??= "untold";
     const first = !this.#last;
     this.#last = { tree, full };
 

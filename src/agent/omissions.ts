@@ -30,6 +30,9 @@ const BEHIND: Readonly<Record<LeftBehind["why"], { reason: string; advice: strin
 export const LOST =
   "It could not be saved, and is gone now that the workspace is in a new sandbox. Make it again if it belongs to the change, or else add it to .gitignore.";
 
+export const PARTIAL_STATE =
+  "[Git's commits and stash hold too much to be saved whole, and may lose files if the run pauses. Keep your work in the workspace's files.]";
+
 export function describeLeftBehind({ path, why }: LeftBehind): Omission {
   return { path, reason: BEHIND[why].reason };
 }

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { link, rm } from "node:fs/promises";
+import { link, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Stamps, statAt, textAt } from "./snapshot-files.ts";
 import {
@@ -76,8 +76,11 @@ export class IndexCopy {
     this.entries = new Map(entries.map((entry) => [entry.path, entry]));
     this.flagged = entries.filter((entry) => entry.assumeUnchanged || entry.skipWorktree).map(({ path }) => path);
     this.staged = new Map(differences(staged).map((difference) => [difference.path, difference]));
-    if (first && this.#commit) await this.#findConverted();
-    else await this.#reread(this.#converted.filter((path) => !this.staged.has(path)));
+    if (first && this.#commit) {
+      await this.#shareTimes(ownIndex);
+      original.renew([raw(ownIndex)]);
+      await this.#findConverted();
+    } else await this.#reread(this.#converted.filter((path) => !this.staged.has(path)));
     this.#original = original;
     return true;
   }
@@ -109,6 +112,10 @@ export class IndexCopy {
     return entry !== undefined && entry.mode !== GITLINK && !entry.assumeUnchanged && !entry.skipWorktree;
   }
 
+  skips(path: string): boolean {
+    return this.skipped.some((name) => name === path || (name.endsWith("/") && path.startsWith(name)));
+  }
+
   /** Given `paths`, it looks at those alone. */
   async pending(paths?: readonly string[]): Promise<Pending> {
     const { git, root } = this.#shadow;
@@ -117,7 +124,10 @@ export class IndexCopy {
     }
     const scope = paths?.map((path) => `:(literal)${readable(path)}`) ?? [];
     const compare = ["diff-files", "--raw", "-z", "--relative", "--ignore-submodules=dirty", "--", ...scope];
-    const [changes, others] = await Promise.all([git(compare, { env: this.#env }), this.#others(scope, this.#env)]);
+    const [changes, others] = await Promise.all([
+      paths?.every((path) => !this.entries.has(path)) ? "" : git(compare, { env: this.#env }),
+      this.#others(scope, this.#env),
+    ]);
 
     const pending: Pending = { added: new Set(), removed: new Set() };
     const nested: string[] = [];
@@ -172,9 +182,19 @@ export class IndexCopy {
   }
 
   async #others(scope: readonly string[], env: NodeJS.ProcessEnv): Promise<string[]> {
-    const skipped = this.skipped.map((path) => `--exclude=/${readable(path).replace(/[\\*?[ ]/g, "\\$&")}`);
+    const skipped = this.skipped.map((path) => `--exclude=${pattern(path)}`);
     const list = ["ls-files", "-z", "--others", "--exclude-standard", ...skipped, "--", ...scope];
     return fields(await this.#shadow.git(list, { env }));
+  }
+
+  /**
+   * In a sandbox the files have another owner than the checkout's index knows, so git would read all of them after each
+   * later copy. Before the agent begins, its index gets the refreshed times, as from `git status`.
+   */
+  async #shareTimes(ownIndex: string): Promise<void> {
+    const draft = `${ownIndex}.refreshed.lock`;
+    await copyIndex(this.#file, draft);
+    await rename(draft, ownIndex);
   }
 
   /**
@@ -200,4 +220,9 @@ export class IndexCopy {
       this.#env,
     );
   }
+}
+
+/** An ignore rule that matches this path alone. */
+export function pattern(path: string): string {
+  return `/${readable(path).replace(/[\\*?[ ]/g, "\\$&")}`;
 }

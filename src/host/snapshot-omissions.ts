@@ -4,7 +4,7 @@ import type { LeftBehind, LeftOut } from "../sandbox/protocol/snapshots.ts";
 import { bytesOf } from "./snapshot-excess.ts";
 import { foldersOf, namesAt, statAt, textAt } from "./snapshot-files.ts";
 import { fields, GITLINK, isAbsent, readable } from "./snapshot-git.ts";
-import type { IndexCopy, Pending } from "./snapshot-index.ts";
+import { type IndexCopy, type Pending, pattern } from "./snapshot-index.ts";
 import { gitDirOf, type RepositoryState } from "./snapshot-repository.ts";
 import type { Kept } from "./snapshot-state.ts";
 import type { WorkspaceTree } from "./snapshot-tree.ts";
@@ -26,8 +26,7 @@ export function leftBehind(root: string, index: IndexCopy, pending: Pending, wri
     if (foldersOf(path).some(isSubmodule)) return { path, why: "submodule" };
     if (index.entries.has(path)) return { path, why: "flagged" };
     if (!stats) return [];
-    const bySetup = index.skipped.some((name) => name === path || (name.endsWith("/") && path.startsWith(name)));
-    return { path, why: bySetup ? "setup" : "ignored" };
+    return { path, why: index.skips(path) ? "setup" : "ignored" };
   });
 }
 
@@ -75,19 +74,32 @@ export function keptFiles(
   return [...Array.from(outside, (path) => ({ path })), ...Array.from(inTree, (path) => ({ path, inTree: true }))];
 }
 
-/** The files inside a submodule that have been written or deleted since `sinceMs`. */
-export async function changedInside(root: string, submodule: RepositoryState, sinceMs: number): Promise<string[]> {
-  if (!submodule.checkedOut) return [];
-  const listing = await submodule
-    .git(["ls-files", "-z", "--modified", "--others", "--exclude-standard"])
-    .catch(() => "");
-  return fields(listing)
-    .map((path) => posix.join(submodule.path, path))
-    .filter((path) => {
-      const nearest = [path, ...foldersOf(path).reverse()].map((each) => statAt(root, each)).find(Boolean);
-      return nearest && nearest.ctimeMs > sinceMs;
-    })
-    .slice(0, MAX_FOLDER_ENTRIES);
+/** Makes the written files inside submodules those that differ from the submodule's commit, unless `setup` did that. */
+export async function findInSubmodules(
+  root: string,
+  submodules: readonly RepositoryState[],
+  { written, openedMs }: WorkspaceTree,
+): Promise<void> {
+  const before = new Set(written);
+  const isFresh = (path: string): boolean => {
+    const nearest = [path, ...foldersOf(path).reverse()].map((each) => statAt(root, each)).find(Boolean);
+    return nearest !== undefined && nearest.ctimeMs > openedMs;
+  };
+  for (const { git, gitDir, path: folder } of submodules.filter(({ checkedOut }) => checkedOut)) {
+    const known = [...before].filter((path) => path.startsWith(`${folder}/`));
+    const head = /^\w{40}/.exec(textAt(root, `${gitDir}/HEAD`))?.[0];
+    // A file that the model wrote counts even where the submodule ignores it.
+    const wanted = known.map((path) => `--exclude=!${pattern(path.slice(folder.length + 1))}`);
+    const listings = await Promise.all([
+      git(["ls-files", "-z", "--modified", "--others", "--exclude-standard", ...wanted]),
+      head ? git(["diff-index", "--cached", "--name-only", "-z", head]) : "",
+    ]).catch(() => undefined);
+    if (!listings) continue;
+    for (const path of known) written.delete(path);
+    const changed = listings.flatMap(fields).map((path) => posix.join(folder, path));
+    const found = changed.filter((path) => before.has(path) || isFresh(path));
+    for (const path of found.slice(0, MAX_FOLDER_ENTRIES)) written.add(path);
+  }
 }
 
 /** The files at or below `path` that have been written, or moved there, since `sinceMs`. */

@@ -10,6 +10,9 @@ import { objectsNamedIn, putFile, quoted, RepositoryState, type SavedRepository 
 
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_FILES_BYTES = 8 * 2 ** 20;
+const MAX_PACK_BYTES = 16 * 2 ** 20;
+/** History that is too large, as after a commit of a build, is saved without its largest files. */
+const FILTERS = [[], ["--filter=blob:limit=1m"], ["--filter=blob:limit=32k"]];
 
 /** A file that a checkpoint keeps byte for byte, if it is small. */
 export interface Kept {
@@ -51,6 +54,8 @@ export class WorkspaceState {
   readonly #tips = new Set<string>();
   #last: string | undefined;
   #failed: string | undefined;
+  /** Whether anything has been left out of a state. */
+  partial = false;
 
   private constructor(shadow: Shadow, repositories: readonly RepositoryState[]) {
     this.#shadow = shadow;
@@ -65,7 +70,7 @@ export class WorkspaceState {
     return new WorkspaceState(shadow, await RepositoryState.open(shadow, "", commit, entries));
   }
 
-  /** Where it cannot be saved, as when a commit holds a large build, the state before it stands. The tree matters more. */
+  /** Where it cannot be saved, the state before it stands. The tree matters more. */
   async save(
     parts: { kept: readonly Kept[]; written: readonly string[]; reverted: readonly Entry[] },
     maxBytes: number,
@@ -81,6 +86,7 @@ export class WorkspaceState {
       return { state: id, statePack };
     } catch {
       this.#failed = id;
+      this.partial = true;
       return { state: this.#last };
     }
   }
@@ -162,8 +168,14 @@ export class WorkspaceState {
 
     const blobs = [id, ...blobsOf(manifest)].filter((each) => !this.#packed.has(each));
     const wanted = await withAttachments(this.#shadow, [...revisions, ...blobs, ""].join("\n"), env);
-    const options = { input: wanted, env, maxBytes };
-    const pack = await git(["pack-objects", "--revs", "--stdout", "--quiet"], options);
+    const options = { input: wanted, env, maxBytes: Math.min(maxBytes, MAX_PACK_BYTES) };
+    const packWith = ([filter = [], ...stricter]: readonly string[][]): Promise<string> =>
+      git(["pack-objects", "--revs", "--stdout", "--quiet", ...filter], options).catch((error) => {
+        if (stricter.length === 0) throw error;
+        this.partial = true;
+        return packWith(stricter);
+      });
+    const pack = await packWith(FILTERS);
     for (const each of blobs) this.#packed.add(each);
     for (const each of tips) this.#tips.add(each);
     return Buffer.from(pack, "latin1").toString("base64");

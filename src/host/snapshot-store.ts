@@ -7,7 +7,7 @@ import { locate } from "./paths.ts";
 import { statAt, TICK_MS } from "./snapshot-files.ts";
 import { createShadow, enter, GITLINK, OutputTooLarge, raw, readable, type Shadow } from "./snapshot-git.ts";
 import {
-  changedInside,
+  findInSubmodules,
   keptFiles,
   leftBehind,
   leftOut,
@@ -31,7 +31,6 @@ export class SnapshotStore {
   /** Both are absent for a person's own checkout, which outlives the sandbox. */
   readonly #checkout: Checkout | undefined;
   readonly #state: WorkspaceState | undefined;
-  readonly #openedMs = Date.now();
 
   private constructor(shadow: Shadow, tree: WorkspaceTree, checkout?: Checkout, state?: WorkspaceState) {
     this.#shadow = shadow;
@@ -71,9 +70,7 @@ export class SnapshotStore {
     if (!this.#state || !packSince) return taken;
 
     const { index, pending, written } = this.#tree;
-    for (const submodule of submodules ? this.#state.repositories.slice(1) : []) {
-      for (const path of await changedInside(root, submodule, this.#openedMs)) written.add(path);
-    }
+    if (submodules) await findInSubmodules(root, this.#state.repositories.slice(1), this.#tree);
     const behind = leftBehind(root, index, pending, written);
     const parts = {
       kept: keptFiles(root, this.#tree, behind),
@@ -83,6 +80,7 @@ export class SnapshotStore {
     return {
       ...taken,
       ...(await this.#state.save(parts, (room - ((pack?.length ?? 0) * 3) / 4) / 2)),
+      partialState: this.#state.partial || undefined,
       leftOut: shown(leftOut(root, this.#tree), MAX_OMISSIONS),
       leftBehind: shown([...overruledSubmodules(this.#tree), ...behind], MAX_OMISSIONS),
     };
@@ -127,8 +125,10 @@ export class SnapshotStore {
 
     for (const path of files) this.#tree.written.add(path);
     await this.#tree.follow();
-    const { index } = this.#tree;
-    return shown(leftBehind(root, index, await index.pending(files), files), MAX_OMISSIONS);
+    const { index, pending } = this.#tree;
+    const unknown = files.filter((path) => !index.tracks(path) && !pending.added.has(path));
+    if (unknown.length === 0) return [];
+    return shown(leftBehind(root, index, await index.pending(unknown), unknown), MAX_OMISSIONS);
   }
 
   /** The pack in Base64, unless it is larger than `maxBytes`. */

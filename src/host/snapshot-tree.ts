@@ -37,6 +37,8 @@ export class WorkspaceTree {
   readonly index: IndexCopy;
   /** The files that the model itself wrote. */
   readonly written = new Set<string>();
+  /** Files that have changed since are not as `setup` left them. */
+  readonly openedMs = Date.now();
   /** What the last tree lacks: for its size, or because git would not take it. */
   excess: Group[] = [];
   refused: Refusal[] = [];
@@ -47,6 +49,8 @@ export class WorkspaceTree {
   /** The files that are in a checkpoint as they are, whatever they weigh. Absent before the first look. */
   #settled: Stamps | undefined;
   #folders: Set<string> | undefined;
+  /** The files in `setup`'s heavy folders that a `git add -A` has swept into the index. */
+  #swept = new Set<string>();
   /** What the shadow's index has taken from the workspace. Absent when it must start again from the agent's. */
   #last: { readonly tree: string; readonly stamps: Stamps; readonly reverted: string } | undefined;
 
@@ -89,7 +93,7 @@ export class WorkspaceTree {
 
   /** The entries that take out of the agent's index what it has staged and a checkpoint must not hold. */
   get notForIndex(): Entry[] {
-    return [...this.#unstaging(this.excess.flatMap(({ files }) => files)), ...this.index.strayLinks().map(absent)];
+    return [...this.#unstaging(this.#dropped()), ...this.index.strayLinks().map(absent)];
   }
 
   /** Writes and deletes files until the workspace, whose tree was last taken as `present`, has those of `tree`. */
@@ -123,11 +127,18 @@ export class WorkspaceTree {
       for (const path of this.pending[kind]) if (!paths?.includes(path)) found[kind].add(path);
     }
     this.pending = found;
+    const swept = [...this.index.staged.keys()].filter((path) => this.index.skips(path));
+    const untouched = (path: string): boolean => (statAt(this.#shadow.root, path)?.ctimeMs ?? 0) <= this.openedMs;
+    this.#swept = new Set(swept.filter(untouched));
+  }
+
+  #dropped(): string[] {
+    return [...this.#swept, ...this.excess.flatMap(({ files }) => files.map(({ path }) => path))];
   }
 
   #candidates(): Set<string> {
     const staged = [...this.index.staged.keys()].filter((path) => this.index.tracks(path));
-    return new Set([...this.pending.added, ...staged]);
+    return new Set([...this.pending.added, ...staged].filter((path) => !this.#swept.has(path)));
   }
 
   async #weigh(): Promise<void> {
@@ -175,10 +186,9 @@ export class WorkspaceTree {
   async #record(): Promise<string> {
     const { git, root, folder, prefix } = this.#shadow;
     const { added, removed } = this.pending;
-    const excess = this.excess.flatMap(({ files }) => files);
-    const leftOut = new Set(excess.map(({ path }) => path));
+    const leftOut = new Set(this.#dropped());
     const wanted = new Set([...removed, ...added].filter((path) => !leftOut.has(path)));
-    const unstaging = this.#unstaging(excess);
+    const unstaging = this.#unstaging([...leftOut]);
     const reverted = terminated(unstaging.map(({ path }) => path));
 
     const last = this.#last;
@@ -198,7 +208,7 @@ export class WorkspaceTree {
     await enter(this.#shadow, paths.filter((path) => removed.has(path)).map(absent));
     this.refused = [];
     await this.#add(paths.filter((path) => added.has(path)));
-    await enter(this.#shadow, [...(goesOn ? [] : unstaging), ...this.#unstaging(this.refused)]);
+    await enter(this.#shadow, [...(goesOn ? [] : unstaging), ...this.#unstaging(this.refused.map(({ path }) => path))]);
 
     const top = (await git(["write-tree"])).trim();
     const found = prefix ? await git(["ls-tree", "-z", "--full-tree", top, `:(literal)${prefix.slice(0, -1)}`]) : top;
@@ -206,8 +216,8 @@ export class WorkspaceTree {
     return this.#last.tree;
   }
 
-  #unstaging(files: readonly { path: string }[]): Entry[] {
-    return files.flatMap(({ path }) => this.index.staged.get(path)?.before ?? []);
+  #unstaging(paths: readonly string[]): Entry[] {
+    return paths.flatMap((path) => this.index.staged.get(path)?.before ?? []);
   }
 
   /** How git stores a file depends on the attributes and, for its mode and its line endings, on the entry that it has. */

@@ -112,7 +112,10 @@ test("a submodule's new commit is in the change, and what is done inside one is 
   expect(paths(workspace.run.leftBehind)).toEqual(["sub/new", "sub/file"]);
   expect([read(workspace, "sub/file"), workspace.run.leftOut]).toEqual(["three\n", []]);
 
-  expect(await workspace.bash("git -C sub commit -qam Local")).toContain("nobody can fetch");
+  await workspace.bash("rm sub/new; git -C sub checkout -q .");
+  await workspace.finish();
+  expect(workspace.run.leftBehind).toEqual([]);
+  expect(await workspace.bash("git -C sub commit -q --allow-empty -m Local")).toContain("nobody can fetch");
 });
 
 test("the stash, local commits and a rebase under way survive a park, and none reaches the worker", async () => {
@@ -129,6 +132,18 @@ test("the stash, local commits and a rebase under way survive a park, and none r
   expect(git(workspace.root, "log", "--format=%s", "main")).toBe("Main\nSide\nChange files");
   expect([read(workspace, "a"), read(workspace, "b")]).toEqual(["both\n", "stashed\n"]);
   expect(await workspace.changes()).toEqual(["M a", "M b"]);
+});
+
+test("a commit of a large build does not cost the stash", async () => {
+  const workspace = await checkpointedRun(createRepository({ a: "a\n" }));
+  const notes = await workspace.bash(
+    "head -c 17M /dev/urandom > app; git add app; git commit -qm App; git reset -q --hard HEAD~",
+  );
+  expect(notes).toContain("too much to be saved whole");
+  await workspace.bash("echo fixed > a; git stash -q");
+  await workspace.move();
+  await workspace.bash("git stash pop");
+  expect(await workspace.changes()).toEqual(["M a"]);
 });
 
 const MODULES = "mkdir -p $m/{a,b} && cd $m && touch {a,b}/{1..1600}.js";
@@ -180,8 +195,9 @@ test("what setup leaves is never the agent's work, however large, and whatever i
     return root;
   });
   expect(await workspace.write({ b: "", "venv/own": "" })).toContain("venv/own will not be published");
+  await workspace.bash("git add -A");
   await workspace.move();
-  expect([await workspace.changes(), workspace.run.leftOut]).toEqual([["A b"], []]);
+  expect([await workspace.changes(), workspace.run.leftOut]).toEqual([["A b", "A venv/own"], []]);
   expect(existsSync(join(workspace.root, "venv/2"))).toBe(true);
 });
 

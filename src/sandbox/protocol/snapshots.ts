@@ -73,6 +73,8 @@ export const snapshotResults = {
     patch: patch.optional(),
     state: id.optional(),
     statePack: z.string().optional(),
+    /** Set once a state has had to do without some objects, or could not be saved. */
+    partialState: z.literal(true).optional(),
     leftOut: z.array(leftOut).max(MAX_OMISSIONS).optional(),
     leftBehind: z.array(leftBehind).max(MAX_OMISSIONS).optional(),
   }),
