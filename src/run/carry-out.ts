@@ -1,7 +1,7 @@
 import { Parked } from "../agent/ask.ts";
 import { rateLimitIn } from "../github/api/rate-limit.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
-import { isUnasked } from "../session/request.ts";
+import { asksForSetup, isUnasked } from "../session/request.ts";
 import { isStoreFailure } from "../session/store-failure.ts";
 import { ThreadAsks } from "./asks/thread-asks.ts";
 import { DUTIES } from "./duties.ts";
@@ -10,6 +10,7 @@ import { endRun, stopEvents } from "./ending.ts";
 import { makeFolder, removeFolder } from "./folder.ts";
 import { InboxWatch, Stopped } from "./inbox.ts";
 import type { Assignment, Job } from "./job.ts";
+import { setupDuty } from "./kinds/setup/duty.ts";
 import { notice, prepare } from "./prepare.ts";
 import { keepTranscript } from "./report/transcripts.ts";
 import { dailyStop } from "./settings/limits.ts";
@@ -101,7 +102,7 @@ async function refusalToBegin(assignment: Assignment): Promise<Outcome | undefin
 }
 
 function dutyOf({ run }: Assignment): Duty {
-  const duty = DUTIES[run.task?.intent ?? "task"];
+  const duty = asksForSetup(run.task) ? setupDuty : DUTIES[run.task?.intent ?? "task"];
   if (!duty) throw new Error(`Run ${run.id} is of a kind that this version does not know.`);
   return duty;
 }

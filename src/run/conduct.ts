@@ -8,6 +8,7 @@ import { chooseAgent, lead } from "../agent/lead.ts";
 import { recover } from "../agent/recover.ts";
 import type { Outcome } from "../session/events.ts";
 import { structuredOutput } from "../tools/structured-output.ts";
+import type { Tool } from "../tools/tool.ts";
 import { assemble } from "./assemble.ts";
 import { brief } from "./briefing/brief.ts";
 import { engage } from "./engage.ts";
@@ -22,8 +23,14 @@ import { openWorkspace } from "./workspace.ts";
 /** How much longer than the run's time budget a sandbox may live. Half of it is for warm waits between steps. */
 const GRACE_MS = 2 * 3_600_000;
 
+/** What the agent gets beside its request and the usual tools. */
+export interface Briefing {
+  readonly instructions?: string;
+  readonly tools?: readonly Tool[];
+}
+
 /** Gives the agent a sandbox and its request, and lets it work. The sandbox is gone afterwards, however it ends. */
-export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promise<Outcome> {
+export async function conduct(job: Job, inbox: InboxWatch, asker: Asker, briefing: Briefing): Promise<Outcome> {
   const { session, run, config, start } = job;
   const task = run.task ?? job.request;
   const chosen = run.chosen ?? chooseAgent(config, task.text, task.intent === "plan" ? "plan" : task.step?.agent);
@@ -35,6 +42,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
   const tools = [
     ...githubTools(job.github),
     ...mergeTools(job),
+    ...(briefing.tools ?? []),
     ...(task.step?.schema ? [structuredOutput(task.step.schema)] : []),
   ];
   const { signal } = inbox;
@@ -62,7 +70,7 @@ export async function conduct(job: Job, inbox: InboxWatch, asker: Asker): Promis
     await recover(session, run);
     const outcome = await lead({ ...crew, listen }, async (agent) => {
       await tellOfFailedSetup(agent, workspace, job);
-      if (!run.briefed) await brief(job, agent, job.request);
+      if (!run.briefed) await brief(job, agent, job.request, briefing.instructions);
     });
     await describeRun(await hire(crew, { name: chosen.agent, model: chosen.model }), outcome);
     if (outcome.kind === "finished") await session.record({ type: "work.finished", outcome });

@@ -1,5 +1,5 @@
 const OUR_TAGS =
-  /<(?=[\s/]{0,8}(?:request|issue|pull-request|comment|diff|hunk|changed-files|failed-check|web-page|search-results)(?![\w-]))/gi;
+  /<(?=[\s/]{0,8}(?:request|issue|pull-request|comment|diff|hunk|changed-files|failed-check|environment|web-page|search-results)(?![\w-]))/gi;
 
 /** Quoted text cannot close its element or open one of ours, so a stranger cannot pose as a maintainer. */
 export function element(

@@ -50,6 +50,11 @@ export function isUnasked({ condition }: Request): boolean {
   return condition?.kind === "triage" || condition?.kind === "review" || condition?.kind === "repair";
 }
 
+/** `/agent setup`, with any advice after a colon or on the lines below. `/agent setup the database` is a plain task. */
+export function asksForSetup(request: Request | undefined): boolean {
+  return request?.intent === "task" && /^set ?up(?: ?[.!。！]?[ \t]*(?:\n|$)|\s*[:：])/i.test(request.text);
+}
+
 const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny", "remark"];
 
 /** Whether it is about work that exists, and so must not wait in line with new work. */

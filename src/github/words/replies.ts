@@ -12,6 +12,7 @@ const HELP = `Begin a line with \`/agent\`. You need write access to this reposi
 | \`/agent plan <task>\` | Posts a plan. Approving it starts the work. |
 | \`/agent review [focus]\` | Reviews the pull request, with findings on their lines. |
 | \`/agent triage\` | Sums up and labels the pull request or issue. |
+| \`/agent setup[: advice]\` | Works out how this repository is tested, and proposes \`.github/agent.yml\`. |
 | \`/agent <command> <arguments>\` | Runs one of this repository's own commands. |
 | \`/agent approve [id]\` | Allows what I asked about, this once. |
 | \`/agent always [id]\` | Also allows the pattern that the ask shows, for this session. |

@@ -12,7 +12,7 @@ import { quoteRedChecks } from "./red-checks.ts";
 const MAX_DIFF_BYTES = 60_000;
 
 /** Gives the model a request, with as much of its thread as the model has not seen yet. */
-export async function brief(job: Job, agent: Agent, request: Request): Promise<void> {
+export async function brief(job: Job, agent: Agent, request: Request, instructions?: string): Promise<void> {
   const { session, run, thread, github } = job;
   const asked = request === job.request ? (run.task ?? request) : request;
   const [discussion, diff, checks] = await Promise.all([github.discussion(thread), diffOf(job), quoteRedChecks(job)]);
@@ -48,6 +48,7 @@ export async function brief(job: Job, agent: Agent, request: Request): Promise<v
     situation(job, request),
     ...(request === job.request ? aboutWorkspace(job) : []),
     ...points,
+    instructions,
     opening,
   ]
     .filter(Boolean)

@@ -50,7 +50,10 @@ function isFinal({ fatal, timedOut }: CommandResult): boolean {
   return fatal === true || timedOut === true;
 }
 
-function withLog({ savedTo: _, fatal: __, ...check }: CommandResult, { sandbox: { root } }: Workspace): FullCheck {
+function withLog(
+  { savedTo: _, fatal: __, refused: ___, ...check }: CommandResult,
+  { sandbox: { root } }: Workspace,
+): FullCheck {
   // Under some engines each tree has another folder, which would make one failure look like two.
   const folder = new RegExp(`(?:file://|(?<![\\w./-]))${root.replace(/[^\w/-]/g, "\\$&")}(/|(?![\\w.-]))`, "g");
   const log = check.output.replace(folder, (_, slash) => (slash ? "" : "."));

@@ -17,7 +17,9 @@ import { changeOf, type StagedChange, type Trees } from "./staged-change.ts";
 const MAX_TOLD_PATHS = 100;
 const MAX_NAMED_FOLDERS = 5;
 
-interface Gate {
+export interface Gate {
+  /** What this kind of task may not publish, whatever the rules say. */
+  objections?(): Promise<readonly Withheld[]>;
   /** The policy's verdict, with the session's `always` grants applied. */
   judge(need: Need): Verdict;
   /** Absent for work that will not be pushed: nobody is asked, and the model mends nothing. It may reject to park the run. */
@@ -88,9 +90,8 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
   const marked = merge ? await unresolved(stage, merge, change.to) : [];
   if (marked.length > 0) return everything(`Conflicts are unresolved in ${marked.slice(0, 20).join(", ")}.`);
 
-  const reasons = new Map(
-    [...leftOut, ...(await brokenExternals(job, stage, change))].map(({ path, reason }) => [path, reason]),
-  );
+  const known = [...leftOut, ...(await brokenExternals(job, stage, change)), ...((await gate.objections?.()) ?? [])];
+  const reasons = new Map(known.map(({ path, reason }) => [path, reason]));
   const objections = (): Withheld[] => [...reasons].map(([path, reason]) => ({ path, reason }));
   const asking: Edit[] = [];
   for (const edit of edits) {

@@ -7,7 +7,7 @@ import { fingerprint } from "../../github/text/shared-text.ts";
 import type { Repository } from "../../github/types.ts";
 import { renderPullRequest } from "../../github/words/pull-request.ts";
 import { type PullState, pullStateOf } from "../../session/pull-state.ts";
-import { NO_THREAD } from "../../session/request.ts";
+import { asksForSetup, NO_THREAD } from "../../session/request.ts";
 import type { Desk, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { publicRun } from "../report/status-comment.ts";
@@ -100,9 +100,9 @@ function titleIn({ runs }: PullState): string | undefined {
   return runs.map(titleOf).findLast(Boolean);
 }
 
-/** A workflow step was not asked to settle the issue that it ran on, only the one that holds its asks. */
+/** Neither `/agent setup` nor a workflow step was asked to settle its issue, unless that only holds the step's asks. */
 function linkOf({ run, thread }: Job): Link | undefined {
-  const settles = !thread.pull && (!run.task?.step || run.task.thread === NO_THREAD);
+  const settles = !thread.pull && (run.task?.step ? run.task.thread === NO_THREAD : !asksForSetup(run.task));
   return thread.number === NO_THREAD ? undefined : { thread: thread.number, settles };
 }
 

@@ -19,7 +19,8 @@ export function agentSetup(
     timeLeftMs: () => Math.max(remainingMs(job), job.run.briefed ? LEAST_MS : 1),
     watcher: {
       started: ({ command }) => job.session.record({ type: "setup.started", command }),
-      finished: ({ savedTo: _, fatal: __, ...check }) => job.session.record({ type: "setup.finished", ...check }),
+      finished: ({ savedTo: _, fatal: __, refused: ___, ...check }) =>
+        job.session.record({ type: "setup.finished", ...check }),
     },
   };
 }

@@ -28,6 +28,8 @@ export interface CommandResult extends Check {
   readonly savedTo?: string;
   /** Set when the command took its sandbox down. */
   readonly fatal?: true;
+  /** The hosts that it could not reach. */
+  readonly refused?: readonly string[];
 }
 
 /** Runs the commands in order, until one fails. */
@@ -79,6 +81,7 @@ export async function runCommand(
     command,
     ...ending,
     ...(timedOut && { timedOut }),
+    ...(refused.length > 0 && { refused }),
     output: asText(output) + note,
     ms: Date.now() - began,
   };
