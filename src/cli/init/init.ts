@@ -7,9 +7,10 @@ import { checkoutFolder } from "../checkout.ts";
 import { UsageError } from "../exit.ts";
 import { printable } from "../terminal.ts";
 import { renderConfig } from "./config.ts";
-import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "./workflow.ts";
+import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderCacheWorkflow, renderWorkflow } from "./workflow.ts";
 
 const WORKFLOW = ".github/workflows/countersign.yml";
+const CACHE_WORKFLOW = ".github/workflows/countersign-cache.yml";
 const CONFIG = ".github/agent.yml";
 
 /** `countersign init`. Gives what to tell the person: what was written, and what is left for them to do. */
@@ -30,16 +31,17 @@ export async function init(options: { dir: string; model: string; action?: strin
     return { created: !taken, report: taken ? `Kept ${taken}, which exists.` : `Wrote ${path}.` };
   }
   const workflow = await create(WORKFLOW, renderWorkflow(action, model, access));
+  const cache = await create(CACHE_WORKFLOW, renderCacheWorkflow(action));
   const config = await create(CONFIG, renderConfig(inference));
 
   const root = repositoryRoot(folder);
   const steps = [
     root &&
       root !== folder &&
-      `GitHub reads .github only at a repository's root, which is ${root}. Move both files there, or run init there.`,
-    workflow.created &&
+      `GitHub reads .github only at a repository's root, which is ${root}. Move the files there, or run init there.`,
+    (workflow.created || cache.created) &&
       action === PLACEHOLDER_ACTION &&
-      `In the workflow, replace the placeholder ${action} with the repository and ref of your copy of Countersign.`,
+      `In .github/workflows, replace the placeholder ${action} with the repository and ref of your copy of Countersign.`,
     config.created &&
       (inference.parts.verify
         ? "Try the project's setup and tests in a sandbox: countersign verify"
@@ -48,11 +50,12 @@ export async function init(options: { dir: string; model: string; action?: strin
     access.variable && `Set the provider's variable: gh variable set ${access.variable}`,
     "Store a key for parked sessions, so that they outlive the model's key: openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY",
     'Under Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull requests".',
-    'Commit both files to the default branch, then comment "/agent help" on an issue.',
+    'Commit the files to the default branch, then comment "/agent help" on an issue.',
   ].filter(Boolean);
   const numbered = steps.map((step, index) => `${index + 1}. ${step}`);
   return [
     workflow.report,
+    cache.report,
     config.report,
     ...(config.created ? inference.notes.map(printable) : []),
     "",
