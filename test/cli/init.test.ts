@@ -10,6 +10,7 @@ import { countersign } from "../support/cli.ts";
 import { tempFolder, writeFiles } from "../support/git.ts";
 
 const [WORKFLOW, CONFIG] = [".github/workflows/countersign.yml", ".github/agent.yml"];
+const CACHE = ".github/workflows/countersign-cache.yml";
 
 async function initialised(files = {}, options = {}) {
   const dir = tempFolder();
@@ -59,16 +60,19 @@ test.each([
   const { said, text } = await initialised({}, { model, action: "acme/countersign@main" });
   const step = parse(text(WORKFLOW)).jobs.agent.steps.find(({ env }) => env);
   expect(step).toMatchObject({ uses: "acme/countersign@main", with: { model } });
+  expect(parse(text(CACHE)).jobs.cache.steps.map(({ uses }) => uses)).toContain("acme/countersign@main");
   expect(Object.keys(step.env)).toEqual(names);
   for (const name of names) expect(said).toContain(` set ${name}`);
   expect(said).not.toContain("placeholder");
 });
 
 test("what exists is kept, under either extension", async () => {
-  const { dir, said, text } = await initialised({ [WORKFLOW]: "mine", ".github/agent.yaml": "" });
-  expect(text(WORKFLOW)).toBe("mine");
+  const { dir, said, text } = await initialised({ [WORKFLOW]: "mine", [CACHE]: "mine too", ".github/agent.yaml": "" });
+  expect([text(WORKFLOW), text(CACHE)]).toEqual(["mine", "mine too"]);
   expect(existsSync(join(dir, CONFIG))).toBe(false);
-  expect(said).toContain(`Kept ${WORKFLOW}, which exists.\nKept .github/agent.yaml, which exists.`);
+  expect(said).toContain(
+    `Kept ${WORKFLOW}, which exists.\nKept ${CACHE}, which exists.\nKept .github/agent.yaml, which exists.`,
+  );
 });
 
 test("below a repository's root, it says that GitHub will not look there", async () => {
@@ -90,13 +94,14 @@ test.each([
   expect(readdirSync(dir)).toEqual(Object.keys(files));
 });
 
-test("the command writes the first example, names the next steps, and passes config check", async () => {
+test("the command writes the first two examples, names the next steps, and passes config check", async () => {
   const cwd = tempFolder();
   writeFiles(cwd, NODE);
   const { exitCode, stdout } = await countersign(["init"], { cwd });
   expect(exitCode).toBe(0);
   expect(stdout).toMatch(/placeholder[\s\S]*gh secret set OPENAI_API_KEY[\s\S]*create and approve pull requests/);
   expect(readFileSync(join(cwd, WORKFLOW), "utf8")).toBe(readFileSync("examples/comments.yml", "utf8"));
+  expect(readFileSync(join(cwd, CACHE), "utf8")).toBe(readFileSync("examples/cache.yml", "utf8"));
 
   const checked = await countersign(["config", "check"], { cwd });
   expect(checked.exitCode).toBe(0);
@@ -105,13 +110,24 @@ test("the command writes the first example, names the next steps, and passes con
 
 test("`explain environment` prints each part with its source, and what was skipped", async () => {
   const cwd = tempFolder();
-  writeFiles(cwd, { ...NODE, [CI]: workflow(["npm ci", "npm test", "npm publish"]), [CONFIG]: "setup: []\n" });
+  // The built command loads its parsers in another way than the source does, so each kind of file is here.
+  writeFiles(cwd, {
+    ...NODE,
+    [CI]: workflow(["npm ci", "npm test", "npm publish", "docker compose up -d"]),
+    [CONFIG]: "setup: []\n",
+    "compose.yml": "services: {db: {image: postgres}}",
+    "mise.toml": 'tools.node = "^22"',
+    ".devcontainer.json": "{}",
+  });
   const { exitCode, stdout } = await countersign(["explain", "environment"], { cwd });
   expect(exitCode).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({
+    image: "docker.io/library/node:22-bookworm",
+    services: { db: { image: "docker.io/library/postgres" } },
+    notes: [],
     setup: [],
     verify: ["npm test"],
-    sources: { setup: expect.stringContaining(CONFIG), verify: `${CI}:9`, services: "default" },
+    sources: { setup: expect.stringContaining(CONFIG), verify: `${CI}:9`, start: "default" },
     skipped: [{ what: "npm publish", source: `${CI}:10`, why: "It publishes or deploys." }],
   });
 });

@@ -154,6 +154,23 @@ test("each language has its own job", async () => {
   });
 });
 
+test("a project that only a special job tests is left out, unless there is no other", async () => {
+  const job = (run) => ({ "runs-on": "ubuntu-latest", env: { MODE: run }, steps: [{ run }] });
+  const files = { ...NODE, [CI]: stringify({ on: "push", jobs: { test: job("pytest"), wasm: job("npm test") } }) };
+  const found = await inferred({ ...PYTHON, ...files });
+  expect([found.verify, found.toolchains, found.variables.MODE]).toEqual([["pytest"], undefined, "pytest"]);
+  expect(found.skipped.map(({ what }) => what)).toEqual(["The project of package-lock.json", "The job wasm"]);
+  expect((await inferred(files)).variables).toEqual({ MODE: "npm test" });
+});
+
+test.each([
+  ["npm install --prefix test/a && node test/a", "npm install --prefix test/a"],
+  ["cd test/a && npm install && node .", "cd test/a && npm install"],
+])("the install in the script `%s` is done ahead, in the same folder", async (script, install) => {
+  const { setup } = await withCi({ ...NODE, "package.json": manifest({ test: script }) }, ["npm ci", "npm test"]);
+  expect(setup).toEqual(["npm ci", install]);
+});
+
 test.each([
   [{ python: ["pypy3.11", "3.15t", "3.14", "3.12", "3.9"] }, "3.12"],
   [{ include: [{ python: "3.13", name: "Minimum versions" }, { python: "3.11" }] }, "3.11"],

@@ -147,7 +147,7 @@ function divide(plan: Plan): Phases {
     // In other languages, a build after the tests makes packages for release.
     const isCheck = role === "lint" || ahead || (role === "build" && (language === "node" || language === "go"));
     if (index >= round.length || (index > lastTest && !(isCheck && hasTests))) {
-      skip(plan, text, source, "It comes after the tests.");
+      if (!ahead) skip(plan, text, source, "It comes after the tests.");
       continue;
     }
     const needsNoBuild = / config /.test(text) || phases.verify.every((check) => check.role === "lint");

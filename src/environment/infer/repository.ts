@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { parse as parseYaml } from "yaml";
 import type { Files } from "../../config/config.ts";
 import type { Skipped } from "../environment.ts";
 
@@ -91,7 +92,7 @@ export class Repository {
 
   async yaml(path: string | undefined): Promise<Data> {
     const options = { merge: true, logLevel: "error" } as const;
-    return record(await this.parsed(path, async (text) => (await import("yaml")).parse(text, options)));
+    return record(await this.parsed(path, (text) => parseYaml(text, options)));
   }
 
   unreadable(path: string, why: string): void {

@@ -4,6 +4,7 @@ import { type Plan, skip, type Versions } from "./plan.ts";
 import { findProjects, pinnedVersions } from "./projects.ts";
 import type { Repository } from "./repository.ts";
 import { DEFAULT_VERSIONS } from "./versions.ts";
+import type { TestJobs } from "./workflow/workflows.ts";
 
 /** What each of a repository's files says. */
 export interface Sources {
@@ -21,9 +22,14 @@ const WORKFLOWS = ".github/workflows";
 
 /** The parsers of workflows and shell scripts are loaded only for a repository that has some. */
 export async function readSources(repository: Repository): Promise<Sources> {
-  const projects = await findProjects(repository);
-  const pinned = await pinnedVersions(repository, projects);
-  const { steps, jobs } = await readWorkflows(repository, projects, pinned);
+  const found = await findProjects(repository);
+  const pinned = await pinnedVersions(repository, found);
+  const {
+    steps,
+    jobs = new Map<Project | undefined, Plan>(),
+    sidelines = [],
+  } = await readWorkflows(repository, found, pinned);
+  const projects = found.filter((project) => !sidelines.includes(project));
   const inOrder = [steps, ...projects.map((project) => jobs.get(project)), jobs.get(undefined)];
   const plans = [...new Set(inOrder.filter((plan) => plan !== undefined))];
 
@@ -37,9 +43,9 @@ async function readWorkflows(
   repository: Repository,
   projects: readonly Project[],
   pinned: Versions,
-): Promise<{ steps?: Plan; jobs: Sources["jobs"] }> {
+): Promise<{ steps?: Plan } & Partial<TestJobs>> {
   const paths = repository.below(WORKFLOWS, /^[^/]+\.ya?ml$/).map((name) => `${WORKFLOWS}/${name}`);
-  if (paths.length === 0) return { jobs: new Map() };
+  if (paths.length === 0) return {};
   const preferred = { ...DEFAULT_VERSIONS };
   // A manifest names the oldest version that works. A version file names the one that people use.
   for (const name of TOOLCHAINS) {
@@ -52,7 +58,7 @@ async function readWorkflows(
   const others = paths.filter((path) => path !== own);
   const steps = own ? await orNote(repository, own, readSetupSteps(repository, own, preferred)) : undefined;
   const jobs = await orNote(repository, WORKFLOWS, findTestJobs(repository, others, projects, preferred));
-  return { steps, jobs: jobs ?? new Map() };
+  return { steps, ...jobs };
 }
 
 async function readContainer(repository: Repository, ofWorkflows: readonly Plan[]): Promise<Plan | undefined> {

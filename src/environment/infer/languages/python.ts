@@ -157,7 +157,7 @@ async function readTox(repository: Repository, folder: string, manifest: Data): 
   );
 
   const lines = (key: string): string[] => {
-    const entry = entries.find((candidate) => candidate.split("=", 1).join("").trim() === key) ?? "";
+    const entry = entries.find((candidate) => candidate.split("=", 1).join("").trim().toLowerCase() === key) ?? "";
     const written = entry.slice(entry.indexOf("=") + 1).split("\n");
     const fromToml = list(base[key]).map((item) => (Array.isArray(item) ? texts(item).join(" ") : text(item)));
     return [...written, ...fromToml]

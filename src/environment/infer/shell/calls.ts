@@ -9,6 +9,9 @@ const MAX_CALLS = 300;
 
 export interface Call extends Unwrapped {
   readonly line: string;
+  /** Where its shell is. */
+  readonly from: string;
+  /** Where it works, which an option such as `--prefix` can change. */
   readonly folder: string;
   /** The scripts or targets that it runs. */
   readonly names: readonly string[];
@@ -29,12 +32,18 @@ export async function callsOf(repository: Repository, statement: Statement, fold
       const command = unwrap(words);
       const place = inside(at, optionValue(command.words, /^(?:-C|--(?:prefix|dir|cwd|directory))$/) ?? ".") ?? at;
       const { names, scripts } = await scriptsOf(repository, command, place, words.at(-1) ?? "");
-      calls.push({ ...command, line: command.words.join(" "), folder: place, names, statement: current, depth });
+      const line = command.words.join(" ");
+      calls.push({ ...command, line, from: at, folder: place, names, statement: current, depth });
       for (const script of depth < MAX_DEPTH ? scripts : []) {
         if (seen.has(`${place} ${script}`)) continue;
         seen.add(`${place} ${script}`);
         repository.spend(script.length);
-        for (const inner of statementsOf(script) ?? []) await visit(inner, place, depth + 1);
+        let here = place;
+        for (const inner of statementsOf(script) ?? []) {
+          await visit(inner, here, depth + 1);
+          const [program, target = "~"] = (inner.simple && inner.commands[0]) || [];
+          if (program === "cd") here = inside(here, target) ?? here;
+        }
       }
     }
   }

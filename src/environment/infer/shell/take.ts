@@ -81,9 +81,8 @@ async function fetchAhead(
   for (const call of calls) {
     const fetch = await lateFetch(repository, call);
     if (!fetch) continue;
-    const folder = call.depth === 0 ? command.folder : call.folder;
     const ahead = fetch.whole ? "dependencies" : "tool";
-    plan.commands.push({ ...command, text: rewrite(fetch.command), role: "install", folder, ahead });
+    plan.commands.push({ ...command, text: rewrite(fetch.command), role: "install", folder: call.from, ahead });
     for (const [name, value] of Object.entries(fetch.offline ?? {})) offline.add(`export ${name}=${value}`);
   }
   return [...offline];

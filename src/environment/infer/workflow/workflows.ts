@@ -56,17 +56,23 @@ export async function readSetupSteps(
   return scope && readJob(repository, workflow, job, scope);
 }
 
-/** For each project, the job that is likeliest to run its ordinary tests. With no project, one job that tests anything. */
+export interface TestJobs {
+  /** For each project, the job that is likeliest to run its ordinary tests. With no project, one that tests anything. */
+  readonly jobs: ReadonlyMap<Project | undefined, Plan>;
+  /** Projects that only a job such as `e2e` or `wasm` tests, while another has ordinary tests. */
+  readonly sidelines: readonly Project[];
+}
+
 export async function findTestJobs(
   repository: Repository,
   paths: readonly string[],
   projects: readonly Project[],
   preferred: Preferred,
-): Promise<Map<Project | undefined, Plan>> {
+): Promise<TestJobs> {
   const nameOf = (path: string): string => posix.parse(path).name;
   const ranked = [...paths].sort((a, b) => scoreOfName(nameOf(b)) - scoreOfName(nameOf(a))).slice(0, MAX_WORKFLOWS);
   const wanted = projects.length > 0 ? projects : [undefined];
-  const best = new Map<Project | undefined, { plan: Plan; score: number }>();
+  const best = new Map<Project | undefined, { plan: Plan; score: number; ofName: number }>();
   const others: Candidate[] = [];
   const canImprove = (score: number): boolean =>
     wanted.some((project) => score > (best.get(project)?.score ?? LEAST_SCORE));
@@ -88,9 +94,22 @@ export async function findTestJobs(
       if (!plan) continue;
       for (const project of wanted) {
         const score = candidate.score - drawbacks(plan, project, projects);
-        if (score > (best.get(project)?.score ?? LEAST_SCORE)) best.set(project, { plan, score });
+        if (score > (best.get(project)?.score ?? LEAST_SCORE))
+          best.set(project, { plan, score, ofName: candidate.score });
       }
     }
+  }
+
+  const hasOrdinary = [...best.values()].some(({ ofName }) => ofName > 0);
+  const sidelines = projects.filter((project) => hasOrdinary && (best.get(project)?.ofName ?? 0) < 0);
+  for (const project of sidelines) {
+    skip(
+      repository,
+      `The project of ${project.source}`,
+      project.source,
+      "CI tests it only in a job for special tests.",
+    );
+    best.delete(project);
   }
 
   const taken = [...best.values()].map(({ plan }) => plan.source);
@@ -101,7 +120,7 @@ export async function findTestJobs(
       skip(repository, `The job ${id}`, source, "Only the job that runs a project's ordinary tests is read.");
     }
   }
-  return new Map([...best].map(([project, { plan }]) => [project, plan]));
+  return { jobs: new Map([...best].map(([project, { plan }]) => [project, plan])), sidelines };
 }
 
 /** Reads the most ordinary leg that has tests. Where the matrix deals the tests out, the other shares are added. */
