@@ -35,6 +35,8 @@ export function jvmSettings(
     `user.home=${home}`,
     "aether.connector.http.useSystemProperties=true",
     "aether.transport.apache.useSystemProperties=true",
+    // Maven 3.9 would warn of that setting for each download, and bury what the build has to say.
+    "org.slf4j.simpleLogger.log.org.eclipse.aether.transport.http.HttpTransporter=error",
   ];
   const forGradle = properties.map((line) => `systemProp.${line}`);
   return {
