@@ -9,6 +9,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   runtime: () => import("./runtime.ts"),
   webhooks: () => import("./webhooks.ts"),
   "first-request": () => import("./first-request.ts"),
+  "warm-cache": () => import("./warm-cache.ts"),
   proof: () => import("./proof.ts"),
   refs: () => import("./refs.ts"),
   crowd: () => import("./crowd.ts"),

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { CancellationTokenSource } from "vscode-jsonrpc/node";
 import { z } from "zod";
 import { Relay } from "./egress/relay.ts";
@@ -103,6 +104,8 @@ export class HostClient implements Sandbox {
 }
 
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  // A step may have any number of calls under way, and each takes its listener off again.
+  if (signal) setMaxListeners(0, signal);
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal?.reason);
     if (signal?.aborted) abort();

@@ -41,8 +41,11 @@ describe("entries", () => {
       if (!entry) return undefined;
       await meanwhile();
       let text = "";
-      for await (const piece of entry.archive()) text += piece;
-      await entry.close();
+      try {
+        for await (const piece of entry.archive()) text += piece;
+      } finally {
+        await entry.close();
+      }
       return text;
     }
     return { folder, damage, entries, content };

@@ -139,7 +139,7 @@ scenario("readers, bots, edits, quotations and chatter leave an ask pending", to
   await settle();
   expect(model.requests).toHaveLength(1);
   expect(issue.replies()[0]).toContain("Waiting for an answer");
-  expect(issue.replies().at(-1)).toContain("once I have an answer");
+  expect(issue.replies().at(-1)).toContain("nothing was approved, denied or started");
 });
 
 scenario("of two verdicts at once, the first holds", touchAsks, async ({ repo, issue, model, settle }) => {

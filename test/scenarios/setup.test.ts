@@ -1,8 +1,10 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { calls, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
 import { asks } from "../support/asks.ts";
-import { scenario } from "../support/scenario.ts";
+import { ENGINES, engineSettings } from "../support/engines.ts";
+import { describeWith } from "../support/needs.ts";
+import { play, scenario } from "../support/scenario.ts";
 
 const FILE = ".github/agent.yml";
 const files = {
@@ -42,7 +44,7 @@ scenario("a recipe that fails is sent back, and is never called verified", { fil
   await settle();
 
   expect(JSON.stringify(model.requests[0].messages)).toContain("we use check.sh");
-  expect(model.requests[2].lastMessage).toContain("sh check.sh");
+  expect(JSON.stringify(model.requests[2].messages.slice(-2))).toMatch(/failed-check[^>]*sh check\.sh/);
   expect(repo.pullRequests().map(({ draft }) => draft)).toEqual([true]);
   expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(["failure"]);
 });
@@ -61,24 +63,21 @@ for (const [what, steps, words] of [
     model.script(...steps, done, done);
     issue.comment("/agent setup");
     await settle();
-    expect(JSON.stringify(model.requests.at(-1).lastMessage)).toContain(words);
+    expect(JSON.stringify(model.requests.at(-1).messages.slice(-2))).toContain(words);
     expect(repo.pullRequests()).toEqual([]);
   });
 }
 
-scenario(
-  "the model's recipe reaches no host without an approval",
-  { files },
-  async ({ issue, model, settle, until }) => {
-    const fetch = "git ls-remote http://packages.example.com/a";
-    model.script(recipe({ ...working, setup: [fetch] }), calls("try_environment", {}));
-    issue.comment("/agent setup");
-    await until(() => asks(issue).length > 0);
-    expect(asks(issue)).toEqual([expect.stringContaining("packages.example.com")]);
-    issue.comment("/agent stop");
-    await settle();
-  },
-);
+describeWith("bubblewrap", ENGINES.find(({ name }) => name === "bwrap").present, "in a sandbox", () => {
+  test("the model's recipe reaches no host without an approval", () =>
+    play({ files, env: engineSettings("bwrap") }, async ({ issue, model, settle }) => {
+      const fetch = "git ls-remote http://packages.example.com/a";
+      model.script(recipe({ ...working, setup: [fetch] }), calls("try_environment", {}));
+      issue.comment("/agent setup");
+      await settle();
+      expect(asks(issue)).toEqual([expect.stringContaining("packages.example.com")]);
+    }));
+});
 
 scenario("words after setup make it a task", { files }, async ({ issue, model, settle }) => {
   model.script(says("There is no database."));

@@ -10,7 +10,7 @@ const NAME = "Countersign verify";
 /** Puts what `verify` showed on the pushed commit. */
 export async function reportCheckRun(job: Job): Promise<void> {
   const { run, github, lease } = job;
-  if (!run.pushed || job.environment.verify.length === 0) return;
+  if (!run.pushed) return;
   const proof = proofOf(publicRun(job));
   if (proof.kind === "unverified") return;
   lease.signal.throwIfAborted();
