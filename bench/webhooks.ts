@@ -45,7 +45,9 @@ export const measure: Measure = (folder) =>
 
     await worker?.start();
     await waitFor("the queue to empty", async () =>
-      (await (await fetch(`${web.url}/metrics`)).text()).includes('countersign_queue_depth{queue="events"} 0\n'),
+      (
+        await (await fetch(`${web.url}/metrics`, { headers: { authorization: "Bearer dummy-metrics-token" } })).text()
+      ).includes('countersign_queue_depth{queue="events"} 0\n'),
     );
     const spread = (times: number[]) => `median ${rounded(median(times))} ms, p99 ${rounded(percentile(times, 99))} ms`;
     return [

@@ -12,8 +12,7 @@ export async function serve(role: ServerRole): Promise<number> {
   const stop = interruption();
   const server = await startServer(process.env, role);
   console.error(`Countersign is listening on ${server.url}`);
-  if (!process.env.APP_ID?.trim())
-    console.error(`It has no App credentials yet. Register the App at ${server.url}/probot`);
+  if (server.registration) console.error(`It has no App credentials yet. Register the App at ${server.registration}`);
   if (!stop.aborted) await once(stop, "abort");
   console.error("Countersign is stopping. A second signal ends it at once.");
   await server.drain();

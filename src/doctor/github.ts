@@ -52,7 +52,7 @@ async function connect(env: NodeJS.ProcessEnv): Promise<Octokit> {
   const { app, githubApiUrl } = settingsOf("app", env);
   if (!app) {
     throw new Error(
-      "There are none. Set APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, or run `countersign serve` and register at /probot.",
+      "There are none. Set APP_ID, PRIVATE_KEY and WEBHOOK_SECRET, or run `countersign serve` and register at the address that it prints.",
     );
   }
   const log = pino({ level: "silent" });

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, statfs, writeFile } from "node:fs/promises";
+import { mkdtemp, rm, stat, statfs, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { Redis } from "ioredis";
 import pg from "pg";
+import { whyNotPrivate } from "../server/data-folder.ts";
 import type { ServerRole } from "../server/settings.ts";
 import { type Check, type Finding, fail, ok, reasonOf, skip, warn } from "./check.ts";
 import { settingsOf } from "./settings.ts";
@@ -49,6 +50,8 @@ async function checkFolder(data: string): Promise<Finding> {
     const { code } = error as NodeJS.ErrnoException;
     return fail(`Cannot write in ${data} (${code}). Set COUNTERSIGN_DATA to a folder that this user can write in.`);
   }
+  const open = existing === data && whyNotPrivate(data, await stat(data));
+  if (open) return fail(open);
   const { bavail, bsize } = await statfs(existing);
   const free = (bavail * bsize) / 2 ** 30;
   const text = `${data} can be written, with ${free.toFixed(1)} GiB free.`;

@@ -27,8 +27,9 @@ export function healthRoutes({ backend, draining, metricsToken, scrape }: Health
       return queue === false ? c.json({ status: "queue unavailable" }, 503) : c.json({ status: "ok" });
     })
     .get("/metrics", async (c) => {
-      if (metricsToken && !isOperator({ apiToken: metricsToken }, c.req.header("authorization"))) {
-        return c.text("Send COUNTERSIGN_METRICS_TOKEN as a bearer token.\n", 401, { "www-authenticate": "Bearer" });
+      if (!isOperator({ apiToken: metricsToken }, c.req.header("authorization"))) {
+        const advice = "Send COUNTERSIGN_METRICS_TOKEN as a bearer token. Without one set, the metrics are closed.\n";
+        return c.text(advice, 401, { "www-authenticate": "Bearer" });
       }
       return c.body(await scrape(), 200, { "content-type": Registry.PROMETHEUS_CONTENT_TYPE });
     });

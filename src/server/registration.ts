@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { open, readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { Hono } from "hono";
@@ -6,6 +6,7 @@ import { html } from "hono/html";
 import { secureHeaders } from "hono/secure-headers";
 import { ProbotOctokit } from "probot";
 import { parse } from "yaml";
+import { isOperator } from "./api/auth.ts";
 import type { Settings } from "./settings.ts";
 import { WEBHOOK_PATH } from "./webhooks.ts";
 
@@ -14,23 +15,36 @@ type Html = ReturnType<typeof html>;
 /**
  * Probot's registration: GitHub's manifest flow at `/probot`, ending with the credentials in `.env`. Probot's own
  * handler for it reads app.yml from the working directory, opens a channel on smee.io and checks no `state`.
+ * Whoever registers an App gets the worker and its model key, so only `path`, which has a token, opens the page.
  */
-export async function registrationRoutes(settings: Settings): Promise<Hono> {
+export async function openRegistration(settings: Settings): Promise<{ routes: Hono; path: string }> {
   const manifest = parse(await readFile(createRequire(import.meta.url).resolve("#root/app.yml"), "utf8"));
   // Without it, any page that the operator visits could have this server adopt a stranger's App.
   const state = randomUUID();
+  const token = randomBytes(16).toString("hex");
   let registered = false;
 
-  return new Hono()
+  const routes = new Hono()
     .use(secureHeaders())
     .get("/", (c) => c.redirect("/probot"))
     .get("/healthz", (c) => c.json({ status: "unregistered" }))
     .get("/readyz", (c) => c.json({ status: "unregistered" }, 503))
     .post(WEBHOOK_PATH, (c) => c.text("The App has no credentials. Register it at /probot, then restart.\n", 503))
     .get("/probot", (c) => {
+      if (!isOperator({ apiToken: token }, `Bearer ${c.req.query("token")?.trim() ?? ""}`)) {
+        return c.html(
+          page(html`<form method="get">
+            <p><label>Enter the token that this server printed to its console when it started:
+              <input name="token" required autocomplete="off"></label></p>
+            <button>Continue</button>
+          </form>`),
+          403,
+        );
+      }
+      c.header("cache-control", "no-store");
       const scheme = c.req.header("x-forwarded-proto")?.startsWith("https") ? "https" : "http";
       const host = c.req.header("x-forwarded-host")?.split(",")[0] ?? new URL(c.req.url).host;
-      const origin = `${scheme}://${host}`;
+      const origin = settings.publicUrl ?? `${scheme}://${host}`;
       const webhook = origin + WEBHOOK_PATH;
       const filled = {
         url: origin,
@@ -60,6 +74,7 @@ export async function registrationRoutes(settings: Settings): Promise<Hono> {
       );
     })
     .onError((error, c) => c.text(`The registration failed: ${error.message}\nBegin again at /probot.\n`, 502));
+  return { routes, path: `/probot?token=${token}` };
 }
 
 /** Trades the code for the App's credentials, and gives the address of the App's page. */

@@ -1,4 +1,3 @@
-import { access, constants, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Probot } from "probot";
 import { asUsageError } from "../cli/exit.ts";
@@ -23,6 +22,7 @@ import { Postponed } from "../store/deliveries.ts";
 import { sqlMeters } from "../store/meters.ts";
 import { spentToday } from "../store/runs.ts";
 import { createRedactor } from "../transcript/redact.ts";
+import { prepareDataFolder } from "./data-folder.ts";
 import { type Handlers, type Service, startService } from "./service.ts";
 import { readSettings, type ServerRole, type Settings, SettingsError, serverSecrets } from "./settings.ts";
 
@@ -48,7 +48,7 @@ function secretsOf(env: NodeJS.ProcessEnv, worker: WorkerParts | undefined): str
 
 /** Whatever would fail every run stops the start instead. */
 async function checkWorker(env: NodeJS.ProcessEnv, data: string): Promise<WorkerParts> {
-  await checkDataFolder(data);
+  await prepareDataFolder(data);
   const operator = await readOperator(env);
   const { model, image } = operatorDefaults(operator);
   if (!model)
@@ -61,17 +61,6 @@ async function checkWorker(env: NodeJS.ProcessEnv, data: string): Promise<Worker
   const engine = await selectEngine(choice, { image, env }).catch(asUsageError);
   if (choice !== "auto") await probeEngine(engine, image, env.COUNTERSIGN_DATA).catch(asUsageError);
   return { operator, engine };
-}
-
-async function checkDataFolder(data: string): Promise<void> {
-  try {
-    await mkdir(data, { recursive: true });
-    await access(data, constants.W_OK);
-  } catch (cause) {
-    const { code } = cause as NodeJS.ErrnoException;
-    const advice = "Set COUNTERSIGN_DATA to a folder that this user can write in.";
-    throw new SettingsError(`Cannot write in ${data} (${code}). ${advice}`, { cause });
-  }
 }
 
 async function handlers(

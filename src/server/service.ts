@@ -20,7 +20,7 @@ import { sessionLinks } from "./links.ts";
 import { listen } from "./listen.ts";
 import { credentialsOf, openLog } from "./log.ts";
 import { pageRoutes } from "./pages.ts";
-import { registrationRoutes } from "./registration.ts";
+import { openRegistration } from "./registration.ts";
 import type { Settings } from "./settings.ts";
 import { openTelemetry } from "./telemetry.ts";
 import { HEARD_EVENTS, webhookRoutes } from "./webhooks.ts";
@@ -36,6 +36,8 @@ export interface Handlers extends Work {
 
 export interface Service {
   readonly url: string;
+  /** Until there is an App: the address that registers one. It holds a token, so it is only for the console. */
+  readonly registration?: string;
   /** Resolves when no delivery or session is due, active or waiting to be retried, in any process. */
   idle(): Promise<void>;
   /** Takes no more work, and hands each session over after its calls under way. Waits for the grace period at most. */
@@ -54,12 +56,12 @@ export async function startService(
   secrets: readonly string[] = [],
 ): Promise<Service> {
   const { app, role, concurrency } = settings;
-  if (!app)
-    return {
-      ...(await listen(await registrationRoutes(settings), settings)),
-      idle: async () => {},
-      drain: async () => {},
-    };
+  if (!app) {
+    const { routes, path } = await openRegistration(settings);
+    const listener = await listen(routes, settings);
+    const registration = (settings.publicUrl ?? listener.url) + path;
+    return { ...listener, registration, idle: async () => {}, drain: async () => {} };
+  }
 
   const probot = await new Probot({
     appId: app.id,

@@ -32,7 +32,7 @@ export interface Settings {
   readonly servers?: { readonly database: string; readonly redis: string };
   /** Absent when the session API is closed. */
   readonly apiToken?: string;
-  /** Absent when anyone may read the metrics. */
+  /** Absent when the metrics are closed. */
   readonly metricsToken?: string;
   /** Where spans go. Absent when none are made. */
   readonly collector?: Collector;

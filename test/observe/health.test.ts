@@ -74,6 +74,12 @@ describeWithServers("health", () => {
     await closed;
   });
 
+  test("without a token set, the metrics are closed", async () => {
+    const { url } = await start({ ...(await serverBackends()), COUNTERSIGN_METRICS_TOKEN: "" }, {}, "web");
+    for (const headers of [{}, { authorization: "Bearer undefined" }])
+      expect((await fetch(`${url}/metrics`, { headers })).status).toBe(401);
+  });
+
   test("with a token set, a worker's metrics need it", async () => {
     const { url } = await start(
       { ...(await serverBackends()), COUNTERSIGN_METRICS_TOKEN: "dummy-token" },

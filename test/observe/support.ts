@@ -8,7 +8,9 @@ export function samplesIn(scrape: string) {
 }
 
 export async function scrape(url: string) {
-  return samplesIn(await (await fetch(`${url}/metrics`)).text());
+  return samplesIn(
+    await (await fetch(`${url}/metrics`, { headers: { authorization: "Bearer dummy-metrics-token" } })).text(),
+  );
 }
 
 /** Takes OTLP over HTTP. `spans` reads the JSON encoding. */

@@ -11,6 +11,7 @@ export const quiet = { info() {}, warn() {}, error() {} };
 export const credentials = {
   APP_ID: "1",
   WEBHOOK_SECRET: "dummy-secret",
+  COUNTERSIGN_METRICS_TOKEN: "dummy-metrics-token",
   PRIVATE_KEY: generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs1", format: "pem" }),
 };
 

@@ -22,10 +22,14 @@ test("without credentials, the App is registered from app.yml and nothing else s
   const envFile = join(folder, ".env");
   const env = { HOST: "127.0.0.1", PORT: "0", GITHUB_API_URL: github.url, GH_ORG: "example", COUNTERSIGN_DATA: folder };
   const makeHandlers = vi.fn();
-  const { url, close } = await startService({ ...readSettings(env, "all"), envFile }, makeHandlers);
+  const { url, registration, close } = await startService({ ...readSettings(env, "all"), envFile }, makeHandlers);
   onTestFinished(close);
 
-  const page = await (await fetch(url)).text();
+  for (const address of [url, `${url}/probot?token=`, `${url}/probot?token=${"0".repeat(32)}`]) {
+    const refused = await fetch(address);
+    expect([refused.status, await refused.text()]).toEqual([403, expect.not.stringMatching(/state=|manifest/)]);
+  }
+  const page = await (await fetch(registration)).text();
   const action = new URL(page.match(/action="([^"]*)"/)[1]);
   expect(action.origin + action.pathname).toBe(`${github.url}/organizations/example/settings/apps/new`);
   const manifest = JSON.parse(page.match(/value="([^"]*)"/)[1].replaceAll("&quot;", '"'));
@@ -43,7 +47,7 @@ test("without credentials, the App is registered from app.yml and nothing else s
     metadata: "read",
     pull_requests: "write",
   });
-  const odd = await fetch(`${url}/probot`, { headers: { "x-forwarded-host": '"><script>' } });
+  const odd = await fetch(registration, { headers: { "x-forwarded-host": '"><script>' } });
   expect(await odd.text()).not.toContain("<script>");
   expect(await deliver(url, "{}")).toBe(503);
 

@@ -56,6 +56,7 @@ export async function startDeployment({ workers: count, env: settings, config, f
       APP_ID: String(github.app.id),
       PRIVATE_KEY: github.app.privateKey,
       WEBHOOK_SECRET: github.app.webhookSecret,
+      COUNTERSIGN_METRICS_TOKEN: "dummy-metrics-token",
       GITHUB_API_URL: github.url,
       HOST: "127.0.0.1",
       PORT: "0",

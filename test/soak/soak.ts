@@ -140,6 +140,8 @@ function momentOf({ event, action, thread, post, branch }) {
 
 async function queuesAreEmpty({ github, web }) {
   await github.webhooks.drained();
-  const metrics = await (await fetch(`${web.url}/metrics`)).text();
+  const metrics = await (
+    await fetch(`${web.url}/metrics`, { headers: { authorization: "Bearer dummy-metrics-token" } })
+  ).text();
   return metrics.match(/^countersign_queue_depth\{.*\} 0$/gm)?.length === 2;
 }

@@ -159,6 +159,7 @@ async function buildStage(setup) {
     COUNTERSIGN_CONFIG: join(data, "operator.yml"),
     COUNTERSIGN_MODEL: "openai-compatible/scripted",
     COUNTERSIGN_SANDBOX: "none",
+    COUNTERSIGN_METRICS_TOKEN: "dummy-metrics-token",
     COUNTERSIGN_REDELIVER_SECONDS: "0",
     OPENAI_BASE_URL: model.url,
     OPENAI_API_KEY: model.key,
