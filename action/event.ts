@@ -2,8 +2,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { UsageError } from "../src/cli/exit.ts";
-import { endsInKey } from "../src/github/api/comments.ts";
-import { DEFAULT_SLUG } from "../src/github/events/command.ts";
+import { DEFAULT_SLUG, mayBeOurs } from "../src/github/events/command.ts";
 import { parseEvent } from "../src/github/events/parse.ts";
 import type { RepositoryRef, Trigger } from "../src/github/types.ts";
 import { setting } from "../src/model/settings.ts";
@@ -81,7 +80,7 @@ async function readPayload(path: string): Promise<{ payload: unknown; known: Wor
 export async function readTrigger(event: WorkflowEvent, inputs: Inputs, env: NodeJS.ProcessEnv): Promise<Trigger> {
   // With a personal access token what we write comes from a person's account, and would start the next prompt.
   const { comment, review, issue, pull_request, action } = event.facts;
-  if (endsInKey((comment ?? review ?? (action === "opened" ? (issue ?? pull_request) : undefined))?.body ?? "")) {
+  if (mayBeOurs((comment ?? review ?? (action === "opened" ? (issue ?? pull_request) : undefined))?.body ?? "", SLUG)) {
     return { kind: "ignore", reason: "The agent wrote this itself." };
   }
   if (inputs.prompt) return promptTrigger(event, inputs.prompt, inputs, env);

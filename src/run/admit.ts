@@ -57,7 +57,7 @@ async function admitOne(
 
   switch (request.intent) {
     case "help":
-      return reply(github, request, replies.help());
+      return reply(github, request, request.text || replies.help());
     case "status": {
       const { run } = new SessionView(redactor.entries(await sessions.read(repository, request.thread)));
       return reply(github, request, run ? renderStatus(run, await github.repository()) : replies.noRuns());

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { parseCommand } from "../../src/github/events/command.ts";
+import { mayBeOurs, parseCommand } from "../../src/github/events/command.ts";
+import { plain, prose } from "../../src/github/text/markdown.ts";
 
 const read = (body, reply = false) => parseCommand(body, { slug: "countersign", reply });
 const GMAIL = "On Mon, 5 Jan 2026 at 09:00, countersign[bot] <\nnotifications@example.com> wrote:";
@@ -110,8 +111,6 @@ const silences = [
   "The <style> and <pre> tags\n\n/agent fix it",
   "Thanks\n-----Original Message-----\n/agent fix it",
   "Danke\n\nAm 05.01.2026 um 09:00 schrieb maintainer <m@example.com>:\n\n/agent fix it",
-  "You could answer:\n/agent approve",
-  "```\nlog\n```\n/agent approve",
   "approve",
 ];
 
@@ -137,25 +136,61 @@ describe.each([
   ])("the review reply %j", (body, command) => expect(read(typed(body), true)).toEqual(command));
 });
 
-test("says why a late verdict does not count", () =>
-  expect(read("Fine.\n/agent approve").reason).toContain("first line"));
+test.each(["You could answer:", "```\nlog\n```"])("a verdict below %j only gets a reply that says why", (above) =>
+  expect(read(`${above}\n/agent approve`)).toEqual({ intent: "help", text: expect.stringContaining("first line") }),
+);
 
 test("reads 200 KB of issue text", () => {
   const log = `\`\`\`\n${"[info] at <anonymous> (a.js:1) * _x_ <!x\n\n".repeat(5_000)}\`\`\``;
   expect(read(`/agent fix\n${log}`).text).toBe(`fix\n${log}`);
 });
 
-test.each([
-  ["length", "a".repeat(300_000)],
+describe.each([
+  ["pytest's marks", `${">".repeat(30)} traceback ${">".repeat(30)}`],
   ["nesting", "> - ".repeat(10_000)],
   ["lists", "- a\n".repeat(10_000)],
   ["lazy lines", `> ${"a\n".repeat(30_000)}`],
   ["headings", "a\n=\n".repeat(10_000)],
   ["comments", "a <!--".repeat(10_000)],
   ["backticks", Array.from({ length: 300 }, (_, n) => "`".repeat(n + 1)).join("a")],
-])("refuses text past the limit on %s", (_, text) =>
-  expect(read(`/agent fix\n\n${text}`).reason).toContain("past the limits"),
-);
+])("text past the limit on %s", (_, pasted) => {
+  const text = pasted.trimEnd();
+  const fenced = `~~~\n${text}\n<!-- kept -->\n/agent stop\n~~~`;
+
+  test("is part of a command above it", () => {
+    const shown = text.replace(/ <!--.*/, "");
+    expect(read(`/agent fix\n\n${text}`)).toEqual({ intent: "task", text: `fix\n\n${shown}` });
+    expect(read(`/agent approve\n${text}`)).toEqual({ intent: "approve", text: "" });
+  });
+
+  test("counts for nothing in a code block", () => {
+    expect(read(`/agent fix\n${fenced}\n<!-- hidden -->`)).toEqual({ intent: "task", text: `fix\n${fenced}` });
+    expect(read(`${fenced}\n/agent fix`)).toEqual({ intent: "task", text: "fix" });
+    expect(read(fenced).intent).toBe("ignore");
+  });
+
+  test("gets a command below it a reply that names the limit", () => {
+    expect(read(`${text}\n\n-->\n/agent fix`)).toEqual({ intent: "help", text: expect.stringContaining("20 levels") });
+  });
+});
+
+test("what only looks like a code block hides no quotation", () => {
+  const text = `<div>\n\`\`\`\n\n${">".repeat(30)} a\n/agent fix\n\`\`\``;
+  expect(read(text).intent).toBe("help");
+});
+
+test("a text past the length that GitHub stores gets a reply that names the limit", () => {
+  const text = expect.stringContaining("262,144 characters");
+  expect(read(`/agent fix\n\n${"a".repeat(300_000)}`)).toEqual({ intent: "help", text });
+});
+
+test("one of the agent's comments may be pasted below a command, and is never one itself", () => {
+  const key = "\n\n<!-- countersign:run-1 -->";
+  expect(read(`/agent explain\n\nFailed.${key}`)).toEqual({ intent: "task", text: "explain\n\nFailed." });
+  for (const ours of [prose("/agent approve"), prose("\n /Agent fix"), plain("/agent fix"), "Done.\n\n/agent approve"])
+    expect(mayBeOurs(ours + key, "countersign")).toBe(true);
+  expect(read(`Done.\n\n/agent fix${key}`)).toEqual({ intent: "help", text: expect.stringContaining("hidden key") });
+});
 
 test.each([
   ["/agent --base release-1.x fix it", "task", "release-1.x", "fix it"],

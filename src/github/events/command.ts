@@ -1,8 +1,19 @@
 import type { ControlIntent, Intent, Request, VerdictIntent, WorkIntent } from "../../session/request.ts";
 import { endsInKey } from "../api/comments.ts";
-import { comments, MARKDOWN_LIMITS, normalise, parseMarkdown, rewrite, withoutInvisibles } from "../text/syntax.ts";
+import {
+  comments,
+  HTML_COMMENT,
+  isWithinLimits,
+  MARKDOWN_LIMITS,
+  MAX_LENGTH,
+  normalise,
+  parseMarkdown,
+  rewrite,
+  withoutInvisibles,
+} from "../text/syntax.ts";
 import { citations, quotedEmail } from "./quotation.ts";
 
+/** A command that cannot be carried out becomes `help`, whose `text` then says why. */
 export type Command = Pick<Request, "intent" | "text" | "ask" | "bare" | "base">;
 
 /** What a comment asks for or, with `ignore`, why it asks for nothing. */
@@ -44,19 +55,46 @@ interface Line {
  * blank line between, is part of that quotation. In a `reply` to a review comment, a verdict needs no `/agent`.
  */
 export function parseCommand(markdown: string, { slug, reply = false }: { slug: string; reply?: boolean }): Reading {
-  const name = `(?:/agent|@${slug.replace(/\W/g, "\\$&")}(?:\\[bot\\])?)`;
+  const name = namesOf(slug);
   const mentioned = new RegExp(name, "i").test(markdown);
   const none = ignore(`No line begins with /agent or @${slug}, outside quotations, code and HTML comments.`);
   if (!mentioned && !(reply && /approve|always|deny/i.test(markdown))) return none;
-  // With a personal token we write as someone who has write access, and what we write repeats the model's words.
-  if (endsInKey(markdown)) return ignore("The text ends in the hidden key of the agent's own comments.");
 
-  const lines = readLines(normalise(markdown));
-  if (!lines) return ignore(`The text is past the limits for a command: ${MARKDOWN_LIMITS}.`);
-
+  const source = normalise(markdown);
   const address = new RegExp(`^${name}(?:[,:]?\\s+|[,:.!?]?$)`, "i");
+  const { lines, unread } = readStart(source.slice(0, MAX_LENGTH));
+  const command = findCommand(lines, address, reply);
+  if (!command) {
+    const missed = unread.some((line) => address.test(line.trim()));
+    if (!missed) return none;
+    return refuse(
+      `The text up to your command is past what I can read: outside code blocks, ${MARKDOWN_LIMITS}. Put the command on the first line, and the rest below it.`,
+    );
+  }
+  if (source.length > MAX_LENGTH && command.text !== "")
+    return refuse(`This text is past the limit of ${MAX_LENGTH.toLocaleString("en")} characters. Send a shorter one.`);
+  if (mayBeOurs(markdown, slug)) {
+    if (command.bare) return ignore("The text ends in the hidden key of the agent's own comments.");
+    return refuse("This text ends in the hidden key of my own comments. Remove that, or begin with the command.");
+  }
+  return command;
+}
+
+/**
+ * With a personal token we write as someone who has write access, and what we write repeats the model's words. But it
+ * never opens with a command, as a person's text does who pastes one of ours below it.
+ */
+export function mayBeOurs(markdown: string, slug: string): boolean {
+  return endsInKey(markdown) && !new RegExp(`^\\s*${namesOf(slug)}`, "i").test(markdown);
+}
+
+function namesOf(slug: string): string {
+  return `(?:/agent|@${slug.replace(/\W/g, "\\$&")}(?:\\[bot\\])?)`;
+}
+
+function findCommand(lines: readonly Line[], address: RegExp, reply: boolean): Command | undefined {
   const first = lines.findIndex((line) => line.said !== "");
-  let reading = none;
+  let reading: Command | undefined;
   for (const [index, line] of lines.entries()) {
     const addressed = address.test(line.said) && address.test(line.shown.trim());
     const words = addressed ? line.shown.trim().replace(address, "") : line.shown.trim();
@@ -66,7 +104,8 @@ export function parseCommand(markdown: string, { slug, reply = false }: { slug: 
       return { ...verdict, text, ...(!addressed && { bare: true }) };
     }
     if (addressed && !verdict) return readWork(words, textOf(lines.slice(index + 1)));
-    if (addressed) reading = ignore("A verdict counts only on the first line that is not quoted.");
+    if (addressed)
+      reading = refuse("A verdict counts only on the first line that is not quoted. Post it again by itself.");
   }
   return reading;
 }
@@ -81,6 +120,28 @@ export function isNamedWork(intent: Intent): boolean {
 
 function ignore(reason: string): Reading {
   return { intent: "ignore", reason };
+}
+
+export function refuse(why: string): Command {
+  return { intent: "help", text: `I have not acted on this. ${why}` };
+}
+
+/** As many lines as can be parsed. The `unread` ones after them give no command, but still belong to its text. */
+function readStart(source: string): { lines: Line[]; unread: string[] } {
+  const whole = readLines(source);
+  if (whole) return { lines: whole, unread: [] };
+  const all = source.split("\n");
+  let [fits, fails] = [0, all.length];
+  while (fails - fits > 1) {
+    const middle = Math.floor((fits + fails) / 2);
+    if (isWithinLimits(all.slice(0, middle).join("\n"))) fits = middle;
+    else fails = middle;
+  }
+  const unread = withoutInvisibles(all.slice(fits).join("\n").replace(HTML_COMMENT, "")).split("\n");
+  const read = readLines(all.slice(0, fits).join("\n")) ?? [];
+  // Fewer lines come back where a quoted e-mail begins, and all that follows is part of that.
+  if (read.length < fits) return { lines: read, unread: [] };
+  return { lines: [...read, ...unread.map((shown) => ({ said: "", shown, attribution: false }))], unread };
 }
 
 function readLines(source: string): Line[] | undefined {

@@ -56,7 +56,9 @@ export function plain(text: string): string {
 
 /** Plain text, such as a title or a commit message, that notifies nobody and closes nothing. */
 export function inert(text: string): string {
-  return closingNothing(text.replace(MENTION_IN_URL, "%40").replace(MENTION, `@${BREAK}`));
+  // A text that opens with a command is taken for a person's, even if it ends in our key.
+  const unaddressed = text.replace(/^\s*\/(?=agent)/i, `$&${BREAK}`);
+  return closingNothing(unaddressed.replace(MENTION_IN_URL, "%40").replace(MENTION, `@${BREAK}`));
 }
 
 /** The same to the eye, but no keyword in it closes an issue. */

@@ -9,13 +9,13 @@ export interface Span {
 }
 
 /** The most that GitHub is known to store for a comment. */
-const MAX_LENGTH = 262_144;
+export const MAX_LENGTH = 262_144;
 const MAX_NESTING = 20;
 const MAX_CONTAINERS = 2_000;
 const MAX_LOOKAHEAD = 2_000_000;
 
 export const MARKDOWN_LIMITS =
-  `${MAX_LENGTH} characters, ${MAX_NESTING} levels of nesting, ${MAX_CONTAINERS} lines of lists and quotations ` +
+  `${MAX_NESTING} levels of nesting, ${MAX_CONTAINERS} lines of lists and quotations ` +
   "(fewer in a longer text), and no long paragraph full of HTML comments or runs of backticks";
 
 const CONTAINERS = /^(?:[ \t]*(?:>|(?:[-+*]|\d{1,9}[.)])(?=[ \t]|$)))+/;
@@ -30,13 +30,42 @@ export function normalise(text: string): string {
 }
 
 /**
- * The structure of normalised Markdown, or nothing if it is past `MARKDOWN_LIMITS`.
+ * The structure of normalised Markdown, or nothing if it is too long or, outside fenced code, past `MARKDOWN_LIMITS`.
  * With `html: false` it is read as it will be once its HTML and link definitions are escaped.
  */
 export function parseMarkdown(source: string, { html }: { html: boolean }): Root | undefined {
-  if (source.length > MAX_LENGTH || hasTooManyContainers(source) || lookahead(source) > MAX_LOOKAHEAD) return undefined;
+  if (source.length > MAX_LENGTH) return undefined;
   const disabled = html ? DECORATION : [...DECORATION, ...HIDDEN_MARKUP];
-  return fromMarkdown(source, { extensions: [{ disable: { null: disabled } }] });
+  const parse = (text: string): Root => fromMarkdown(text, { extensions: [{ disable: { null: disabled } }] });
+  if (isWithinLimits(source)) return parse(source);
+
+  // What a code block holds decides nothing, so it can be blotted out, if the parser then agrees that it was code.
+  const guessed = [...likelyCode(source)];
+  const blotted = rewrite(source, guessed, { inside: (text) => text.replace(/\S/g, "x") });
+  if (!isWithinLimits(blotted)) return undefined;
+  const tree = parse(blotted);
+  const blocks = [...walk(tree)].filter(({ type }) => type === "code").map(spanOf);
+  let next = 0;
+  const isCode = ({ start, end }: Span): boolean => {
+    while ((blocks[next]?.end ?? Infinity) < end) next++;
+    return (blocks[next]?.start ?? Infinity) < start;
+  };
+  return guessed.every(isCode) ? tree : undefined;
+}
+
+/** The lines between what look like fences, except blank ones and those that could be fences themselves. */
+function* likelyCode(source: string): Generator<Span> {
+  let fence: string | undefined;
+  for (const { 0: line, index: start } of source.matchAll(/[^\n]+/g)) {
+    const [, marks, rest = ""] = /^[ \t]*(`{3,}|~{3,})([^\n]*)/.exec(line) ?? [];
+    if (marks && !fence) fence = marks.startsWith("`") && rest.includes("`") ? undefined : marks;
+    else if (marks && fence && marks.startsWith(fence) && rest.trim() === "") fence = undefined;
+    else if (!marks && fence && line.trim() !== "") yield { start, end: start + line.length };
+  }
+}
+
+export function isWithinLimits(source: string): boolean {
+  return !hasTooManyContainers(source) && lookahead(source) <= MAX_LOOKAHEAD;
 }
 
 /** Each line of a list or quotation, and each underlined heading, makes the parser go over what came before. */
