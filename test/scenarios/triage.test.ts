@@ -14,7 +14,9 @@ const change = { files: { "a.txt": "two\n" }, body: "It was wrong." };
 scenario(
   "a stranger's pull request gets one comment, which a typed triage rewrites",
   {
-    files: configured(automatic, { ".github/CODEOWNERS": "*.txt @example/writers @contributor\n" }),
+    files: configured("triage: { pulls: true, labels: [bug, docs] }\n", {
+      ".github/CODEOWNERS": "*.txt @example/writers @contributor\n",
+    }),
     labels: ["Bug", "docs"],
   },
   async ({ repo, model, settle }) => {
@@ -36,7 +38,7 @@ scenario(
         "- **Size:** XS (+2 −2 in 2 files)",
         "- **Left out:** 1 generated file",
         "- **Labels:** `Bug`",
-        "- **Labels not allowed:** `invented`",
+        "- **Suggested labels:** `invented`",
         "- **Missing:** tests, description",
         "- **Suggested reviewers:** `example/writers` (CODEOWNERS); `maintainer` (history)\n",
       ].join("\n"),
@@ -84,8 +86,21 @@ permission: { "*": allow, bash: allow, network: allow }\n`;
     expect(existsSync(proof)).toBe(false);
     expect(pull.labels).toEqual(["bug"]);
     expect(pull.reviewComments()).toEqual([]);
-    expect(pull.replies()).toEqual([expect.stringContaining("**Labels not allowed:** `automerge`, `agent`")]);
+    expect(pull.replies()).toEqual([expect.stringContaining("**Suggested labels:** `automerge`, `agent`")]);
     expect(pull.replies()[0]).not.toMatch(/@maintainer|Closes #1/);
+  },
+);
+
+scenario(
+  "labels that triage.labels does not list are only suggested",
+  { files: configured(automatic), labels: ["automerge", "safe to test"] },
+  async ({ repo, model, settle }) => {
+    model.script(reports({ labels: ["automerge", "Safe to test"] }));
+    const pull = repo.openPullRequest({ ...change, fork: true });
+    await settle();
+    expect(model.requests[0].lastMessage).toContain('as suggestions:\n- "automerge"');
+    expect(pull.labels).toEqual([]);
+    expect(pull.replies()[0]).toContain("**Suggested labels:** `automerge`, `safe to test`");
   },
 );
 

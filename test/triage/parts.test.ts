@@ -5,7 +5,7 @@ import { parseStamp, renderStamp } from "../../src/github/api/triage-stamp.ts";
 import { renderFindings } from "../../src/github/words/triage.ts";
 import { quoteChange, sizeOf } from "../../src/run/triage/change.ts";
 import { ownersOf } from "../../src/run/triage/codeowners.ts";
-import { allowedLabels, chooseLabels } from "../../src/run/triage/labels.ts";
+import { chooseLabels, sortLabels } from "../../src/run/triage/labels.ts";
 
 const filesOf = (texts) => ({ read: async (path) => (path in texts ? Buffer.from(texts[path]) : undefined) });
 
@@ -46,14 +46,14 @@ test("only the first CODEOWNERS counts", async () => {
 });
 
 test.each([
-  [[], [" BUG ", "bug", "new", ""], ["Bug"], ["new"]],
+  [[], [" BUG ", "bug", "new", ""], [], ["Bug", "new"]],
   [["bug", "new"], ["bug", "NEW", "docs"], ["Bug", "new"], ["docs"]],
-  [[], ["agent"], [], ["agent"]],
-  [["agent"], ["agent", "bug"], [], ["agent", "bug"]],
+  [[], ["agent"], [], ["Agent"]],
+  [["agent"], ["agent", "bug"], [], ["Agent", "Bug"]],
   [[..."abcdef"], [..."abcdef"], [..."abcde"], ["f"]],
 ])("with the labels %j configured, %j applies %j", (configured, wanted, labels, refused) => {
   const config = { triage: { labels: configured }, triggers: { label: ["agent"] } };
-  const allowed = allowedLabels(config, [{ name: "Bug" }, { name: "docs" }, { name: "Agent" }]);
+  const allowed = sortLabels(config, [{ name: "Bug" }, { name: "docs" }, { name: "Agent" }]);
   expect(chooseLabels(wanted, allowed)).toEqual({ labels, refused });
 });
 

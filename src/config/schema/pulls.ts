@@ -48,7 +48,7 @@ export const pullSettings = {
           .nullish()
           .describe("Whether a pull request is triaged when it is opened, reopened or marked ready."),
         issues: flag.nullish().describe("Whether an issue is triaged when it is opened."),
-        labels: labels.nullish().describe("The labels that triage may apply. With none, any that the repository has."),
+        labels: labels.nullish().describe("The labels that triage may apply. It only suggests others."),
         daily: count.nullish().describe("The most automatic triages of one repository in a day."),
         budget: budgetOf("triage").nullish(),
       },

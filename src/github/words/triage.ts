@@ -31,7 +31,7 @@ export type Findings = {
   readonly summary: string;
   readonly risk: "low" | "medium" | "high";
   readonly labels: string[];
-  /** The labels that the model wanted and may not apply. */
+  /** The labels that the model wanted and may not apply, which are only suggested. */
   readonly refused: string[];
   readonly missingTests: boolean;
   readonly missingDescription: boolean;
@@ -64,7 +64,7 @@ export function renderFindings(findings: Findings): string {
     Size: size && describeSize(size),
     "Left out": size && leftOut(size),
     Labels: names(labels),
-    "Labels not allowed": names(refused),
+    "Suggested labels": names(refused),
     Missing: missing.filter(Boolean).join(", "),
     "Likely duplicates": duplicates.map((number) => `#${number}`).join(", "),
     "Suggested reviewers": reviewers && suggest(reviewers),

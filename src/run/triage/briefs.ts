@@ -5,6 +5,7 @@ import { element } from "../../session/element.ts";
 import { quoteThread } from "../briefing/quotes.ts";
 import type { Job } from "../job.ts";
 import { quoteChange } from "./change.ts";
+import type { Labels } from "./labels.ts";
 import type { Candidate } from "./similar.ts";
 
 const MAX_LABELS = 200;
@@ -16,20 +17,19 @@ const NOBODY: ReadonlySet<string> = new Set();
 /** What is triaged. An issue has no `files`. */
 export interface Subject {
   readonly files?: readonly ChangedFile[];
-  readonly labels: readonly Label[];
+  readonly labels: Labels;
 }
 
 export function triageBrief(job: Job, subject: Subject, candidates: readonly Candidate[]): string {
   const { thread, run } = job;
-  const labels = subject.labels
-    .slice(0, MAX_LABELS)
-    .map(({ name, description }) => `- ${JSON.stringify(name)}${description ? `: ${description}` : ""}`);
+  const { allowed, others } = subject.labels;
   const typed = run.task?.condition ? undefined : run.task;
   const request = `Triage ${thread.pull ? "pull request" : "issue"} #${thread.number}, and end by calling report_triage.`;
   return [
     ...quoteSubject(job, subject),
     ...quoteCandidates(job, candidates),
-    labels.length > 0 ? `The labels that you may apply:\n${labels.join("\n")}` : "You may apply no labels.",
+    allowed.length > 0 ? `The labels that you may apply:\n${listLabels(allowed)}` : "You may apply no labels.",
+    ...(others.length > 0 ? [`Labels that you may name too, as suggestions:\n${listLabels(others)}`] : []),
     element("request", { by: typed?.author.login }, `${request}\n${visible(typed?.text ?? "")}`),
   ].join("\n\n");
 }
@@ -39,6 +39,13 @@ export function duplicatesBrief(job: Job, subject: Subject, candidates: readonly
   return [...quoteSubject(job, subject), ...quoteCandidates(job, candidates), element("request", {}, request)].join(
     "\n\n",
   );
+}
+
+function listLabels(labels: readonly Label[]): string {
+  return labels
+    .slice(0, MAX_LABELS)
+    .map(({ name, description }) => `- ${JSON.stringify(name)}${description ? `: ${description}` : ""}`)
+    .join("\n");
 }
 
 function quoteSubject({ thread }: Job, { files }: Subject): string[] {

@@ -10,7 +10,7 @@ import { githubTools } from "../tools/github.ts";
 import { type Subject, triageBrief } from "./briefs.ts";
 import { sizeOf } from "./change.ts";
 import { findDuplicates } from "./duplicates.ts";
-import { allowedLabels, chooseLabels } from "./labels.ts";
+import { chooseLabels, sortLabels } from "./labels.ts";
 import { headOf, reasonToSkip } from "./memory.ts";
 import { triageReporter } from "./reporter.ts";
 import { reportTriage, triageReport } from "./reports.ts";
@@ -49,7 +49,7 @@ export const triageDuty: Duty = {
 
 async function readSubject(job: Job): Promise<Subject> {
   const { github, mirror, config, thread } = job;
-  const labels = allowedLabels(config, (await github.triage.labels().catch(unlessRefused)) ?? []);
+  const labels = sortLabels(config, (await github.triage.labels().catch(unlessRefused)) ?? []);
   if (!thread.pull) return { labels };
   const [base, head] = [thread.pull.base.commit, headOf(job)];
   await mirror.ensure([base, head]);

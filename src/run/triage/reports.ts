@@ -4,7 +4,7 @@ import { concludingTool } from "../../tools/structured-output.ts";
 export const triageReport = z.object({
   summary: z.string().trim().min(1).describe("One to three sentences: what it changes or reports, and why."),
   risk: z.enum(["low", "medium", "high"]),
-  labels: z.array(z.string()).describe("The few allowed labels that clearly fit. None is fine."),
+  labels: z.array(z.string()).describe("The few of the given labels that clearly fit. None is fine."),
   missingTests: z.boolean().optional().describe("True if behaviour changes and no test shows it."),
   missingDescription: z
     .boolean()
