@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { covers } from "../permission/grants.ts";
+import { fearsDeny } from "../permission/policy.ts";
 import type { Need, Policy, Verdict } from "../permission/rule.ts";
 import { type Answer, type Ask, type AskItem, type AskState, isApproval } from "../session/ask.ts";
 import type { SessionEvent } from "../session/events.ts";
@@ -34,7 +35,7 @@ export interface Draft extends Pick<Ask, "occasion" | "kind" | "shown" | "reason
 /** The rules' verdict, with what people have allowed since. That only ever turns `ask` into `allow`. */
 export function judge({ policy, session, run }: Pick<Asking, "policy" | "session" | "run">, need: Need): Verdict {
   const verdict = policy.judge(need);
-  if (verdict.action !== "ask") return verdict;
+  if (verdict.action !== "ask" || fearsDeny(verdict)) return verdict;
   const allowed = session.grants.some((grant) => covers(grant, need)) || isApprovedHost(run, need);
   return allowed ? { action: "allow" } : verdict;
 }
@@ -117,8 +118,10 @@ export function describeRefusal({ verdict, by, text }: Answer): string {
 }
 
 export function itemOf(need: Need, policy: Pick<Policy, "judge">): AskItem {
-  const { permission, subject, always, unknown } = need;
-  const { rule } = policy.judge(need);
+  const { permission, subject, always } = need;
+  const verdict = policy.judge(need);
+  const { rule } = verdict;
+  const unknown = need.unknown ?? (fearsDeny(verdict) ? "It may amount to something that is denied." : undefined);
   const cited = rule && {
     permission: rule.permission,
     pattern: rule.pattern,

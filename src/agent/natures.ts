@@ -27,9 +27,10 @@ export function policyOf(config: Config, name: string, place: Place): Policy {
   const { sandboxed, parent } = place;
   const rules = [...config.permission, ...(config.agents.get(name)?.permission ?? [])];
   const { limits, ownersHome } = config;
+  const held = config.held?.filter(({ agent = name }) => agent === name).map((list) => list.rules);
   const gated = place.gated && sandboxed && !parent;
   const own = strictest(
-    compilePolicy({ rules, ceiling: limits.permission, futile: config.futile, sandboxed, ownersHome, gated }),
+    compilePolicy({ rules, held, ceiling: limits.permission, futile: config.futile, sandboxed, ownersHome, gated }),
     parent,
   );
   if (!READ_ONLY_AGENTS.includes(name) && !own.deniesOutright("edit")) return own;

@@ -4,6 +4,7 @@ import type { Config } from "../config/config.ts";
 import { folderFiles } from "../config/files/folder.ts";
 import type { Layer } from "../config/layer.ts";
 import { loadConfig } from "../config/load.ts";
+import { serversFor } from "../config/schema/mcp.ts";
 import { UsageError } from "./exit.ts";
 import { readOperator } from "./operator.ts";
 import { printable } from "./terminal.ts";
@@ -26,21 +27,24 @@ export async function openCheckout(
     overrides: { model: options.model },
   });
   for (const warning of warnings) console.error(printable(warning));
-  return { folder, operator, config: { ...config, registries: await registriesOf(folder, config, env) } };
+  return { folder, operator, config: { ...config, ...(await meantFor(folder, config, env)) } };
 }
 
 /** An entry that names its repositories is not for a clone of another. */
-async function registriesOf(
+async function meantFor(
   folder: string,
-  { registries }: Config,
+  { registries, mcp }: Config,
   env: NodeJS.ProcessEnv,
-): Promise<Config["registries"]> {
-  if (!registries.some(({ repositories }) => repositories)) return registries;
+): Promise<Pick<Config, "registries" | "mcp">> {
+  if (![...registries, ...(mcp?.servers ?? [])].some(({ repositories }) => repositories)) return { registries, mcp };
   const [{ execa }, { listsRepository }] = await Promise.all([import("execa"), import("../environment/registries.ts")]);
   const options = { cwd: folder, env, extendEnv: false, reject: false };
   const { stdout = "" } = await execa("git", ["remote", "get-url", "origin"], options);
   const fullName = /([^/:]+\/[^/]+?)(?:\.git)?\/?$/.exec(stdout)?.[1];
-  return registries.filter(({ repositories }) => !repositories || listsRepository(repositories, fullName));
+  return {
+    registries: registries.filter(({ repositories }) => !repositories || listsRepository(repositories, fullName)),
+    mcp: serversFor(mcp, { fullName, private: true }),
+  };
 }
 
 export function requireAgent({ agents }: Config, name: string | undefined, role: "primary" | "any"): void {

@@ -1,12 +1,13 @@
+import type { Rule } from "../permission/rule.ts";
 import type { AgentConfig } from "./definitions.ts";
 import { ConfigError, quote } from "./problems.ts";
-import { type LayerRule, settleSwitches } from "./rules/tool-switches.ts";
+import { settleSwitches } from "./rules/tool-switches.ts";
 import { DEFAULTS } from "./schema/settings.ts";
 
 /** What one file says of one agent. */
 export interface AgentChange extends Partial<AgentConfig> {
   readonly name: string;
-  readonly permission: readonly LayerRule[];
+  readonly permission: readonly Rule[];
   readonly disable?: boolean;
 }
 
@@ -41,7 +42,7 @@ const BUILT_IN: readonly Omit<AgentChange, "permission">[] = [
 const ONLOOKERS = ["plan", "review", "triage", "duplicate-pr"];
 
 /** Applies the changes in order, field by field. Rules are joined, and will follow the layers' `rules`. */
-export function resolveAgents(changes: readonly AgentChange[], rules: readonly LayerRule[]): Map<string, AgentConfig> {
+export function resolveAgents(changes: readonly AgentChange[], rules: readonly Rule[]): Map<string, AgentConfig> {
   const agents = new Map<string, AgentConfig>();
   const disabled = new Map<string, boolean>();
   const builtIn = BUILT_IN.map((agent): AgentChange => ({ ...agent, permission: [] }));

@@ -31,11 +31,13 @@ export interface Config extends Recipe {
   readonly budget: Budget;
   /** The configured rules of every layer, in written order. */
   readonly permission: readonly Rule[];
+  /** What these deny stays denied, whatever follows them in `permission` or in an agent's rules. */
+  readonly held?: readonly HeldRules[];
   /** Set for a run in the owner's `.github` repository, where a default guards more. */
   readonly ownersHome?: boolean;
   /** What a run knows that no approval could make possible. */
   readonly futile?: readonly Rule[];
-  /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, in lower case. Never empty. */
+  /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, or several that `conditionsOf` splits. In lower case, and never empty. */
   readonly approvers: readonly string[];
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
   /** The labels and the logins that hand a thread to the agent, in lower case. */
@@ -46,7 +48,7 @@ export interface Config extends Recipe {
     /** These two switch automatic triage only. */
     readonly pulls: boolean;
     readonly issues: boolean;
-    /** As written. Empty means any label that the repository has. */
+    /** As written. Triage applies no other. */
     readonly labels: readonly string[];
     /** Automatic runs in a day, for each repository. */
     readonly daily: number;
@@ -105,6 +107,12 @@ export interface Config extends Recipe {
   readonly search?: SearchConfig;
   /** What `{env:…}` gave in the operator's own file, to be redacted. */
   readonly secrets: readonly string[];
+}
+
+export interface HeldRules {
+  /** Absent where they bind every agent. */
+  readonly agent?: string;
+  readonly rules: readonly Rule[];
 }
 
 export type Sources = Readonly<Partial<Record<keyof Recipe, string>>>;

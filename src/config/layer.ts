@@ -2,7 +2,7 @@ import type { Rule } from "../permission/rule.ts";
 import type { AgentChange } from "./agents.ts";
 import type { Sources } from "./config.ts";
 import type { CommandConfig } from "./definitions.ts";
-import type { LayerRule } from "./rules/tool-switches.ts";
+import type { OwnFile } from "./guards.ts";
 import { joinServers } from "./schema/mcp.ts";
 import type { Settings } from "./schema/settings.ts";
 
@@ -10,10 +10,12 @@ import type { Settings } from "./schema/settings.ts";
 export interface Layer {
   readonly settings: Omit<Settings, "permission" | "agent" | "command">;
   readonly sources: Sources;
-  readonly rules: readonly LayerRule[];
+  readonly rules: readonly Rule[];
   /** The rules of `limits.permission`. */
   readonly ceiling: readonly Rule[];
   readonly agents: readonly AgentChange[];
+  /** Those of our own files that it was joined from, in order. */
+  readonly files: readonly OwnFile[];
   readonly commands: readonly CommandConfig[];
   /** What `{env:…}` gave in the operator's own file, to be redacted. */
   readonly secrets: readonly string[];
@@ -29,6 +31,7 @@ export const EMPTY_LAYER: Layer = {
   rules: [],
   ceiling: [],
   agents: [],
+  files: [],
   commands: [],
   secrets: [],
   variables: {},
@@ -68,6 +71,7 @@ export function joinLayers(layers: readonly Layer[]): Layer {
     rules: layers.flatMap((layer) => layer.rules),
     ceiling: layers.flatMap((layer) => layer.ceiling),
     agents: layers.flatMap((layer) => layer.agents),
+    files: layers.flatMap((layer) => layer.files),
     commands: layers.flatMap((layer) => layer.commands),
     secrets: layers.flatMap((layer) => layer.secrets),
     variables: overlay(layers.map((layer) => layer.variables)),

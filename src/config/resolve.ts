@@ -4,6 +4,7 @@ import type { Budget, Config } from "./config.ts";
 import type { CommandConfig } from "./definitions.ts";
 import initTemplate from "./init.md?raw";
 import { type Layer, present } from "./layer.ts";
+import { heldRules } from "./rules/held.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
 import { DEFAULT_RECIPE, type Recipe, type Resources } from "./schema/environment.ts";
 import { programsOf } from "./schema/languages.ts";
@@ -30,6 +31,7 @@ export function withDefaults(
     setupCache: { ...DEFAULTS.setup_cache, ...present(settings.setup_cache ?? {}) },
     budget: capped({ ...DEFAULTS.budget, ...present(budget ?? {}) }, layer),
     permission: settleSwitches(rules),
+    held: heldRules(layer),
     approvers: approvers ?? DEFAULTS.approvers,
     asks: {
       parkAfterMs: asks?.park_after ?? ms(DEFAULTS.asks.park_after),

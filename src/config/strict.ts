@@ -8,7 +8,7 @@ import { misplacedServers } from "./schema/mcp.ts";
 import { OPERATOR_KEYS, settingsSchema } from "./schema/settings.ts";
 
 /** One of our own files, in which an unknown key is an error. */
-export function layerFromTree(file: string, root: Located, owner: "operator" | "repository"): Layer {
+export function layerFromTree(file: string, root: Located, owner: "operator" | "owner" | "repository"): Layer {
   const misplaced = [...root.children].filter(([key]) => owner !== "operator" && OPERATOR_KEYS.includes(key));
   if (misplaced.length > 0) {
     const fix = "Remove it, or ask the operator to put it in the file that COUNTERSIGN_CONFIG names.";
@@ -40,15 +40,15 @@ export function layerFromTree(file: string, root: Located, owner: "operator" | "
   const problems = readings.flatMap((reading) => reading.problems);
   if (problems.length > 0) throw new ConfigError(problems);
   const warnings = readings.flatMap((reading) => reading.warnings).map(describeProblem);
+  const written = { settings, rules: own.rules, agents: agents.map(({ change }) => change) };
+  const placeOf = (...key: string[]): string =>
+    `${file}:${key.reduce((node, name) => node.children.get(name) ?? node, root).line}`;
   return {
     ...EMPTY_LAYER,
-    settings,
-    sources: Object.fromEntries(
-      RECIPE_KEYS.filter((key) => settings[key] != null).map((key) => [key, `${file}:${root.children.get(key)?.line}`]),
-    ),
-    rules: own.rules,
+    ...written,
+    files: [{ ...written, ofRepository: owner === "repository", placeOf }],
+    sources: Object.fromEntries(RECIPE_KEYS.filter((key) => settings[key] != null).map((key) => [key, placeOf(key)])),
     ceiling: ceiling.rules,
-    agents: agents.map(({ change }) => change),
     commands: Object.entries(command ?? {}).flatMap(([name, fields]) =>
       fields ? [{ ...present(fields), template: fields.template, name: name.toLowerCase() }] : [],
     ),

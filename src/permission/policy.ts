@@ -11,6 +11,8 @@ interface PolicyOptions {
   readonly home?: string;
   /** Rules that the others can tighten but not loosen. Where none of them matches, they impose nothing. */
   readonly ceiling?: readonly Rule[];
+  /** Lists of rules, each judged by itself. What one of them denies stays denied, and it imposes nothing else. */
+  readonly held?: readonly (readonly Rule[])[];
   /** Whether this is the owner's `.github` repository, whose root may hold the rules of all the others. */
   readonly ownersHome?: boolean;
   /** What no approval could make possible. Where the other rules would ask about it, it is denied. */
@@ -32,15 +34,18 @@ const STRICTNESS: Readonly<Record<Action, number>> = { allow: 0, ask: 1, deny: 2
 
 /** The last matching rule wins, except that a catch-all `allow` leaves a built-in `ask` standing. */
 export function compilePolicy(options: PolicyOptions): Policy {
-  const { rules, sandboxed, home, ceiling = [], futile = [], ownersHome, gated } = options;
+  const { rules, sandboxed, home, ceiling = [], held = [], futile = [], ownersHome, gated } = options;
   const compile = (rule: Rule): CompiledRule => compileRule(rule, home, gated);
   const defaults = defaultRules(sandboxed, ownersHome).map(compile);
   const configured = rules.map(compile);
-  const limits = ceiling.map(compile);
+  const limits = [
+    ceiling.map(compile),
+    ...held.map((list) => list.map((rule) => compile(rule.action === "ask" ? { ...rule, action: "allow" } : rule))),
+  ];
   const unaskable = futile.map(compile);
 
   function judgeByRules(need: Need): Verdict {
-    const builtIn = lastMatch(defaults, need);
+    const builtIn = guardOf(need) ?? lastMatch(defaults, need);
     const written = consult(configured, need);
     if (written?.action !== "allow" || builtIn?.action !== "ask") {
       return written ?? { action: builtIn?.action ?? "ask", rule: builtIn };
@@ -52,13 +57,11 @@ export function compilePolicy(options: PolicyOptions): Policy {
 
   return {
     judge(need: Need): Verdict {
-      const verdict = judgeByRules(need);
-      const limit = consult(limits, need);
-      const stricter = limit && isStricter(limit.action, verdict.action) ? limit : verdict;
+      const stricter = limits.flatMap((list) => consult(list, need) ?? []).reduce(stricterOf, judgeByRules(need));
       const rule = stricter.action === "ask" && lastMatch(unaskable, need);
       return rule ? { action: "deny", rule } : stricter;
     },
-    deniesOutright: (permission) => deniesAll(configured, permission) || deniesAll(limits, permission),
+    deniesOutright: (permission) => [configured, ...limits].some((list) => deniesAll(list, permission)),
   };
 }
 
@@ -66,10 +69,7 @@ export function compilePolicy(options: PolicyOptions): Policy {
 export function strictest(first: Policy, second: Policy | undefined): Policy {
   if (!second) return first;
   return {
-    judge(need: Need): Verdict {
-      const [one, other] = [first.judge(need), second.judge(need)];
-      return isStricter(other.action, one.action) ? other : one;
-    },
+    judge: (need) => stricterOf(first.judge(need), second.judge(need)),
     deniesOutright: (permission) => first.deniesOutright(permission) || second.deniesOutright(permission),
   };
 }
@@ -78,15 +78,31 @@ export function isStricter(action: Action, than: Action): boolean {
   return STRICTNESS[action] > STRICTNESS[than];
 }
 
+/** Whether it asks because the need might be something that is denied. No `always` answers such an ask. */
+export function fearsDeny({ action, rule }: Verdict): boolean {
+  return action === "ask" && rule?.action === "deny";
+}
+
+function stricterOf(one: Verdict, other: Verdict): Verdict {
+  const isGraver = one.action === "ask" && !fearsDeny(one) && fearsDeny(other);
+  return isGraver || isStricter(other.action, one.action) ? other : one;
+}
+
+function guardOf({ permission, guarded: because }: Need): Rule | undefined {
+  return because ? { permission, pattern: "*", action: "ask", source: "defaults", because } : undefined;
+}
+
 /** What a list of written rules says, if anything. It asks where a gap could hide something that they restrict. */
 function consult(rules: readonly CompiledRule[], need: Need): Verdict | undefined {
   const index = rules.findLastIndex(({ matches }) => matches(need));
   const last = rules[index]?.rule;
   const waived = need.incidental && last && matchesEverything(last.pattern) && !deniesAll(rules, need.permission);
   const verdict = last && !waived ? { action: last.action, rule: last } : undefined;
-  if (verdict && verdict.action !== "allow") return verdict;
-  const feared = rules.slice(index + 1).findLast(({ rule, couldMatch }) => rule.action !== "allow" && couldMatch(need));
-  return feared ? { action: "ask", rule: feared.rule } : verdict;
+  if (verdict?.action === "deny") return verdict;
+  const possible = (action: Action): Rule | undefined =>
+    rules.slice(index + 1).findLast(({ rule, couldMatch }) => rule.action === action && couldMatch(need))?.rule;
+  const feared = possible("deny") ?? (verdict?.action === "ask" ? undefined : possible("ask"));
+  return feared ? { action: "ask", rule: feared } : verdict;
 }
 
 function deniesAll(rules: readonly CompiledRule[], permission: string): boolean {
@@ -133,6 +149,9 @@ function lastMatch(rules: readonly CompiledRule[], need: Need): Rule | undefined
 }
 
 /** Whether a rule names the permission and, for files, has more in its pattern than wildcards and separators. */
-function isDeliberate(rule: Rule, { permission }: Need): boolean {
+function isDeliberate(rule: Rule, { permission, guarded }: Need): boolean {
+  if (rule.switched) return false;
+  // A server's tools are named together, as in `tracker_*`.
+  if (guarded) return /[^*?_]/.test(rule.permission);
   return rule.permission === permission && (!FILE_PERMISSIONS.includes(permission) || /[^*?./\\ ]/.test(rule.pattern));
 }

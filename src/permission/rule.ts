@@ -8,6 +8,8 @@ export interface Rule {
   readonly source: string;
   /** Why a built-in rule exists. */
   readonly because?: string;
+  /** It stands for an entry of `tools`, so it lifts no guard. */
+  readonly switched?: true;
 }
 
 /** One thing that a call would do: `edit` on `src/a.ts`, say, or `bash` on `npm test`. */
@@ -27,6 +29,8 @@ export interface Need {
   readonly readings?: readonly string[];
   /** A step on the way to another need, as `timeout` is. Rules that name it apply, and a catch-all does not. */
   readonly incidental?: boolean;
+  /** Why it asks by default, where only the tool can know that. */
+  readonly guarded?: string;
 }
 
 export interface Verdict {

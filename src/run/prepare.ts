@@ -1,5 +1,6 @@
 import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
+import { serversFor } from "../config/schema/mcp.ts";
 import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
 import type { Start } from "../session/events.ts";
 import { chosenBase, mayBeBase, notABase } from "./base-branch.ts";
@@ -57,7 +58,8 @@ async function settle(assignment: Fetched, reading: ReturnType<typeof ownerLayer
   const environment = builds ? await resolveEnvironment(config, files) : bareEnvironment(config);
   // A fork's change is never pushed.
   const futile = start.fork || (await github.mayPushWorkflows()) ? [] : [NO_WORKFLOWS];
-  return { ...assignment, start, config: { ...config, ownersHome, futile }, environment };
+  const mcp = serversFor(config.mcp, repository);
+  return { ...assignment, start, config: { ...config, mcp, ownersHome, futile }, environment };
 }
 
 /** Has the receipt mention something, once, however often the run is taken up. */

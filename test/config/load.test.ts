@@ -43,6 +43,7 @@ describe("layers", () => {
           setupCache: { enabled: true, files: [] },
           budget: { usd: 5, steps: 200, minutes: 45, tokens: 5_000_000 },
           permission: [],
+          held: [],
           approvers: ["write"],
           asks: { parkAfterMs: 120_000, expireAfterMs: 604_800_000 },
           publish: { maxBytes: 26_214_400, maxFiles: 3000 },
@@ -72,7 +73,7 @@ describe("layers", () => {
   );
 
   test("go operator, repository, overrides", async () => {
-    const file = operatorFile("model: a/1\nimage: a\nsetup: make\nbudget: {usd: 1, steps: 9}\npermission: ask");
+    const file = operatorFile("model: a/1\nimage: a\nsetup: make\nbudget: {usd: 3, steps: 9}\npermission: ask");
     const operator = parseOperator({ file, model: "b/2", image: "" });
     expect(operatorDefaults(operator)).toEqual({ model: "b/2", image: "a" });
     expect(operatorDefaults(parseOperator({}))).toEqual({ image: DEFAULT_IMAGE });

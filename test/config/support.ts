@@ -1,5 +1,5 @@
+import { policyOf } from "../../src/agent/natures.ts";
 import { loadConfig, parseOperator } from "../../src/config/load.ts";
-import { compilePolicy } from "../../src/permission/policy.ts";
 
 /** Files in memory. An object is written as JSON. */
 export function filesOf(contents) {
@@ -20,10 +20,7 @@ export const operatorOf = (text, options = {}) =>
 
 /** The action for each need, written as "permission subject". */
 export function verdicts({ config }, needs, agent = "build") {
-  const policy = compilePolicy({
-    rules: [...config.permission, ...config.agents.get(agent).permission],
-    sandboxed: true,
-  });
+  const policy = policyOf(config, agent, { sandboxed: true });
   return needs.map((need) => {
     const [permission, ...subject] = need.split(" ");
     return policy.judge({ permission, subject: subject.join(" ") }).action;

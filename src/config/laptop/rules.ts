@@ -1,11 +1,11 @@
 import { distance } from "fastest-levenshtein";
 import { FILE_PERMISSIONS } from "../../permission/defaults.ts";
+import type { Rule } from "../../permission/rule.ts";
 import { isMapping, type Located } from "../formats/located.ts";
 import { LIMITS } from "../limits.ts";
 import { quote } from "../problems.ts";
 import { misspelt, rootedLikeGit } from "../rules/habits.ts";
 import { cleanPath, entries, misnamed, overriddenDeny, PERMISSIONS, unexpanded } from "../rules/read.ts";
-import type { LayerRule } from "../rules/tool-switches.ts";
 import { flag } from "../schema/fields.ts";
 import { actionSchema } from "../schema/settings.ts";
 import type { Findings } from "./findings.ts";
@@ -19,7 +19,7 @@ const ALIASES: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** Every way in which a file written for a laptop states rules. One that cannot be read is a problem. */
-export function readLaptopRules(owner: Located, found: Findings): LayerRule[] {
+export function readLaptopRules(owner: Located, found: Findings): Rule[] {
   for (const [key, { line }] of owner.children) {
     const meant =
       key.toLowerCase() === "tools" ? "tools" : distance(key.toLowerCase(), "permission") <= 2 && "permission";
@@ -35,7 +35,7 @@ export function readLaptopRules(owner: Located, found: Findings): LayerRule[] {
   });
 }
 
-function fromMap(node: Located, found: Findings): LayerRule[] {
+function fromMap(node: Located, found: Findings): Rule[] {
   return patternsOf(node, found).flatMap(([name, patterns]) => {
     const rules = patternsOf(patterns, found)
       .flatMap(([pattern, action]) => toRule(name, pattern, action, found))
@@ -53,7 +53,7 @@ function patternsOf(node: Located, found: Findings): (readonly [string, Located]
   return [];
 }
 
-function fromList(list: Located, found: Findings): LayerRule[] {
+function fromList(list: Located, found: Findings): Rule[] {
   return [...list.children.values()].flatMap(({ children, line }) => {
     const [name, pattern = "*"] = [children.get("action")?.value, children.get("resource")?.value];
     const effect = children.get("effect");
@@ -65,7 +65,7 @@ function fromList(list: Located, found: Findings): LayerRule[] {
   });
 }
 
-function toRule(name: string, written: string, { value, line }: Located, found: Findings): LayerRule[] {
+function toRule(name: string, written: string, { value, line }: Located, found: Findings): Rule[] {
   const permission = permissionOf(name);
   const action = actionSchema.safeParse(value).data;
   if (!action) {
@@ -81,11 +81,11 @@ function toRule(name: string, written: string, { value, line }: Located, found: 
   return [rule];
 }
 
-function fromTools(node: Located, found: Findings): LayerRule[] {
+function fromTools(node: Located, found: Findings): Rule[] {
   const switches = switchesOf(node);
   if (switches.length > LIMITS.tools)
     found.refuse(node.line, `More than ${LIMITS.tools} tools are named. Use wildcards.`);
-  return switches.slice(0, LIMITS.tools).flatMap(({ name, on, line }): LayerRule[] => {
+  return switches.slice(0, LIMITS.tools).flatMap(({ name, on, line }): Rule[] => {
     const enabled = flag.safeParse(on).data;
     if (typeof name !== "string" || enabled === undefined || !/^[^()]+$/.test(name)) {
       found.refuse(

@@ -20,6 +20,7 @@ import { REPOSITORY_FILES } from "../load.ts";
 import { referencesIn } from "../references.ts";
 import { layerFromTree } from "../strict.ts";
 import { type Line, linesToAppend, mayOverlap, stillInForce, wouldLiftGuard } from "./precedence.ts";
+import { PERMISSIONS } from "./read.ts";
 
 type Grant = Pick<Rule, "permission" | "pattern">;
 
@@ -61,7 +62,8 @@ function addRule(text: string, grant: Line, inherited: readonly Rule[]): string 
   const rules = [...inherited.filter(applies), ...written];
 
   const [widest, ...narrower] = stillInForce(rules, pattern);
-  const verdict = compilePolicy({ rules, sandboxed: false }).judge({ permission, subject: pattern });
+  const guarded = PERMISSIONS.includes(permission) ? undefined : "It may be a remote server's tool.";
+  const verdict = compilePolicy({ rules, sandboxed: false }).judge({ permission, subject: pattern, guarded });
   if (verdict.action === "allow" && verdict.rule?.source !== "defaults" && widest && ![widest, ...narrower].some(asks))
     return text;
   if (linesToAppend(rules, grant).length === 0) return text;

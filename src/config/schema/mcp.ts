@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { compileWildcard } from "../../permission/wildcard.ts";
 import { isMapping, type Located } from "../formats/located.ts";
 import type { Findings } from "../laptop/findings.ts";
 import { type Problem, quote } from "../problems.ts";
 import { unshared } from "../secrets.ts";
 import { amount, commandLine, duration, flag, matching, oneOf, scalar, section, variables, wordsOf } from "./fields.ts";
+import { repositoryPatterns } from "./registries.ts";
 
 const MAX_SERVERS = 50;
 const MAX_TIMEOUT_MS = 3_600_000;
@@ -12,6 +14,8 @@ interface Common {
   readonly name: string;
   readonly enabled: boolean;
   readonly timeoutMs?: number;
+  /** Patterns of `owner/name`, in lower case. */
+  readonly repositories?: readonly string[];
 }
 
 /** It runs in the sandbox. */
@@ -63,12 +67,14 @@ const entry = section(
       .record(z.string().regex(/^[\w-]+$/), scalar("Write text."), "Write a map from header names to values.")
       .nullish(),
     oauth: z.union([flag, oauth], OAUTH_FIX).nullish(),
+    repositories: repositoryPatterns.nullish(),
     enabled: flag.nullish(),
     timeout: z.union([amount("whole number", MAX_TIMEOUT_MS), duration("1ms", "1h")], TIMEOUT_FIX).nullish(),
   },
   "Write a map, such as { command: [node, tools/server.js] }.",
 ).refine(
-  ({ command, url, enabled, timeout }) => (command || url ? !(command && url) : (enabled ?? timeout) != null),
+  ({ command, url, enabled, timeout, repositories }) =>
+    command || url ? !(command && url) : (enabled ?? timeout ?? repositories) != null,
   "Give it either a command or a url.",
 );
 
@@ -154,6 +160,19 @@ export function mcpOf(settings: { mcp?: Entries | null; code_mode?: boolean | nu
   return servers.length > 0 ? { servers, codeMode: settings.code_mode ?? false } : undefined;
 }
 
+/** The servers that are meant for a repository. A remote one that lists none is meant for private ones. */
+export function serversFor(
+  mcp: McpConfig | undefined,
+  repository: { readonly fullName?: string; readonly private: boolean },
+): McpConfig | undefined {
+  const name = repository.fullName?.toLowerCase();
+  const servers = mcp?.servers.filter((server) => {
+    if (!server.repositories) return repository.private || !("url" in server);
+    return name === undefined || server.repositories.some((pattern) => compileWildcard(pattern)(name));
+  });
+  return mcp && servers?.length ? { ...mcp, servers } : undefined;
+}
+
 /** What may be a credential among the remote servers' settings. Masking a value such as `issues` would spoil all text. */
 export function mcpSecrets(entries: Entries | null | undefined): string[] {
   return Object.values(entries ?? {}).flatMap((server) => {
@@ -172,7 +191,12 @@ export function mcpSecrets(entries: Entries | null | undefined): string[] {
 
 function serverOf(name: string, fields: Entry): McpServer[] {
   const { command, args, environment, env, cwd, url, headers, oauth, enabled, timeout } = fields;
-  const common = { name, enabled: enabled ?? true, timeoutMs: timeout ?? undefined };
+  const common = {
+    name,
+    enabled: enabled ?? true,
+    timeoutMs: timeout ?? undefined,
+    repositories: fields.repositories ?? undefined,
+  };
   if (url) {
     const given = Object.entries(typeof oauth === "object" ? (oauth ?? {}) : {}).filter(([, value]) => value != null);
     return [{ ...common, url, headers: texts(headers), oauth: oauth !== false && Object.fromEntries(given) }];

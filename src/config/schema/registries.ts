@@ -34,6 +34,12 @@ const URL_FIX = "Write an address that starts with https:// and has no query. A 
 const PLAIN_URL = /^https?:\/\/[\w.:[\]-]+\/[\w.~+@%/-]*$/;
 const REPOSITORIES_FIX = 'Write owner/name, or a list such as ["acme/*"].';
 
+export const repositoryPatterns = listOf(
+  matching(/^(?:\*|[\w*-]+\/[\w.*-]+)$/, REPOSITORIES_FIX).toLowerCase(),
+  REPOSITORIES_FIX,
+  1,
+);
+
 const url = z
   .string(URL_FIX)
   .trim()
@@ -47,11 +53,7 @@ const entry = section(
     token: matching(/^[ -~]+$/, 'Write it on one line, or refer to it, as in "{env:NPM_TOKEN}".').nullish(),
     username: matching(/^[^\p{Cc}:]+$/u, "Write a user's name, with no colon.").nullish(),
     scope: matching(/\S/, "Write text, in quotes if it starts with @.").nullish(),
-    repositories: listOf(
-      matching(/^(?:\*|[\w*-]+\/[\w.*-]+)$/, REPOSITORIES_FIX).toLowerCase(),
-      REPOSITORIES_FIX,
-      1,
-    ).nullish(),
+    repositories: repositoryPatterns.nullish(),
   },
   'Write a map, such as { type: npm, url: "https://packages.example.com/npm/" }.',
 ).superRefine(({ type, token, username, scope }, context) => {

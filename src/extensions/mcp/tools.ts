@@ -10,6 +10,7 @@ import { toolName } from "./names.ts";
 
 const MAX_DESCRIPTION_CHARS = 4_000;
 const MAX_SCHEMA_CHARS = 50_000;
+const MAY_CHANGE = "The server does not mark this tool as read-only, so it may change something there.";
 
 /** A server's tools as our own. In a script they are `unlisted`, and give structured results where they have them. */
 export async function toolsOf(
@@ -30,18 +31,21 @@ function toolOf(connection: Connection, served: ServedTool, scripted: boolean): 
   const name = toolName(connection.server.name, served.name);
   const { properties = {}, required, $defs, definitions } = served.inputSchema;
   const schema = Object.entries({ properties, required, $defs, definitions }).filter(([, value]) => value);
+  const writes = served.annotations?.readOnlyHint !== true;
+  // What a local server changes stays in the sandbox.
+  const guard = writes && "url" in connection.server && { guarded: MAY_CHANGE };
   return {
     name,
     description: abridge(served.description ?? served.title ?? served.name, MAX_DESCRIPTION_CHARS),
     // The server judges the arguments: a pattern of its own could stall the worker.
     input: z.looseObject({}).meta(Object.fromEntries(schema)),
     permission: name,
-    writes: served.annotations?.readOnlyHint !== true,
+    writes,
     connects: "command" in connection.server,
     keepsNulls: true,
     ...(scripted && { unlisted: true }),
     title: () => name,
-    needs: async () => [{ permission: name, subject: "*", always: "*" }],
+    needs: async () => [{ permission: name, subject: "*", always: "*", ...guard }],
     async run(input, context) {
       const params = { name: served.name, arguments: input as Record<string, unknown> };
       const result = await connection.request({ method: "tools/call", params }, CallToolResultSchema, context);

@@ -1,3 +1,4 @@
+import { conditionsOf } from "../../config/approvers.ts";
 import type { Role } from "../types.ts";
 import type { Connection } from "./connection.ts";
 import { unlessMissing, unlessRefused } from "./errors.ts";
@@ -33,12 +34,16 @@ export async function isApprover(
 ): Promise<boolean> {
   const role = await readRole(connection, login);
   if (!canWrite(role)) return false;
-  const entries = approvers.map((entry) => entry.toLowerCase());
+  const entries = approvers.map((entry) => conditionsOf(entry.toLowerCase()));
   const held = [...WRITERS.slice(0, WRITERS.indexOf(role) + 1), `@${login.toLowerCase()}`];
-  if (held.some((name) => entries.includes(name))) return true;
-  for (const entry of entries) {
-    const [, org, team] = /^@([\w.-]+)\/([\w.-]+)$/.exec(entry) ?? [];
-    if (org && team && (await isMember(connection, org, team, login))) return true;
+  const unmet = entries.map((conditions) => conditions.filter((condition) => !held.includes(condition)));
+  const inTeam = async (condition: string): Promise<boolean> => {
+    const [, org, team] = /^@([\w.-]+)\/([\w.-]+)$/.exec(condition) ?? [];
+    return Boolean(org && team && (await isMember(connection, org, team, login)));
+  };
+  // GitHub is asked about teams only where nothing else settles it.
+  for (const conditions of unmet.sort((a, b) => a.length - b.length)) {
+    if ((await Promise.all(conditions.map(inTeam))).every(Boolean)) return true;
   }
   return false;
 }

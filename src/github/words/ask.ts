@@ -1,3 +1,4 @@
+import { conditionsOf } from "../../config/approvers.ts";
 import type { Answer, Ask, AskItem, AskState } from "../../session/ask.ts";
 import { reveal, revealLine } from "../../session/reveal.ts";
 import { MAX_BODY } from "../api/connection.ts";
@@ -154,10 +155,11 @@ function renderTerms({ kind }: Ask, { approvers, expiresAt, requesters = [] }: A
 
 function describeApprovers(approvers: readonly string[]): string {
   if (approvers.includes("write")) return "anyone with write access";
-  const names = approvers.slice(0, LISTED_APPROVERS).map((entry) => {
-    if (!entry.startsWith("@")) return `anyone with ${plain(entry)} access`;
-    return entry.includes("/") ? `members of ${exact(entry)}` : exact(entry);
-  });
+  const describe = (condition: string): string => {
+    if (!condition.startsWith("@")) return `anyone with ${plain(condition)} access`;
+    return condition.includes("/") ? `members of ${exact(condition)}` : exact(condition);
+  };
+  const names = approvers.slice(0, LISTED_APPROVERS).map((entry) => conditionsOf(entry).map(describe).join(" among "));
   if (approvers.length > names.length) names.push(`${approvers.length - names.length} more`);
   const proviso = approvers.some((entry) => entry.startsWith("@")) ? " (write access is needed too)" : "";
   return (names.join(", ") || "nobody") + proviso;
