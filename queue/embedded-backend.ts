@@ -21,8 +21,10 @@ export async function openEmbeddedBackend(data: string): Promise<Backend> {
       broadcast: localBroadcast(),
       producer: (name) => new Queue(name, { connection }, createPostgresBackend),
       consumer: (name, process, tuning) => new Worker(name, process, { connection, ...tuning }, createPostgresBackend),
-      // PGlite has no background process to do this.
-      tidy: async () => void (await database.pglite.exec("VACUUM ANALYZE")),
+      // PGlite has no background process to do these. Without a checkpoint its log would grow until the next start.
+      async tidy() {
+        for (const chore of ["VACUUM ANALYZE", "CHECKPOINT"]) await database.pglite.exec(chore);
+      },
       close: database.close,
     };
   } catch (error) {

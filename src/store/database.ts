@@ -21,9 +21,13 @@ export function inSeconds(seconds: number): SQL {
   return sql`now() + make_interval(secs => ${seconds})`;
 }
 
-/** When to try again after so many failures: a second at first, doubling up to ten minutes. */
+/** The pause after so many failures: a second at first, doubling up to ten minutes. */
+export function backoffSeconds(failures: number): number {
+  return Math.min(2 ** (failures - 1), 600);
+}
+
 export function afterBackoff(failures: number): SQL {
-  return inSeconds(Math.min(2 ** (failures - 1), 600));
+  return inSeconds(backoffSeconds(failures));
 }
 
 /** Brings the tables up to date with a driver's migrator, and refuses those that a later release has changed. */

@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { open, readdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
 import { drizzle } from "drizzle-orm/pglite";
 import { migrate } from "drizzle-orm/pglite/migrator";
 import { lockFolder } from "../session/folder-lock.ts";
+import { isOutage } from "../session/outage.ts";
 import { type Database, migrateWith } from "./database.ts";
 import { resumeDeliveries } from "./deliveries.ts";
+import { DiskReserve } from "./disk-reserve.ts";
+import { DurablePGlite } from "./durable-pglite.ts";
 import { endAllLeases } from "./leases.ts";
 
 /** Opens the PGlite database in the data folder, for this process alone. */
@@ -19,17 +22,23 @@ export async function openEmbedded(data: string): Promise<Database & { readonly 
     );
   }
   let pglite: PGlite | undefined;
+  let reserve: DiskReserve | undefined;
   const close = async (): Promise<void> => {
     try {
       await pglite?.close();
     } finally {
+      reserve?.close();
+      reserve = undefined;
       await lock.release();
     }
   };
   const folder = join(data, "database");
   try {
     if (!existsSync(folder)) await create(folder);
-    pglite = await PGlite.create(folder).catch((cause: unknown) => {
+    reserve = new DiskReserve(`${folder}.reserve`);
+    pglite = await DurablePGlite.open(folder, reserve).catch((cause: Error) => {
+      if (isOutage(cause))
+        throw new Error(`The disk that holds ${folder} is full. Make room, and start again.`, { cause });
       throw new Error(`The database in ${folder} does not open. Restore it, or move it away to start afresh.`, {
         cause,
       });
@@ -51,5 +60,12 @@ async function create(folder: string): Promise<void> {
   const partial = `${folder}.partial`;
   await rm(partial, { recursive: true, force: true });
   await (await PGlite.create(partial)).close();
+  for (const path of ["", ...(await readdir(partial, { recursive: true }))]) await sync(join(partial, path));
   await rename(partial, folder);
+  await sync(dirname(folder));
+}
+
+async function sync(path: string): Promise<void> {
+  const file = await open(path);
+  await file.sync().finally(() => file.close());
 }

@@ -1,11 +1,12 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import { eq, type SQL, sql } from "drizzle-orm";
 import type { Entry } from "../session/events.ts";
 import type { Journal } from "../session/journal.ts";
 import { checkBlobName, checkContinues, missingBlob, parseEntry } from "../session/journal-checks.ts";
+import { readBlob, writeBlob } from "./blobs.ts";
 import type { Queries } from "./database.ts";
 import { leavesAlone, type RunSummary } from "./run-summary.ts";
 import { keepSummaries, newestRuns, type SessionRef } from "./runs.ts";
-import { blobs, entries, sessions } from "./schema.ts";
+import { entries, sessions } from "./schema.ts";
 
 /** Runs `work` in a transaction that has checked the lease and locked the session's row. */
 export type Fenced = (work: (tx: Queries, session: { length: number }) => Promise<unknown>) => Promise<void>;
@@ -86,22 +87,15 @@ export function sqlJournal(
         known = { length: length + added.length, run: await keepSummaries(tx, ref, newest, shown) };
       });
     },
-    putBlob: (name, bytes) =>
-      fenced(async (tx) => {
-        checkBlobName(name);
-        await tx
-          .insert(blobs)
-          .values({ session, name, bytes })
-          .onConflictDoUpdate({ target: [blobs.session, blobs.name], set: { bytes: sql`excluded.bytes` } });
-      }),
+    async putBlob(name, bytes) {
+      checkBlobName(name);
+      await writeBlob(fenced, session, name, bytes);
+    },
     async getBlob(name) {
       checkBlobName(name);
-      const [blob] = await db
-        .select({ bytes: blobs.bytes })
-        .from(blobs)
-        .where(and(eq(blobs.session, session), eq(blobs.name, name)));
+      const blob = await readBlob(db, session, name);
       if (!blob) throw missingBlob(name, `The journal of session ${session}`);
-      return blob.bytes;
+      return blob;
     },
   };
 }
