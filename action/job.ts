@@ -1,4 +1,5 @@
 // What every job builds before it does its work.
+
 import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,10 +15,12 @@ import type { GitHub, Repository, RepositoryRef } from "../src/github/types.ts";
 import { addressSetting, setting } from "../src/model/settings.ts";
 import { selectEngine } from "../src/sandbox/engines.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
+import { outlast } from "../src/session/outage.ts";
 import type { WorkflowEvent } from "./event.ts";
 import type { Inputs } from "./inputs.ts";
 import type { JobLog } from "./log.ts";
 import { readWorkflowOperator } from "./operator.ts";
+import type { Pace } from "./session/pace.ts";
 import { identify, mayPushWorkflows } from "./token.ts";
 
 /** What the runner gives a step. */
@@ -27,6 +30,12 @@ export interface Step {
   readonly event: WorkflowEvent;
   readonly log: JobLog;
   readonly signal: AbortSignal;
+  readonly pace?: Partial<Pace>;
+}
+
+/** Does a part of the job's own work that is safe to repeat, through an outage if need be. */
+export function patiently<T>({ signal, log, pace }: Step, work: () => Promise<T>): Promise<T> {
+  return outlast({ signal, log, retryMs: pace?.retryMs }, work);
 }
 
 export interface Connection {

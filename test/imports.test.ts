@@ -36,8 +36,9 @@ const TYPES_ONLY = {
   store: ["src/run/ports.ts", "src/github/types.ts"],
 };
 
-/** The protocol's constants and the formats of LFS, which load no library into the tool host. */
 const SHARED = {
+  git: ["src/session/outage.ts"],
+  // The protocol's constants and the formats of LFS, which load no library into the tool host.
   host: [
     ...["wire", "constants"].map((name) => `src/sandbox/protocol/${name}.ts`),
     ...["pointer", "attachments", "filter-command"].map((name) => `src/git/lfs/${name}.ts`),

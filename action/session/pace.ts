@@ -10,7 +10,7 @@ export interface Pace {
   readonly watchMs: number;
   /** Between two looks at the threads. A workflow's token has a thousand requests an hour. */
   readonly pollMs: number;
-  /** Before the second attempt at something that failed. It doubles with each further one. */
+  /** Before the second attempt at something that failed. It doubles three times. */
   readonly retryMs: number;
 }
 

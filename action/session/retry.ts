@@ -1,22 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { isRefusal } from "../../src/github/api/errors.ts";
-import type { Log } from "../../src/run/ports.ts";
+import { outlast, type Patience } from "../../src/session/outage.ts";
 import { StateError } from "../ports.ts";
 
-const ATTEMPTS = 5;
+const OTHER_RETRIES = 4;
 
-/** Rides out a short outage. Once `signal` has aborted there is no further attempt. */
-export async function retry<T>(
-  { retryMs, signal, log }: { retryMs: number; signal: AbortSignal; log: Log },
-  work: () => Promise<T>,
-): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (attempt === ATTEMPTS || signal.aborted || error instanceof StateError || isRefusal(error)) throw error;
-      log.warn({ err: error }, "Trying again after a failure");
-      await sleep(retryMs * 2 ** (attempt - 1), undefined, { signal });
-    }
-  }
+/** Outlasts an outage. No queue will bring a job's work back, so a failure of unknown kind gets a few attempts too. */
+export function retry<T>(patience: Patience, work: () => Promise<T>): Promise<T> {
+  const otherRetries = (error: unknown): number =>
+    error instanceof StateError || isRefusal(error) ? 0 : OTHER_RETRIES;
+  return outlast({ ...patience, otherRetries }, work);
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Feed } from "../../src/github/types.ts";
 import type { Lease, Sessions } from "../../src/run/ports.ts";
 import type { Request } from "../../src/session/request.ts";
+import { isProgress } from "../../src/session/run.ts";
 import type { Visit } from "../ports.ts";
 import { Hold } from "./hold.ts";
 import { ThreadInbox } from "./inbox.ts";
@@ -165,7 +166,8 @@ export class Stay implements Lease {
   }
 
   #retry<T>(work: () => Promise<T>): Promise<T> {
-    return retry({ retryMs: this.#pace.retryMs, signal: this.signal, log: this.#visit.log }, work);
+    const progress = (): number => this.journal.entries.findLastIndex(isProgress);
+    return retry({ retryMs: this.#pace.retryMs, signal: this.signal, log: this.#visit.log, progress }, work);
   }
 }
 

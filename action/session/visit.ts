@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Feed } from "../../src/github/types.ts";
+import { outlast } from "../../src/session/outage.ts";
 import type { Visit, Visited } from "../ports.ts";
 import { PACE } from "./pace.ts";
 import { Stay } from "./stay.ts";
@@ -12,7 +13,8 @@ import { Vault } from "./vault.ts";
  */
 export async function visit(visit: Visit): Promise<Visited> {
   const pace = { ...PACE, ...visit.pace };
-  const shelf = await visit.mirror.shelf(join(visit.folder, "state.git"));
+  const patience = { retryMs: pace.retryMs, signal: visit.signal, log: visit.log };
+  const shelf = await outlast(patience, () => visit.mirror.shelf(join(visit.folder, "state.git")));
   const vault = new Vault(shelf, visit.secret, visit.repository.id);
   const feeds = new Map<number, Feed>();
   function feed(thread: number): Feed {

@@ -9,7 +9,9 @@ export type GivenUp =
   | { readonly kind: "out-of-budget" }
   | { readonly kind: "failed"; readonly reason: string };
 
-const RETRIES = 5;
+const RETRIES = 9;
+/** So many pauses are as short as the provider likes. The others alone last two minutes. */
+const TRUSTED_RETRIES = 5;
 const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 5 * 60_000;
 
@@ -25,7 +27,7 @@ export async function backOff(agent: Agent, error: unknown, attempt: number): Pr
   return (await pause(agent, retryInMs)) ? undefined : { kind: "out-of-budget" };
 }
 
-function planRetry(
+export function planRetry(
   { kind, message, retryAfterMs }: ModelError,
   attempt: number,
 ): { message: string; retryInMs?: number } {
@@ -38,7 +40,9 @@ function planRetry(
   }
   if (attempt >= RETRIES) return { message };
   const backoff = Math.min(2_000 * 2 ** attempt * (1 + Math.random() / 4), LONGEST_BACKOFF_MS);
-  return { message, retryInMs: Math.ceil(retryAfterMs ?? backoff) };
+  // A provider that keeps promising an early end must not use the attempts up before its outage has one.
+  const named = attempt < TRUSTED_RETRIES ? retryAfterMs : Math.max(retryAfterMs ?? 0, backoff);
+  return { message, retryInMs: Math.ceil(named ?? backoff) };
 }
 
 /** Resolves to false when the run's time ran out first. */

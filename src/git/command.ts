@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
+import { Outage } from "../session/outage.ts";
 import { launchGit } from "./launch.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
@@ -49,6 +50,7 @@ export class Repository {
     const command = { args: [`--git-dir=${this.folder}`, ...args], env: { ...this.env, ...env }, input };
     const exit = await launchGit({ ...command, maxBytes: limit?.bytes ?? MAX_OUTPUT_BYTES }, signal);
     if (exit.overflowed && limit) throw new Error(limit.message);
+    if (exit.cutShort && !signal?.aborted) throw new Outage(`git ${args[0]} did not run to its end: ${exit.errors}`);
     if (exit.exitCode !== 0 && !answers.includes(exit.exitCode))
       throw new Error(`git ${args[0]} failed: ${exit.errors}`);
     return exit;

@@ -14,6 +14,8 @@ export interface Exit {
   readonly exitCode: number;
   readonly output: Buffer;
   readonly overflowed?: boolean;
+  /** Set when the launcher ended, or the system had no room for another process. */
+  readonly cutShort?: boolean;
   readonly errors?: string;
 }
 
@@ -85,6 +87,7 @@ class Launcher {
   #fail(errors: string): void {
     this.open = false;
     if (this.#child.connected) this.#child.disconnect();
-    for (const resolve of this.#waiting.values()) resolve({ exitCode: -1, output: Buffer.alloc(0), errors });
+    for (const resolve of this.#waiting.values())
+      resolve({ exitCode: -1, output: Buffer.alloc(0), cutShort: true, errors });
   }
 }

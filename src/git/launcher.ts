@@ -2,6 +2,8 @@
 import { type ChildProcess, execFile } from "node:child_process";
 import type { Exit, Order } from "./launch.ts";
 
+const NO_ROOM = ["EAGAIN", "ENOMEM", "EMFILE", "ENFILE"];
+
 const running = new Map<number, ChildProcess>();
 
 process.on("message", ({ id, command }: Order) => {
@@ -16,7 +18,14 @@ process.on("message", ({ id, command }: Order) => {
       const code = error ? error.code : 0;
       const exitCode = typeof code === "number" ? code : -1;
       const overflowed = error?.message.startsWith("stdout maxBuffer");
-      finish({ exitCode, output, overflowed, errors: errors.toString().slice(-2000).trim() || error?.message });
+      const cutShort = NO_ROOM.includes(String(code));
+      finish({
+        exitCode,
+        output,
+        overflowed,
+        cutShort,
+        errors: errors.toString().slice(-2000).trim() || error?.message,
+      });
     });
     running.set(id, child);
     // When git stops reading early, its exit code says why.

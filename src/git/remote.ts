@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { isBusy, Outage } from "../session/outage.ts";
 import { hash, type Repository } from "./command.ts";
 import type { Move, Push } from "./types.ts";
 
@@ -19,7 +20,7 @@ export async function listRemote(repository: Repository, remote: Remote): Promis
     "--",
     remote.url,
   ]);
-  if (exitCode !== 0) throw new Error(`Could not fetch from ${remote.url}: ${errors}`);
+  if (exitCode !== 0) throw failure(`Could not fetch from ${remote.url}:`, errors);
   return output;
 }
 
@@ -37,7 +38,23 @@ export async function fetchInto(
     remote.url,
     ...refspecs,
   ]);
-  if (exitCode !== 0) throw new Error(`Could not fetch from ${remote.url}: ${errors}`);
+  if (exitCode !== 0) throw failure(`Could not fetch from ${remote.url}:`, errors);
+}
+
+/** The connection failed, or the server could not cope. */
+const UNREACHABLE =
+  /failed to connect|couldn't connect|connection (refused|reset|timed out)|could not resolve|(operation|handshake) timed out|too slow|empty reply|(recv|send) failure|transfer closed|not closed cleanly|non-properly terminated|SSL_ERROR_SYSCALL|early EOF|unexpected disconnect|hung up unexpectedly|internal server error|error in commit_refs/i;
+/** A server hangs up after these answers too. */
+const ANSWERED = /not our ref|unadvertised object|no such remote ref|exceeds maximum/;
+
+/** Whether git's words for a failed fetch or push tell of an outage. */
+export function isUnreachable(errors: string): boolean {
+  const status = /(?:returned error:|RPC failed; HTTP|tunnel failed, response|HTTP code) (\d{3})/.exec(errors)?.[1];
+  return status ? isBusy(Number(status)) : UNREACHABLE.test(errors) && !ANSWERED.test(errors);
+}
+
+function failure(what: string, errors: string): Error {
+  return new (isUnreachable(errors) ? Outage : Error)(`${what} ${errors}`);
 }
 
 /** Git's words for losing a race, whether the client or the server noticed. */
@@ -54,7 +71,7 @@ export async function push(repository: Repository, remote: Remote, commit: strin
   const args = ["push", "--porcelain", "--", remote.url, `${hash(commit)}:${ref}`];
   const result = readPush(await talk(repository, remote, args));
   if (typeof result !== "string") return result;
-  throw new Error(`The push to ${branch} may or may not have arrived. Fetch the branch to find out. ${result}`);
+  throw failure(`The push to ${branch} may or may not have arrived. Fetch the branch to find out.`, result);
 }
 
 export async function swap(repository: Repository, remote: Remote, moves: readonly Move[]): Promise<Push> {
@@ -64,7 +81,7 @@ export async function swap(repository: Repository, remote: Remote, moves: readon
   // What the remote has is known from the refs themselves, which saves a round trip.
   const result = readPush(await talk(repository, remote, args, { negotiate: false }));
   if (typeof result !== "string") return result;
-  throw new Error(`The push to ${moves.map(({ ref }) => ref).join(", ")} may or may not have arrived. ${result}`);
+  throw failure(`The push to ${moves.map(({ ref }) => ref).join(", ")} may or may not have arrived.`, result);
 }
 
 /** Gives git's own words when they leave the result uncertain. */
@@ -77,7 +94,10 @@ function readPush({ exitCode, output, errors }: Exchange): Push | string {
     return { kind: "moved" };
   const said = [...errors.matchAll(/^remote: (.*)$/gm)].map(([, line = ""]) => line.trim()).filter(Boolean);
   const rejection = /^\[(?:remote )?rejected\] \((.*)\)$/.exec(verdict)?.[1];
-  if (rejection) return { kind: "refused", reason: [...said, rejection].join("\n") };
+  const reason = [...said, rejection].join("\n");
+  // GitHub rejects a ref for its own faults too.
+  if (rejection)
+    return /internal server error|error in commit_refs/i.test(reason) ? reason : { kind: "refused", reason };
   if (!verdict && TURNED_AWAY.test(errors)) {
     return { kind: "refused", reason: [...new Set(said)].join("\n") || errors };
   }

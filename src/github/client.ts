@@ -1,9 +1,9 @@
 import { askCommentWriter, editComment } from "./api/ask-comments.ts";
 import { ensureCheckRun } from "./api/check-runs.ts";
-import { commentWriter, react } from "./api/comments.ts";
+import { commentWriter, react, removeDuplicates } from "./api/comments.ts";
 import { type Connection, yielding } from "./api/connection.ts";
 import { unlessMissing } from "./api/errors.ts";
-import { readFailures } from "./api/failed-checks.ts";
+import { readFailures, rethrowUnlessOfGitHub } from "./api/failed-checks.ts";
 import { gitData } from "./api/git-data.ts";
 import { openHttp, type Patience, REPEATABLE, type TokenSource } from "./api/http.ts";
 import { closeIssue, ensureIssue } from "./api/issues.ts";
@@ -83,9 +83,10 @@ export function connectGitHub(options: GitHubOptions): GitHub {
     searchThreads: (query) => searchThreads(connection, query),
     fileDiffs: (pull) => readFileDiffs(connection, pull),
     triage: triageClient(connection),
-    failures: (commit) => readFailures(connection, commit),
+    failures: (commit, rethrow = rethrowUnlessOfGitHub) => readFailures(connection, commit, rethrow),
     react: (thread, origin) => react(yielding(connection), thread, origin),
     ensureComment: commentWriter(connection),
+    removeDuplicates: (place, used) => removeDuplicates(connection, place, used),
     ensureAskComment: askCommentWriter(connection),
     editComment: (comment, content) => editComment(connection, comment, content),
     ensureReview: (pull, review) => ensureReview(connection, pull, review),

@@ -1,7 +1,7 @@
 import type { AskComment } from "../session/ask.ts";
 import type { Origin, Person, Request } from "../session/request.ts";
 import type { NewCheckRun } from "./api/check-runs.ts";
-import type { Failures } from "./api/failed-checks.ts";
+import type { Failures, Rethrow } from "./api/failed-checks.ts";
 import type { GitData } from "./api/git-data.ts";
 import type { FileDiff } from "./api/pulls.ts";
 import type { ReviewThread } from "./api/review-threads.ts";
@@ -62,7 +62,7 @@ export interface GitHub {
   fileDiffs(pull: number): Promise<{ files: FileDiff[]; more: boolean }>;
   readonly triage: TriageClient;
   /** The checks that have failed on a commit, other than our own. */
-  failures(commit: string): Promise<Failures>;
+  failures(commit: string, rethrow?: Rethrow): Promise<Failures>;
   /** Acknowledges a request, where GitHub allows a reaction. */
   react(thread: number, origin: Origin): Promise<void>;
   /** Creates our comment with this key, or edits it to say `body`. A `courtesy` gives way near a rate limit. */
@@ -70,6 +70,8 @@ export interface GitHub {
     place: Place,
     comment: { key: string; body: string; courtesy?: boolean },
   ): Promise<{ id: number; url: string }>;
+  /** Deletes our comments that repeat the key of another. Of each key it keeps the one in `used`, or else the first. */
+  removeDuplicates(place: Place, used: readonly number[]): Promise<void>;
   /** Like `ensureComment`, but on the diff of an open pull request where it can be. A body too long is an error. */
   ensureAskComment(thread: Thread, comment: NewAskComment): Promise<AskComment>;
   /** A comment that was deleted stays deleted. */

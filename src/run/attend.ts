@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { isRefusal } from "../github/api/errors.ts";
 import { rateLimitIn } from "../github/api/rate-limit.ts";
 import { replies } from "../github/words/replies.ts";
+import { RETRIES } from "../session/outage.ts";
 import { isUnasked, isUrgent, type Request } from "../session/request.ts";
 import type { Run } from "../session/run.ts";
 import { Session } from "../session/session.ts";
@@ -22,9 +23,6 @@ import { notice } from "./prepare.ts";
 import { continues, inheritance } from "./publish/kept-work.ts";
 import { tell } from "./report/reply.ts";
 import { ownerRefusal } from "./settings/limits.ts";
-
-/** The queue doubles its pause from a second, so this rides out an outage of about a quarter of an hour. */
-const MAX_SETBACKS = 11;
 
 /** Works until the inbox is empty and the run is closed, the run parks or is left for another, or GitHub bids it wait. */
 export async function attend(workshop: Workshop, lease: Lease): Promise<Attended> {
@@ -91,7 +89,7 @@ async function advance(assignment: Assignment): Promise<Date | undefined> {
     if (rateLimitIn(error)) throw error;
     const { message } = error as Error;
     await session.record({ type: "run.setback", error: message });
-    if (run.stalls.setbacks < MAX_SETBACKS && !isRefusal(error)) throw error;
+    if (run.stalls.setbacks < RETRIES && !isRefusal(error)) throw error;
     await abandon(assignment, message);
   }
   return undefined;

@@ -1,11 +1,13 @@
 import { rm } from "node:fs/promises";
 import { withRepositoryProbe } from "../environment/registries/late-fetches.ts";
 import type { Stage } from "../git/types.ts";
+import { hasFailed } from "../session/proof.ts";
 import { type Cloned, cloneWorkspace } from "./clone/clone.ts";
 import type { CloneParts } from "./clone/job-sources.ts";
 import { removeFolder } from "./folder.ts";
 import { notice } from "./prepare.ts";
 import { openSandbox, type SandboxOptions, type SandboxParts, type WorkFolder, type Workspace } from "./sandbox.ts";
+import { unlessDiskFills } from "./setback.ts";
 
 export type WorkspaceParts = SandboxParts & CloneParts;
 
@@ -58,11 +60,17 @@ export async function openWorkspace(given: WorkspaceParts, options: WorkspaceOpt
       if (overlay) await sandbox.call("setup.checkOut", { commit: start.commit }, { signal });
     },
   });
+  let opened: Workspace | undefined;
+  async function open(): Promise<Workspace> {
+    opened = await openSandbox(parts, workFolder(await checkOut()), options);
+    return opened;
+  }
   try {
-    const workspace = await openSandbox(parts, workFolder(await checkOut()), options);
+    const workspace = await unlessDiskFills(parts, folder, open, ({ results }) => results.some(hasFailed));
     return { ...workspace, close: () => workspace.close().finally(() => closed.abort()) };
   } catch (error) {
     closed.abort();
+    await opened?.close();
     throw error;
   }
 }

@@ -21,6 +21,11 @@ export interface Unsaved {
 
 const PROGRESS: readonly Entry["type"][] = ["step", "ask.answered", "run.parked", "tree.verified", "run.ended"];
 
+/** Whether a run has got somewhere with this, so that its failures are counted afresh. */
+export function isProgress({ type }: Pick<Entry, "type">): boolean {
+  return PROGRESS.includes(type);
+}
+
 /** One run, from its request to its receipt. */
 export class Run {
   readonly id: string;
@@ -160,12 +165,12 @@ export class Run {
     if (!idle && entry.type !== "tree.verified") this.#workedMs = this.workedMs(at);
     this.#lastAt = at;
 
-    if (PROGRESS.includes(entry.type)) this.stalls = { starts: 0, setbacks: 0 };
+    if (isProgress(entry)) this.stalls = { starts: 0, setbacks: 0 };
 
     switch (entry.type) {
       case "run.setback":
-        if (entry.until) this.stalls = { starts: 0, setbacks: 0 };
-        else this.stalls.setbacks += 1;
+        // The worker that records a setback has not died.
+        this.stalls = { starts: 0, setbacks: entry.until ? 0 : this.stalls.setbacks + 1 };
         return;
       case "run.prepared":
         this.stalls.starts += 1;

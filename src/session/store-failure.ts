@@ -1,5 +1,7 @@
+import { Outage } from "./outage.ts";
+
 /** The database did not carry out a query. That says nothing of the run that needed it, which can be taken up again. */
-export class StoreFailure extends Error {
+export class StoreFailure extends Outage {
   override readonly name = "StoreFailure";
 
   constructor(cause: NodeJS.ErrnoException) {

@@ -3,6 +3,7 @@ import type { Need } from "../permission/rule.ts";
 import type { Target } from "../sandbox/protocol/files.ts";
 import type { Method, Params, Result } from "../sandbox/protocol/methods.ts";
 import { SandboxError } from "../sandbox/sandbox.ts";
+import { outlast } from "../session/outage.ts";
 import { type ToolContext, ToolError } from "./tool.ts";
 
 /** Calls the tool host. What it refuses is the model's to deal with; an abort or a lost sandbox is not. */
@@ -11,11 +12,12 @@ export async function callHost<M extends Method>(
   method: M,
   params: Params[M],
 ): Promise<Result<M>> {
+  const { sandbox, signal } = context;
+  const call = (): Promise<Result<M>> =>
+    sandbox.call(method, params, { signal, onOutput: (text) => context.progress(text) });
   try {
-    return await context.sandbox.call(method, params, {
-      signal: context.signal,
-      onOutput: (text) => context.progress(text),
-    });
+    // A write that finds the disk full is undone, so it can wait for room. A command may have had its effects.
+    return await (method === "file.store" ? outlast({ signal }, call) : call());
   } catch (error) {
     if (context.signal.aborted || error instanceof SandboxError || !(error instanceof Error)) throw error;
     throw new ToolError(error.message, { cause: error });

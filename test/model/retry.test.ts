@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { type ScriptedProvider, scriptedProviders } from "../../src/demo/model/server.ts";
 import { disconnectsMidReply, fails, rateLimited, type Step, says } from "../../src/demo/model/steps.ts";
+import { textOf } from "../../src/session/history.ts";
 import { countersign, localSetting } from "../support/cli.ts";
 
 async function runWith(provider: ScriptedProvider, ...steps: Step[]) {
@@ -38,14 +39,8 @@ describe.each(scriptedProviders)("%s", (provider) => {
       { retryInMs: 20, error: expect.stringContaining("Too many tokens") },
     ]);
     expect(requests.map(({ body }) => body)).toEqual(Array(3).fill(requests[0]?.body));
-    expect(journal.filter(({ type }) => type === "step")).toMatchObject([{ parts: [{ text: "Done." }] }]);
+    expect(journal.filter(({ type }) => type === "step").map(({ parts }) => textOf(parts))).toEqual(["Done."]);
   });
-});
-
-test("five retries are the most", async () => {
-  const { exitCode, failures } = await runWith("openai-compatible", ...Array(6).fill(rateLimited()));
-  expect(exitCode).toBe(1);
-  expect(failures.map(({ retryInMs }) => retryInMs)).toEqual([1, 1, 1, 1, 1, undefined]);
 });
 
 test("a wait of more than five minutes ends the run, and is named", async () => {

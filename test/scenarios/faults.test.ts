@@ -33,7 +33,7 @@ scenario(
 );
 
 scenario("a provider outage ends in a receipt, with the work kept", async ({ repo, issue, model, settle }) => {
-  model.script(fix[0], ...Array(6).fill(fails(503, "The service is down.")));
+  model.script(fix[0], fails(400, "The service is down."));
   issue.comment("/agent fix this");
   await settle();
   expect(issue.replies()).toEqual([expect.stringMatching(/Failed[\s\S]*The service is down[\s\S]*a patch/)]);

@@ -62,7 +62,7 @@ export async function childProcess(env): Promise<Entrance> {
 }
 
 /** The Action: each webhook starts a job on a clean runner, at once, whatever else is running. */
-export async function workflow(env, github): Promise<Entrance> {
+export async function workflow(env, github, pace: object = BRISK): Promise<Entrance> {
   const { runJob } = await import("./action.ts");
   const file = env.COUNTERSIGN_CONFIG;
   const runnerEnv = Object.fromEntries(Object.entries(env).filter(([name]) => !SERVER_SETTINGS.test(name)));
@@ -81,7 +81,7 @@ export async function workflow(env, github): Promise<Entrance> {
       // What a workflow's own token does starts no workflow.
       if (payload.sender.login === "github-actions[bot]") return 200;
       const { id, full_name: fullName, default_branch: defaultBranch } = payload.repository;
-      const runner = { env: runnerEnv, signal: cancel.signal, pace: BRISK };
+      const runner = { env: runnerEnv, signal: cancel.signal, pace };
       const job = runJob({ github, repo: { id, fullName, defaultBranch }, event, payload, inputs, ...runner });
       started.push(job.then((result) => jobs.push(result)));
       return 200;

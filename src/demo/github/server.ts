@@ -75,6 +75,8 @@ export interface FakeGitHub {
   advanceClock(milliseconds: number): void;
   /** Fails the next request to a route, such as `POST /repos/{owner}/{repo}/pulls` or `git push`. */
   failNext(route: string, status: number, options?: FaultOptions): void;
+  /** Has `answer` see every request first, git's too. What it gives stands in for GitHub's own answer. */
+  intercept(answer: Traffic["intercept"]): void;
   /** Gives a function that stops listening. */
   onChange(listener: (change: Change) => void): () => void;
   /** Throws if, since the last call, an unknown route was requested or a scripted fault was left unused. */
@@ -139,6 +141,9 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
       skew += milliseconds;
     },
     failNext: (route, status, options) => traffic.failNext(route, status, options),
+    intercept(answer) {
+      traffic.intercept = answer;
+    },
     onChange(listener) {
       hub.listeners.add(listener);
       return () => hub.listeners.delete(listener);
@@ -153,7 +158,7 @@ export async function startFakeGitHub({ folder }: { folder: string }): Promise<F
 }
 
 function createApp(hub: Hub, traffic: Traffic, limits: RateLimits): Hono {
-  const app = new Hono().use(limits.guard(hub));
+  const app = new Hono().use(async ({ req }, next) => traffic.intercept?.(req.raw) ?? next()).use(limits.guard(hub));
   for (const routes of ROUTES) serveRoutes(app, hub, traffic, routes);
   serveGit(app, hub, traffic);
   serveLfs(app, hub, traffic);

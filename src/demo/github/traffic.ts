@@ -27,6 +27,8 @@ export interface Fault extends FaultOptions {
 /** What was asked of the fake, and the faults that wait for a request. */
 export class Traffic {
   readonly exchanges: Exchange[] = [];
+  /** Sees every request first, and may answer it. */
+  intercept: ((request: Request) => Response | undefined) | undefined;
   private readonly routes = new Set<string>();
   private readonly faults: Fault[] = [];
   private readonly problems: string[] = [];

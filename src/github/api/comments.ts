@@ -14,11 +14,12 @@ export interface Comment {
   readonly user: { readonly login: string } | null;
 }
 
-/** The same three calls, for a conversation or for a review thread. */
+/** The same calls, for a conversation or for a review thread. */
 interface Endpoints {
   list(): AsyncIterable<{ data: Comment[] }>;
   create(body: string): Promise<{ data: Comment }>;
   edit(id: number, body: string): Promise<{ data: Comment }>;
+  remove(id: number): Promise<unknown>;
 }
 
 /** Writes keyed comments. It remembers what it wrote, so an edit costs one request and a repeat costs none. */
@@ -68,6 +69,24 @@ async function write(
   return connection.createOnce({ look, create: async () => (await endpoints.create(text)).data });
 }
 
+/** A POST whose worker gave up on it, or died, can still land after the next attempt has looked for it in vain. */
+export async function removeDuplicates(connection: Connection, place: Place, used: readonly number[]): Promise<void> {
+  const endpoints = endpointsFor(connection, place);
+  const login = await connection.login();
+  const byKey = new Map<string, number[]>();
+  for await (const { data } of endpoints.list()) {
+    for (const { id, user, body = "" } of data) {
+      if (!isBy(user, login) || !endsInKey(body)) continue;
+      const marker = body.slice(body.lastIndexOf("<!--")).trimEnd();
+      byKey.set(marker, [...(byKey.get(marker) ?? []), id]);
+    }
+  }
+  for (const ids of byKey.values()) {
+    const kept = ids.find((id) => used.includes(id)) ?? ids[0];
+    for (const id of ids) if (id !== kept) await endpoints.remove(id).catch(unlessMissing);
+  }
+}
+
 export function markerOf(key: string): string {
   return `<!-- countersign:${encodeURIComponent(key)} -->`;
 }
@@ -100,6 +119,7 @@ function endpointsFor({ octokit, at }: Connection, { thread, replyTo }: Place): 
       list: () => octokit.paginate.iterator(issues.listComments, { ...issue, per_page: 100 }),
       create: (body) => issues.createComment({ ...issue, body }),
       edit: (id, body) => issues.updateComment({ ...at, comment_id: id, body }),
+      remove: (id) => issues.deleteComment({ ...at, comment_id: id }),
     };
   }
   const pull = { ...at, pull_number: thread };
@@ -111,6 +131,7 @@ function endpointsFor({ octokit, at }: Connection, { thread, replyTo }: Place): 
     },
     create: (body) => pulls.createReplyForReviewComment({ ...pull, comment_id: replyTo, body }),
     edit: (id, body) => pulls.updateReviewComment({ ...at, comment_id: id, body }),
+    remove: (id) => pulls.deleteReviewComment({ ...at, comment_id: id }),
   };
 }
 

@@ -1,3 +1,5 @@
+import { Outage } from "../../session/outage.ts";
+
 // What a failed request to GitHub means.
 
 /** Whether GitHub answered with a "no" that another attempt would not change. Rate limits pass, so they are not. */
@@ -24,5 +26,9 @@ export function unlessMissing(error: unknown): undefined {
 
 /** For `catch` on a GraphQL request, which is also refused with status 200 and a list of errors. */
 export function unlessDeclined(error: unknown): undefined {
-  return (error as Error).name === "GraphqlResponseError" ? undefined : unlessRefused(error);
+  const { name, message } = error as Error;
+  if (name !== "GraphqlResponseError") return unlessRefused(error);
+  // That is how it reports its own faults and timeouts.
+  if (/something went wrong/i.test(message)) throw new Outage(message, { cause: error });
+  return undefined;
 }

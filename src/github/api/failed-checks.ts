@@ -1,4 +1,6 @@
 // Why a commit is red. A part that cannot be read is only missing: it never holds a task up.
+
+import { isBusy, Outage } from "../../session/outage.ts";
 import { isStoreFailure } from "../../session/store-failure.ts";
 import { isOwnCheck } from "../ownership.ts";
 import type { Connection } from "./connection.ts";
@@ -33,16 +35,24 @@ interface Details {
   readonly gaps: readonly string[];
 }
 
-export async function readFailures(connection: Connection, ref: string): Promise<Failures> {
+/** Sees each error before it becomes a gap, and throws those that are worth waiting out. */
+export type Rethrow = (error: unknown) => void;
+
+/** For a caller that can do without whatever GitHub fails to give. */
+export function rethrowUnlessOfGitHub(error: unknown): void {
+  if (rateLimitIn(error) || isStoreFailure(error)) throw error;
+}
+
+export async function readFailures(connection: Connection, ref: string, rethrow: Rethrow): Promise<Failures> {
   const gaps: string[] = [];
   const [runs, statuses] = await Promise.all([
-    failedRuns(connection, ref).catch(noting(gaps, "Check runs", "checks")),
-    failedStatuses(connection, ref).catch(noting(gaps, "Commit statuses", "statuses")),
+    failedRuns(connection, ref, rethrow).catch(noting(gaps, rethrow, "Check runs", "checks")),
+    failedStatuses(connection, ref).catch(noting(gaps, rethrow, "Commit statuses", "statuses")),
   ]);
   return { checks: [...(runs ?? []), ...(statuses ?? [])], gaps: gaps.sort() };
 }
 
-async function failedRuns(connection: Connection, ref: string): Promise<FailedCheck[]> {
+async function failedRuns(connection: Connection, ref: string, rethrow: Rethrow): Promise<FailedCheck[]> {
   const { octokit, at } = connection;
   const login = await connection.login();
   const runs = await readPages(async (page) => {
@@ -62,11 +72,11 @@ async function failedRuns(connection: Connection, ref: string): Promise<FailedCh
         const gaps: string[] = [];
         const [annotations, log] = await Promise.all([
           output.annotations_count > 0
-            ? readAnnotations(connection, id).catch(noting(gaps, "Annotations", "checks"))
+            ? readAnnotations(connection, id).catch(noting(gaps, rethrow, "Annotations", "checks"))
             : [],
           // A workflow's job has the id of its check run.
           app?.slug === "github-actions"
-            ? readLog(connection, id).catch(noting(gaps, "A job's log", "actions"))
+            ? readLog(connection, id).catch(noting(gaps, rethrow, "A job's log", "actions"))
             : undefined,
         ]);
         return { annotations: annotations ?? [], log, gaps };
@@ -102,16 +112,18 @@ async function readLog({ octokit, at }: Connection, job_id: number): Promise<str
     job_id,
     request: { redirect: "manual" },
   });
-  const response = await fetch(headers.location ?? "", { signal: AbortSignal.timeout(LOG_TIMEOUT_MS) });
+  const response = await fetch(headers.location ?? "", { signal: AbortSignal.timeout(LOG_TIMEOUT_MS) }).catch(() => {
+    throw new Outage("The log's storage did not answer.");
+  });
   if (response.ok && response.body) return excerptLog(response.body.pipeThrough(new TextDecoderStream()));
   await response.body?.cancel();
-  throw new Error(`The log's storage answered ${response.status}.`);
+  throw new (isBusy(response.status) ? Outage : Error)(`The log's storage answered ${response.status}.`);
 }
 
 /** For `catch`. The error's own words are left out, since they may hold a log's signed address. */
-function noting(gaps: string[], part: string, permission: string): (error: unknown) => undefined {
+function noting(gaps: string[], rethrow: Rethrow, part: string, permission: string): (error: unknown) => undefined {
   return (error) => {
-    if (rateLimitIn(error) || isStoreFailure(error)) throw error;
+    rethrow(error);
     const forbidden = statusOf(error) === 403 && isRefusal(error);
     gaps.push(
       `${part} could not be read${forbidden ? `, for want of the permission "${permission}: read"` : " from GitHub"}.`,

@@ -1,8 +1,10 @@
 // A pull request's failed checks, as the model reads them.
+
 import type { FailedCheck } from "../../github/api/failed-checks.ts";
 import { element } from "../../session/element.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
+import { rethrowOutage } from "../setback.ts";
 import { named, type Quote } from "./quotes.ts";
 
 const MAX_CHECKS = 30;
@@ -17,7 +19,7 @@ export async function quoteRedChecks(job: Job): Promise<Quote[]> {
   if (!thread.pull || !thread.open) return [];
   // Inherited changes start from an older commit.
   const commit = run.inheritedFrom ? thread.pull.head.commit : start.commit;
-  const failures = await github.failures(commit);
+  const failures = await github.failures(commit, (error) => rethrowOutage(job, error));
   const gaps = new Set(failures.gaps);
 
   const listed = failures.checks.slice(0, MAX_CHECKS);

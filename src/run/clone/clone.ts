@@ -4,6 +4,7 @@ import type { Origin } from "../../git/clone.ts";
 import type { Ref } from "../../git/refs.ts";
 import type { Stage } from "../../git/types.ts";
 import { withoutTranscripts } from "../base-branch.ts";
+import { rethrowOutage } from "../setback.ts";
 import { Contents, LACKS } from "./contents.ts";
 import { type CloneParts, likeDefaultBranch, sourcesOf, trustedCommits } from "./job-sources.ts";
 import { TRUSTED, type Trust } from "./sources.ts";
@@ -47,8 +48,15 @@ export async function cloneWorkspace(parts: CloneParts, folder: string, options:
   const listed = withoutTranscripts(parts.refs ?? (await mirror.refs.list()));
   const fetching = mirror.refs.fetch(listed, signal).then(
     () => listed,
-    (err) => void (signal.aborted || log.warn({ err }, "Could not fetch the other branches")),
+    (err) => {
+      if (signal.aborted) return undefined;
+      log.warn({ err }, "Could not fetch the other branches");
+      rethrowOutage(parts, err);
+      return undefined;
+    },
   );
+  // It may fail before it is waited for, or after the work has begun without it.
+  fetching.catch(() => {});
 
   const began = Date.now();
   const laid = change && { tree: change.tree, pack: await change.stage.pack([change.tree], [commit]) };

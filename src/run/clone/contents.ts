@@ -5,7 +5,9 @@ import type { Externals, Submodule } from "../../git/externals.ts";
 import { type Pointer, storeBeside } from "../../git/lfs/pointer.ts";
 import type { Mirror, Stage } from "../../git/types.ts";
 import { PrivateAddressError } from "../../sandbox/egress/lookup.ts";
+import { isOutage } from "../../session/outage.ts";
 import { abridge } from "../../session/shorten.ts";
+import { rethrowOutage } from "../setback.ts";
 import { type CloneParts, MAX_SUBMODULE_DEPTH } from "./job-sources.ts";
 import { copyFromCheckout, download, MAX_LFS_GIB, wantedFiles } from "./lfs-content.ts";
 import { lfsServerOf } from "./lfs-server.ts";
@@ -14,6 +16,8 @@ import { fetchSubmodule } from "./submodules.ts";
 
 /** Every note begins so, which is how the briefing finds them among the notices. */
 export const LACKS = "The workspace lacks";
+
+const STILL_DOWN = "Its server does not answer. The worker's log says more.";
 
 const MAX_SUBMODULES = 250;
 const FETCHES = 8;
@@ -32,7 +36,7 @@ export interface Tree {
   readonly stage?: Stage;
 }
 
-/** Brings a workspace what its trees name but do not hold: submodules and LFS content. Each failure is a note. */
+/** Brings a workspace what its trees name but do not hold: submodules and LFS content. A failure is a note, unless it may pass. */
 export class Contents {
   readonly notes = new Set<string>();
   /** The folders that a sandbox must be able to read. */
@@ -45,6 +49,7 @@ export class Contents {
   readonly #sources: Sources;
   readonly #root: string;
   readonly #limit = pLimit(FETCHES);
+  readonly #failures: unknown[] = [];
 
   constructor(parts: CloneParts, sources: Sources, root: string) {
     this.#parts = parts;
@@ -59,6 +64,9 @@ export class Contents {
       depth: 0,
       room: { submodules: MAX_SUBMODULES, bytes: MAX_LFS_GIB * 2 ** 30 },
     });
+    // A run that has once waited for a server in vain does not wait again for each of its workspaces.
+    if (this.#parts.run.all("notice").some(({ text }) => text.endsWith(STILL_DOWN))) return;
+    for (const error of this.#failures) rethrowOutage(this.#parts, error);
   }
 
   async #add(place: Place): Promise<void> {
@@ -163,10 +171,12 @@ export class Contents {
   }
 
   #explain(error: unknown): string {
-    if (error instanceof Unavailable || error instanceof PrivateAddressError) return error.message;
+    const isDown = isOutage(error);
+    if (!isDown && (error instanceof Unavailable || error instanceof PrivateAddressError)) return error.message;
     if (this.#sources.signal.aborted) return "Fetching took too long.";
+    this.#failures.push(error);
     this.#parts.log.warn({ err: error }, "Could not fetch a submodule or LFS content");
-    return "It could not be fetched. The worker's log says why.";
+    return isDown ? STILL_DOWN : "It could not be fetched. The worker's log says why.";
   }
 }
 

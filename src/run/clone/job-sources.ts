@@ -6,6 +6,7 @@ import type { Start } from "../../session/events.ts";
 import { primaryPolicy } from "../assemble.ts";
 import type { Job } from "../job.ts";
 import { privateRepositoryAccess } from "../private-repositories.ts";
+import { rethrowOutage } from "../setback.ts";
 import { type Source, Sources, TRUSTED, type Trust } from "./sources.ts";
 import { fetchSubmodule } from "./submodules.ts";
 
@@ -14,7 +15,7 @@ const FETCH_MS = 10 * 60_000;
 
 export interface CloneParts
   extends Pick<Job, "mirror" | "start" | "config" | "session" | "run" | "engine" | "log" | "readToken" | "refs">,
-    Partial<Pick<Job, "repository" | "thread">> {
+    Partial<Pick<Job, "repository" | "thread" | "lease">> {
   /** Takes the place of `repository` where the mirror was made from a person's checkout. */
   readonly checkout?: { readonly folder: string; readonly origin: string | undefined };
 }
@@ -39,7 +40,8 @@ export function trustedCommits({ policy, commit, branch, base, fork }: Start): s
 }
 
 /** For a tree that a fork or the model may have written: the hosts that the trusted commits and `setup` use. */
-export function likeDefaultBranch({ start, run }: CloneParts, sources: Sources): Trust {
+export function likeDefaultBranch(parts: CloneParts, sources: Sources): Trust {
+  const { start, run } = parts;
   async function usesHost(source: Source, commit: string, wanted: string, depth: number): Promise<boolean> {
     const { submodules, lfsConfig } = await source.mirror.externals(commit);
     const addresses = [
@@ -51,7 +53,9 @@ export function likeDefaultBranch({ start, run }: CloneParts, sources: Sources):
       normalHost(parseGitAddress(address, source.url)?.hostname ?? "");
     if (addresses.some((address) => hostOf(address) === wanted)) return true;
     for (const submodule of depth < MAX_SUBMODULE_DEPTH ? submodules.filter(({ inactive }) => !inactive) : []) {
-      const inner = await fetchSubmodule(sources, submodule, { parent: source.url, trust: TRUSTED }).catch(() => {});
+      const inner = await fetchSubmodule(sources, submodule, { parent: source.url, trust: TRUSTED }).catch((error) =>
+        rethrowOutage(parts, error),
+      );
       if (inner && (await usesHost(inner, submodule.commit, wanted, depth + 1))) return true;
     }
     return false;

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import type { ReadableStream } from "node:stream/web";
 import { z } from "zod";
 import type { Pointer } from "../../git/lfs/pointer.ts";
-import { type Source, type Sources, TRUSTED, type Trust, Unavailable } from "./sources.ts";
+import { asOutage, type Source, type Sources, TRUSTED, type Trust, Unavailable } from "./sources.ts";
 
 const MEDIA_TYPE = "application/vnd.git-lfs+json";
 /** GitHub refuses more in one request. */
@@ -115,8 +115,12 @@ export async function lfsServerOf(
   return new LfsServer(sources, source, isRepository ? beside(url) : url, trust);
 }
 
-function bodyOf({ body }: Response): AsyncIterable<Uint8Array> {
-  return body ? Readable.fromWeb(body as ReadableStream) : Readable.from([]);
+async function* bodyOf({ body }: Response): AsyncIterable<Uint8Array> {
+  try {
+    if (body) yield* Readable.fromWeb(body as ReadableStream);
+  } catch (error) {
+    asOutage(error);
+  }
 }
 
 async function textOf(response: Response): Promise<string> {

@@ -1,11 +1,14 @@
 // What a commit names but does not hold must be where its readers will look for it.
+
 import type { Externals, LfsFile, Submodule } from "../../git/externals.ts";
 import { POINTER_START, type Pointer } from "../../git/lfs/pointer.ts";
 import type { Stage } from "../../git/types.ts";
 import { PrivateAddressError } from "../../sandbox/egress/lookup.ts";
+import { isOutage } from "../../session/outage.ts";
 import type { Job } from "../job.ts";
+import { PATIENCE, rethrowOutage } from "../setback.ts";
 import { likeDefaultBranch, sourcesOf } from "./job-sources.ts";
-import { LFS_BATCH, LfsRefusal, type LfsServer, lfsServerOf } from "./lfs-server.ts";
+import { LFS_BATCH, type LfsServer, lfsServerOf } from "./lfs-server.ts";
 import { Unavailable } from "./sources.ts";
 import { fetchSubmodule, NoSuchCommit } from "./submodules.ts";
 
@@ -87,10 +90,9 @@ export async function uploadLfs(job: Job, stage: Stage, change: Trees): Promise<
       }
       if (lacking.size > 0) return refusal([...lacking], NO_CONTENT);
     } catch (error) {
-      const passing =
-        error instanceof LfsRefusal && (error.status === 429 || (error.status >= 500 && error.status < 507));
-      if (passing || !(error instanceof Unavailable || error instanceof PrivateAddressError)) throw error;
-      return refusal(batch, error.message);
+      rethrowOutage(job, error, PATIENCE.push);
+      if (!(isOutage(error) || error instanceof Unavailable || error instanceof PrivateAddressError)) throw error;
+      return refusal(batch, (error as Error).message);
     }
   }
   return undefined;
@@ -102,11 +104,12 @@ async function unpushedCommits(job: Job, submodules: readonly Submodule[]): Prom
   const trust = likeDefaultBranch(job, sources);
   const flaws: Flaw[] = [];
   for (const submodule of submodules) {
-    // One that cannot be reached may well have the commit. Verification says that it was left empty.
     const failure = await fetchSubmodule(sources, submodule, { parent: sources.own.url, trust }).catch(
       (error) => error,
     );
     if (failure instanceof NoSuchCommit) flaws.push({ path: submodule.path, reason: UNPUSHED });
+    // One that stays out of reach may well have the commit. Verification says that it was left empty.
+    else rethrowOutage(job, failure);
   }
   return flaws;
 }
@@ -122,8 +125,10 @@ async function newPointers(stage: Stage, from: string, files: readonly LfsFile[]
 /** Content goes to the repository's own server only. The model could name any other. */
 async function ownServer(job: Job, { lfsConfig }: Externals): Promise<LfsServer | undefined> {
   const sources = sourcesOf(job, job.lease.signal);
-  const server = await lfsServerOf(sources, sources.own, lfsConfig, async () => false).catch(() => undefined);
-  return server?.source === sources.own ? server : undefined;
+  const server = await lfsServerOf(sources, sources.own, lfsConfig, async () => false).catch((error) =>
+    rethrowOutage(job, error),
+  );
+  return server && server.source === sources.own ? server : undefined;
 }
 
 function batches(pointers: readonly Pointer[]): Pointer[][] {

@@ -1,4 +1,5 @@
 // Where submodules and LFS content may come from. Their addresses are a repository's to choose, or a fork's.
+
 import type { LookupAddress } from "node:dns";
 import { readFileSync } from "node:fs";
 import { createSecureContext, type SecureContext } from "node:tls";
@@ -9,10 +10,22 @@ import type { Action } from "../../permission/rule.ts";
 import { normalHost } from "../../sandbox/egress/addresses.ts";
 import { guardedRoute, type Network } from "../../sandbox/egress/route.ts";
 import { dispatcherFor } from "../../sandbox/egress/web.ts";
+import { Outage } from "../../session/outage.ts";
 import { type Access, githubRepositoryAt } from "../private-repositories.ts";
 
 /** Its message is fit for the model and the receipt. */
 export class Unavailable extends Error {}
+
+const NETWORK_FAULT = /^(?:ECONN|ETIMEDOUT|EPIPE|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_(?:SOCKET|\w+_TIMEOUT))/;
+
+/** For `catch`. A name that does not exist, or a bad certificate, is no outage. */
+export function asOutage(cause: unknown): never {
+  for (let error = cause; error instanceof Error; error = error.cause) {
+    const { code = "" } = error as NodeJS.ErrnoException;
+    if (NETWORK_FAULT.test(code)) throw new Outage(`The connection failed with ${code}.`, { cause });
+  }
+  throw cause;
+}
 
 export interface SourceOptions {
   readonly mirror: Mirror;
@@ -60,7 +73,10 @@ export class Sources {
     if (!url) throw new Unavailable("Its address is not one that can be reached over HTTPS.");
     if (!origin || !github || !this.isGitHub(url)) {
       await this.#admit(url, trust);
-      return { url: url.href, mirror: await mirror.related({ url: url.href, route: () => this.#route(url), signal }) };
+      return {
+        url: url.href,
+        mirror: await mirror.related({ url: url.href, route: () => this.#route(url).catch(asOutage), signal }),
+      };
     }
 
     const [name, own] = [url.href, origin].map((each) => githubRepositoryAt({ cloneUrl: origin }, each));
@@ -88,10 +104,14 @@ export class Sources {
     if (!isGitHub) await this.#admit(url, trust);
     const { fetch } = await import("../../sandbox/egress/undici.ts");
     const listed = isGitHub ? [url.hostname] : this.#network.private;
-    const dispatcher = await dispatcherFor(url, { ...this.#network, private: listed }, this.#certificates());
+    const dispatcher = await dispatcherFor(url, { ...this.#network, private: listed }, this.#certificates()).catch(
+      asOutage,
+    );
     try {
       const options = { ...request, dispatcher, redirect: "manual", signal: this.signal };
       return (await fetch(url, options as Parameters<typeof fetch>[1])) as unknown as Response;
+    } catch (error) {
+      return asOutage(error);
     } finally {
       // It waits for the body, which is the caller's to read or cancel.
       dispatcher.close().catch(() => {});

@@ -6,6 +6,7 @@ import type { Subject } from "../../session/comparison.ts";
 import { hasFailed, verificationOf } from "../../session/proof.ts";
 import { removeFolder } from "../folder.ts";
 import type { Job } from "../job.ts";
+import { unlessDiskFills } from "../setback.ts";
 import { openWorkspace } from "../workspace.ts";
 import { baseResults } from "./base-results.ts";
 import type { Checks } from "./compare.ts";
@@ -33,7 +34,8 @@ export async function verifyTree(job: Job, trial: Trial, signal: AbortSignal): P
 
   const cache = commit ? baseResults(job, commit) : undefined;
   const cached = await cache?.find(unpack);
-  const checks = cached ?? (await runInSandbox(job, trial, signal));
+  const run = (): Promise<Checks> => runInSandbox(job, trial, signal);
+  const checks = cached ?? (await unlessDiskFills(job, job.folder, run, (results) => results.some(hasFailed)));
   const packed = await promisify(gzip)(JSON.stringify(checks));
   // A failed install, or a command that was cut off, may say more of the moment than of the commit.
   const lasting = checks.every(

@@ -4,6 +4,7 @@ import { ALREADY_THERE } from "../../session/verdict.ts";
 import { uploadLfs } from "../clone/publish.ts";
 import type { Desk, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
+import { PATIENCE, rethrowOutage } from "../setback.ts";
 import { tipOf } from "./branches.ts";
 import { type Judged, place } from "./place.ts";
 import { ownRoute, type Route, routeOnTip, sideRoute } from "./routes.ts";
@@ -76,7 +77,7 @@ export async function follow(
   plan: () => Promise<Route | undefined>,
 ): Promise<string | undefined> {
   const { stage, change } = shipment;
-  let obstacle = "The branch kept moving.";
+  let failure: Error | undefined;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (await hasLanded(shipment)) return undefined;
     const route = await plan();
@@ -100,13 +101,16 @@ export async function follow(
     });
     if (sent.kind === "unsigned") return `${CANNOT_SIGN} ${sent.reason}`;
     if (sent.kind === "refused") return `${REFUSED} ${sent.reason}`;
-    if (sent.kind === "unknown") obstacle = `The push failed: ${sent.error.message}`;
+    if (sent.kind === "unknown") failure = sent.error;
     if (sent.kind === "pushed") {
       await shipment.landed({ commit: sent.commit, parent, branch });
       return undefined;
     }
   }
-  return (await hasLanded(shipment)) ? undefined : obstacle;
+  if (await hasLanded(shipment)) return undefined;
+  if (!failure) return "The branch kept moving.";
+  rethrowOutage(desk, failure, PATIENCE.push);
+  return `The push failed: ${failure.message}`;
 }
 
 /** Looks for a commit whose push had no certain result, here or on a worker that died. */

@@ -6,6 +6,7 @@ import type { Remark } from "../../github/types.ts";
 import type { Pushed } from "../../session/events.ts";
 import { remarkName } from "../briefing/quotes.ts";
 import type { Job } from "../job.ts";
+import { rethrowOutage } from "../setback.ts";
 
 /** A slice of a file's lines: counted from 0, and without the end. */
 type Lines = readonly [start: number, end: number];
@@ -80,14 +81,20 @@ function isFixReply(remark: Remark | undefined): boolean {
 
 /** Whether the commit changes what a comment is on. Resolves to nothing when the commented version is no longer to be had. */
 async function changesPlace(
-  { mirror, folder, run }: Job,
+  job: Job,
   { commit, parent }: Pushed,
   { path, anchor }: Remark,
 ): Promise<boolean | undefined> {
+  const { mirror, folder, run } = job;
   if (!run.pushed?.changes.some((change) => change.path === path)) return false;
   if (!anchor) return true;
   await mirror.ensure([commit]);
-  if (await mirror.ensure([anchor.commit]).catch(() => "gone")) return undefined;
+  try {
+    await mirror.ensure([anchor.commit]);
+  } catch (error) {
+    rethrowOutage(job, error);
+    return undefined;
+  }
   const stage = await mirror.stage(join(folder, "stage"));
 
   const since = await replacementsIn(stage, path, anchor.commit, parent);

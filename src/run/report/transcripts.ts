@@ -1,14 +1,13 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { rateLimitIn } from "../../github/api/rate-limit.ts";
 import type { KeptTranscript } from "../../github/words/receipt.ts";
 import { NO_THREAD } from "../../session/request.ts";
-import { isStoreFailure } from "../../session/store-failure.ts";
 import { renderJsonLines } from "../../transcript/json-lines.ts";
 import { renderMarkdown } from "../../transcript/markdown/render.ts";
 import type { Assignment, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { tipOf, transcriptBranch } from "../publish/branches.ts";
+import { rethrowOutage } from "../setback.ts";
 
 /** Every run of a repository pushes to the one branch, so losing a race is ordinary. */
 const ATTEMPTS = 12;
@@ -37,7 +36,7 @@ export async function keepTranscript(
       };
     } catch (error) {
       job.lease.signal.throwIfAborted();
-      if (rateLimitIn(error) || isStoreFailure(error)) throw error;
+      rethrowOutage(job, error);
       await notice(job, `The transcript could not be pushed. ${(error as Error).message}`);
     }
   }

@@ -1,9 +1,11 @@
 // What our earlier reviews found, and where that is now.
+
 import { structuredPatch } from "diff";
 import type { ChangedFile } from "../../git/pull-diff.ts";
 import type { ReviewThread } from "../../github/api/review-threads.ts";
 import type { PostedReview } from "../../github/api/reviews.ts";
 import type { Job } from "../job.ts";
+import { rethrowOutage } from "../setback.ts";
 
 export interface Lines {
   readonly startLine: number;
@@ -39,7 +41,8 @@ export async function earlierFindings(
     try {
       const [before, after] = await Promise.all([read(found.commit, found.path), read(start.commit, path)]);
       findings.push({ ...found, path, ...follow(found, before, after) });
-    } catch {
+    } catch (error) {
+      rethrowOutage(job, error);
       // The commit was lost to a force-push, or the file has grown too large to read.
       findings.push({ ...found, path, changed: false });
     }

@@ -1,10 +1,12 @@
 // Read-only views of the repository's threads. They run in the worker, which holds the token.
+
 import { z } from "zod";
 import { statusOf } from "../../github/api/errors.ts";
 import { QueryError } from "../../github/api/search.ts";
 import { visible } from "../../github/text/markdown.ts";
 import type { GitHub } from "../../github/types.ts";
 import { element } from "../../session/element.ts";
+import { outlast } from "../../session/outage.ts";
 import { defineTool, type Tool, ToolError } from "../../tools/tool.ts";
 import { newest, quoteRemark, quoteThread, writersAmong } from "../briefing/quotes.ts";
 import readDescription from "./github-read.md?raw";
@@ -23,7 +25,9 @@ export function githubTools(github: GitHub): Tool[] {
     repeatable: true,
     title: ({ number }) => `#${number}`,
     needs: async ({ number }) => [{ permission: "github", subject: String(number), always: "*" }],
-    run: async ({ number, diff = false }) => ({ output: await readThread(github, number, diff).catch(explain) }),
+    run: async ({ number, diff = false }, { signal }) => ({
+      output: await outlast({ signal }, () => readThread(github, number, diff)).catch(explain),
+    }),
   });
   const search = defineTool({
     name: "github_search",
@@ -34,7 +38,9 @@ export function githubTools(github: GitHub): Tool[] {
     repeatable: true,
     title: ({ query }) => query,
     needs: async ({ query }) => [{ permission: "github", subject: query, always: "*" }],
-    run: async ({ query }) => ({ output: await listMatches(github, query).catch(explain) }),
+    run: async ({ query }, { signal }) => ({
+      output: await outlast({ signal }, () => listMatches(github, query)).catch(explain),
+    }),
   });
   return [read, search];
 }

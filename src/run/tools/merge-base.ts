@@ -3,6 +3,7 @@ import { loadPacks } from "../../agent/checkpoints.ts";
 import type { Edit, Stage } from "../../git/types.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { BaseMerge } from "../../session/events.ts";
+import { outlast } from "../../session/outage.ts";
 import { callHost } from "../../tools/host.ts";
 import { defineTool, type Tool, ToolError } from "../../tools/tool.ts";
 import { fetchContents } from "../clone/clone.ts";
@@ -35,7 +36,7 @@ export function mergeTools(job: Job): Tool[] {
         const paths = patch?.files.map(({ path }) => path).join(", ") ?? "see git status";
         throw new ToolError(`The workspace has changes (${paths}). Take them back, merge, and then make them again.`);
       }
-      const merge = await mergeInto(job, context.sandbox, baseline, branch);
+      const merge = await outlast({ signal: context.signal }, () => mergeInto(job, context.sandbox, baseline, branch));
       return { output: merge ? report(merge) : `The branch already has all of ${branch}. There is nothing to merge.` };
     },
   });

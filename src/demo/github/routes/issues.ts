@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { addComment, editComment, openIssue, updateThread } from "../issues.ts";
+import { addComment, deleteComment, editComment, openIssue, updateThread } from "../issues.ts";
 import { commentJson, eventJson, issueJson } from "../json/issues.ts";
 import { inRepository, page, type Routes, updatedSince } from "../rest.ts";
 import { commentOf, issueOf } from "./find.ts";
@@ -64,6 +64,12 @@ export const issueRoutes: Routes = {
   "GET /repos/{owner}/{repo}/issues/comments/{comment_id}": inRepository((call) => {
     const { thread, post } = commentOf(call);
     return { json: commentJson(call.hub, thread, post) };
+  }),
+
+  "DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}": inRepository((call) => {
+    const { thread, post } = commentOf(call);
+    deleteComment(call.hub, thread, post, call.token.account);
+    return { status: 204 };
   }),
 
   "PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}": inRepository((call) => {

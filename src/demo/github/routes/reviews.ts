@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { reviewCommentJson, reviewJson, simplePullJson } from "../json/pulls.ts";
 import { inRepository, page, type RepositoryCall, type Routes, updatedSince } from "../rest.ts";
-import { editReviewComment, reply, submitReview } from "../reviews.ts";
+import { deleteReviewComment, editReviewComment, reply, submitReview } from "../reviews.ts";
 import { account, found, invalid, type PullThread, Refusal, type ReviewComment } from "../state.ts";
 import { pullOf, reviewCommentOf } from "./find.ts";
 import { text } from "./issues.ts";
@@ -100,6 +100,12 @@ export const reviewRoutes: Routes = {
   "GET /repos/{owner}/{repo}/pulls/comments/{comment_id}": inRepository((call) => {
     const { thread, post } = reviewCommentOf(call);
     return { json: reviewCommentJson(call.hub, thread, post) };
+  }),
+
+  "DELETE /repos/{owner}/{repo}/pulls/comments/{comment_id}": inRepository((call) => {
+    const { thread, post } = reviewCommentOf(call);
+    deleteReviewComment(call.hub, thread, post, call.token.account);
+    return { status: 204 };
   }),
 
   "PATCH /repos/{owner}/{repo}/pulls/comments/{comment_id}": inRepository((call) => {
