@@ -8,6 +8,8 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import type { Log } from "../src/run/ports.ts";
+import type { Engine } from "../src/sandbox/sandbox.ts";
+import { keepImages } from "./images.ts";
 import { CIPHER, deriveKey, NONCE_BYTES, TAG_BYTES } from "./session/seal.ts";
 
 /** Every job downloads all of them: an image, a result of `setup`, and those that they replaced. */
@@ -17,6 +19,7 @@ const DRAFT = "draft-";
 export interface CacheOptions {
   /** This job's own folder for the plain files. */
   readonly folder: string;
+  readonly engine: Engine;
   readonly env: NodeJS.ProcessEnv;
   readonly repository: number;
   readonly secret: string;
@@ -24,15 +27,18 @@ export interface CacheOptions {
 }
 
 export interface JobCache {
+  /** The job's engine, which also finds the images that earlier jobs built. */
+  readonly engine: Engine;
   /** Stores the files that the job has added, and resolves to their names. */
   save(): Promise<string[]>;
 }
 
 /** Fills the job's folder with what earlier jobs stored. Trouble with the cache costs a warning, and never the job. */
-export async function openJobCache({ folder, env, repository, secret, log }: CacheOptions): Promise<JobCache> {
+export async function openJobCache(options: CacheOptions): Promise<JobCache> {
+  const { folder, engine, env, repository, secret, log } = options;
   // The tool cache outlasts a job on a team's own runner. On a hosted one, `actions/cache` restores our part of it.
   const toolCache = env.RUNNER_TOOL_CACHE;
-  if (!toolCache) return { save: async () => [] };
+  if (!toolCache) return { engine, save: async () => [] };
   const store = join(toolCache, "countersign", String(repository));
   let derived: ReturnType<typeof deriveKey> | undefined;
   const key = async (): Promise<Buffer> => {
@@ -47,8 +53,10 @@ export async function openJobCache({ folder, env, repository, secret, log }: Cac
     });
   }
   const restored = await versionsIn(folder);
+  const images = keepImages(engine, folder, log);
 
   async function save(): Promise<string[]> {
+    await images.save();
     const added = [...(await versionsIn(folder))].filter(([name, version]) => restored.get(name) !== version);
     if (added.length === 0) return [];
     await mkdir(store, { recursive: true });
@@ -58,6 +66,7 @@ export async function openJobCache({ folder, env, repository, secret, log }: Cac
     return added.map(([name]) => name);
   }
   return {
+    engine: images.engine,
     save: () =>
       save().catch((err) => {
         log.warn({ err }, "The environment was not cached");

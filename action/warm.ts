@@ -31,9 +31,9 @@ export async function warmCache(step: Step): Promise<Result> {
     const engine = await chooseEngine(step, operator, folder);
 
     const setupCache = join(folder, "setup-cache");
-    const cache = await openJobCache({ folder: setupCache, env, repository: event.repository.id, secret, log });
+    const cache = await openJobCache({ folder: setupCache, engine, env, repository: event.repository.id, secret, log });
     const start = { policy: commit, commit, branch: details.defaultBranch };
-    const parts = { config, environment, engine, mirror, start, log, setupCache, repository: details };
+    const parts = { config, environment, engine: cache.engine, mirror, start, log, setupCache, repository: details };
     const checks = await rehearse(parts, {
       folder,
       signal,

@@ -125,11 +125,11 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
         : admit({ github, operator, redactor }, sessions, { repository, request }),
     async attend(lease) {
       engine ??= await findEngine();
-      cache ??= await openJobCache({ folder: setupCache, env, repository: repository.id, secret, log });
+      cache ??= await openJobCache({ folder: setupCache, engine, env, repository: repository.id, secret, log });
       return attend(
         {
           github: withoutThread(askingForksInConversation(github), (issue) => lease.follow(issue), trigger),
-          engine,
+          engine: cache.engine,
           operator,
           overrides: { model: inputs.model, agent: inputs.agent },
           data: folder,

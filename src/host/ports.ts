@@ -8,16 +8,13 @@ import type { Handlers } from "./handlers.ts";
 import { processIds, readProc } from "./proc.ts";
 
 const LISTENING = "0A";
+const LOOK_EVERY_MS = 1000;
 
 /** 127.0.0.1, as /proc writes it at the end of an IPv4 or a mapped address. */
 const LOOPBACK = /(?:^|^0{16}FFFF0000)0100007F$/;
 
 export const portHandlers: Handlers<keyof PortParams> = {
-  async "ports.listening"() {
-    const own = new Set(filesOf(process.pid));
-    const others = tcpSockets().filter(({ state, file }) => state === LISTENING && !own.has(file));
-    return others.map(({ local }) => local.port);
-  },
+  "ports.listening": async () => listeningPorts(),
 
   async "ports.forward"({ from, to }) {
     const options = { allowHalfOpen: true, noDelay: true };
@@ -28,6 +25,33 @@ export const portHandlers: Handlers<keyof PortParams> = {
     return null;
   },
 };
+
+function listeningPorts(): number[] {
+  const own = new Set(filesOf(process.pid));
+  const others = tcpSockets().filter(({ state, file }) => state === LISTENING && !own.has(file));
+  return others.map(({ local }) => local.port);
+}
+
+/**
+ * Notes the ports that are open now. The result says whether any has had a new connection since, and ends the watch.
+ * The kernel lists a connection for a minute after it has closed.
+ */
+export function watchServices(): () => boolean {
+  const ports = listeningPorts();
+  if (ports.length === 0) return () => false;
+  const connections = (): string[] =>
+    tcpSockets()
+      .filter(({ local, remote }) => ports.includes(local.port) || ports.includes(remote.port))
+      .map(({ local, remote }) => [local.port, remote.port].sort().join());
+  const earlier = new Set(connections());
+  let used = false;
+  const look = (): boolean => (used ||= connections().some((connection) => !earlier.has(connection)));
+  const timer = setInterval(look, LOOK_EVERY_MS);
+  return () => {
+    clearInterval(timer);
+    return look();
+  };
+}
 
 /**
  * Whether a connection's other end is held by one of the sandbox's programs. A service's processes are in another

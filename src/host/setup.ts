@@ -4,6 +4,7 @@ import { SETUP_PIECE_BYTES } from "../sandbox/protocol/constants.ts";
 import type { SetupParams } from "../sandbox/protocol/setup.ts";
 import { type Baseline, inputsOf, outputsOf, takeBaseline } from "./footprint.ts";
 import type { Handlers } from "./handlers.ts";
+import { watchServices } from "./ports.ts";
 import { checkOut } from "./submodules.ts";
 
 interface Tar {
@@ -14,6 +15,7 @@ interface Tar {
 }
 
 let baseline: Baseline | undefined;
+let usedService = (): boolean => false;
 let packing: Tar | undefined;
 let unpacking: Tar | undefined;
 
@@ -25,11 +27,14 @@ export const setupHandlers: Handlers<keyof SetupParams> = {
 
   async "setup.watch"(_, { root, scratch }) {
     baseline = await takeBaseline(root, scratch);
+    usedService = watchServices();
     return {};
   },
 
   async "setup.pack"({ maxBytes, commands }) {
     if (!baseline) throw new Error("it was not watched");
+    // A migration, say, would be missing from the next sandbox's fresh database.
+    if (usedService()) throw new Error("it used a service");
     const inputs = await inputsOf(baseline, commands);
     const { paths, size } = outputsOf(baseline);
     if (size > maxBytes) throw new Error(`it wrote more than ${maxBytes / 2 ** 20} MiB`);

@@ -13,6 +13,7 @@ export interface Launch {
   readonly command: readonly [string, ...string[]];
   /** The command's whole environment. */
   readonly env: NodeJS.ProcessEnv;
+  readonly cwd?: string;
   readonly settings: HostSettings;
   /** Runs once the command has ended. `orderly` means that it exited with status 0. */
   cleanUp(orderly: boolean): Promise<void>;
@@ -30,11 +31,11 @@ export class HostProcess {
   #started = false;
   #stderr = "";
 
-  constructor({ command: [program, ...args], env, settings, cleanUp }: Launch) {
+  constructor({ command: [program, ...args], env, cwd, settings, cleanUp }: Launch) {
     setMaxListeners(0, this.gone);
     const lifetimeMs = Math.min(settings.lifetimeMs, MAX_DELAY_MS);
     // In a group of its own, Ctrl-C reaches the worker alone, which can then stop the work in order.
-    const child = spawn(program, [...args, JSON.stringify({ ...settings, lifetimeMs })], { env, detached: true });
+    const child = spawn(program, [...args, JSON.stringify({ ...settings, lifetimeMs })], { env, cwd, detached: true });
     this.#child = child;
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-STDERR_CHARACTERS);

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { execa } from "execa";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
+import { keepImages } from "../../action/images.ts";
 import { DEFAULT_RECIPE, RECIPE_KEYS } from "../../src/config/schema/environment.ts";
 import { dockerfileLayer } from "../../src/environment/build/dockerfile.ts";
 import { pulledLayer } from "../../src/environment/build/layer.ts";
@@ -298,18 +299,34 @@ describeWith("docker", ENGINES[0].present, "an image", () => {
     expect([built(), await containers()]).toEqual([[], []]);
   });
 
-  test("belongs to one scope, can be saved and loaded, and is swept after a week without use", async () => {
+  test("is built once for runs that need it together, and reaches the Action's next job if it was slow", async () => {
+    const { engine, prepare, built } = await open("docker");
+    const [folder, log] = [emptyFolder(), { warn: ({ err }) => expect.fail(err) }];
+    let builds = 0;
+    const onOutput = (text) => text === "built\n" && builds++;
+    async function job(worthMs, runs = 1) {
+      const kept = keepImages(engine, folder, log, worthMs);
+      const options = { engine: kept.engine, tree: from("RUN echo built"), onOutput };
+      const [{ spec }] = await Promise.all(Array.from({ length: runs }, () => prepare({ image: DOCKERFILE }, options)));
+      const identity = await engine.identify(spec.image);
+      await kept.save();
+      await execa("docker", ["rmi", ...built()]);
+      return { identity, builds };
+    }
+    const { identity } = await job(Number.POSITIVE_INFINITY, 2);
+    expect([builds, readdirSync(folder)]).toEqual([1, []]);
+    expect([await job(0), await job(0)]).toEqual(Array(2).fill({ identity, builds: 2 }));
+  }, 240_000);
+
+  test("belongs to one scope, and is swept after a week without use", async () => {
     const { engine, prepare, built, uses } = await open("docker");
     const image = async (scope) =>
       (await prepare({ inferred: ["image"] }, { fallbackImage: MISSING, scope })).spec.image;
-    const [first, file] = [await image(randomUUID()), join(emptyFolder(), "image.tar")];
-    await engine.images.save(first, file);
+    const first = await image(randomUUID());
     const longAgo = new Date(Date.now() - 8 * 24 * 3_600_000);
     utimesSync(join(uses, first.split(":")[1]), longAgo, longAgo);
 
     const second = await image(randomUUID());
     expect([built(), await engine.images.has(first)]).toEqual([[second], false]);
-    await engine.images.load(file);
-    expect(await engine.images.has(first)).toBe(true);
   });
 });

@@ -165,10 +165,10 @@ async function project(name) {
       git("commit", "-qm", "Change");
       return (await mirror.fetch(["refs/heads/main"])).get("refs/heads/main");
     },
-    async open(commit, { policy = commit, action = "ask", config = {} } = {}) {
+    async open(commit, { policy = commit, action = "ask", config = {}, services = {} } = {}) {
       const workspace = join(data, `workspace-${++opened}`);
       await mirror.checkout(commit, workspace);
-      const sandbox = startSandbox(workspace, { engine, borrowed: [mirror.objects] });
+      const sandbox = startSandbox(workspace, { engine, borrowed: [mirror.objects], services });
       const parts = { config: configOf(config), environment: configOf(config), engine, log, setupCache };
       const subject = { id: commit, versions: () => mirror.versions(commit) };
       const cache = openSetupCache(parts, subject, TEST_IMAGE, new AbortController().signal);
@@ -208,6 +208,23 @@ for (const { name, present } of ENGINES) {
       const branch = await open(await commit({ "src/é.c": "two\n" }), { policy: first });
       expect([branch.restored, branch.save, warnings]).toEqual([undefined, undefined, []]);
     });
+
+    if (name === "docker") {
+      test("a setup that uses a service is not cached, since the next sandbox's service is fresh", async () => {
+        const { commit, open, warnings } = await project(name);
+        const serve = "use IO::Socket; $s = IO::Socket::INET->new(LocalPort => 7000, Listen => 9); 1 while $s->accept";
+        const ready = "bash -c ': </dev/tcp/127.0.0.1/7000'";
+        const services = { db: { image: TEST_IMAGE, variables: {}, command: ["perl", "-e", serve], ready } };
+        const first = await commit({ a: "1" });
+        for (const command of [": </dev/tcp/db/7000", "touch ~/installed"]) {
+          const { restored, shell, save } = await open(first, { services });
+          expect(restored).toBeUndefined();
+          await shell(command);
+          await save([]);
+          expect(warnings).toEqual(["it used a service"]);
+        }
+      });
+    }
 
     if (name !== "bwrap") return;
 

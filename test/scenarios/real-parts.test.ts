@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { reports, runs, writes } from "../../src/demo/model/steps.ts";
+import { stringify } from "yaml";
+import { calls, reports, runs, writes } from "../../src/demo/model/steps.ts";
 import { providers, startAimock } from "../support/aimock.ts";
 import { published } from "../support/delivered.ts";
-import { ENGINES, engineSettings, leftoverContainers } from "../support/engines.ts";
+import { ENGINES, engineSettings, leftoverContainers, TEST_IMAGE } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
 import { play, scenario } from "../support/scenario.ts";
 import { hasServers, serverBackends } from "../support/stores.ts";
@@ -47,6 +48,39 @@ for (const { name, present } of ENGINES) {
     );
   });
 }
+
+describeWith("docker", ENGINES[0].present, "an environment", () => {
+  scenario("is the same for the agent, verification and review", { env: engineSettings("docker") }, async (scene) => {
+    const { repo, model, settle } = scene;
+    const count = `use IO::Socket; $s = IO::Socket::INET->new(LocalPort => 7000, Listen => 9);
+      while ($c = $s->accept) { print $c ++$n; close $c }`;
+    const memory = "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null";
+    const facts = `echo $(cat /built ~/started) $MODE $(cat </dev/tcp/counter/7000) $(${memory})`;
+    // The service has counted `start` and this command, so no earlier sandbox has used it.
+    const expected = `main 1 fast 2 ${2 ** 29}`;
+    const config = {
+      image: { dockerfile: "Dockerfile" },
+      services: { counter: { image: TEST_IMAGE, command: ["perl", "-e", count], ports: ["7000:7000"] } },
+      variables: { MODE: "fast" },
+      start: ["(cat </dev/tcp/localhost/7000; echo) >~/started"],
+      verify: [`test "$(${facts})" = "${expected}"`],
+      resources: { memory: "512m" },
+    };
+    const dockerfile = (word) => `FROM ${TEST_IMAGE}\nRUN echo ${word} >/built\n`;
+    repo.push({ ".github/agent.yml": stringify(config), Dockerfile: dockerfile("main") });
+    const pull = repo.openPullRequest({ files: { Dockerfile: dockerfile("branch") } });
+
+    const review = calls("report_review", { summary: "It changes a word.", findings: [] });
+    model.script(runs(facts), writes("a.txt", "a\n"), reports("Add a file"), runs(facts), review);
+    for (const request of ["add a file", "review"]) {
+      pull.comment(`/agent ${request}`);
+      await settle();
+    }
+    const seen = [1, 4].map((index) => model.requests[index].lastMessage.split("\n")[0]);
+    expect(seen).toEqual([expected, expected]);
+    expect(pull.replies()[0]).toContain("**Verified.**");
+  });
+});
 
 scenario("the main job on the embedded database", { files, embedded: true }, (scene) => {
   scene.model.script(writes("greeting.txt", "hello\n"), reports("Correct the greeting"));

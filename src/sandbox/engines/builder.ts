@@ -121,7 +121,7 @@ async function launch(
   ];
   return {
     command: [cli.name, ...args.flat()],
-    env: cli.env,
+    ...cli.spawnOptions(),
     settings: {
       root: "/",
       home: `${TEMPORARY}/home`,

@@ -1,5 +1,6 @@
 // The docker or podman program, and the flags that every container of ours has.
 import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
 import { availableParallelism, homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { pipeline } from "node:stream";
@@ -46,6 +47,12 @@ export class ContainerCli {
     this.name = name;
     this.env = env;
     this.data = env.COUNTERSIGN_DATA || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "countersign");
+  }
+
+  /** For a `run` command. When a container runs out of memory, Podman leaves a file named `oom` in the current folder. */
+  spawnOptions(): { env: NodeJS.ProcessEnv; cwd: string } {
+    mkdirSync(this.data, { recursive: true });
+    return { env: this.env, cwd: this.data };
   }
 
   /** Resolves to what it prints, and rejects with the end of its complaint. */

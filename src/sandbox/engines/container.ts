@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { HostClient } from "../client.ts";
 import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
+import { BUILT_IMAGES } from "../image-name.ts";
 import type { Engine, Sandbox, SandboxSpec } from "../sandbox.ts";
 import { ContainerCli, mount, NO_SELINUX_LABEL, toolHostCommand } from "./cli.ts";
 import { containerImages, inspectImage } from "./images.ts";
@@ -22,8 +23,8 @@ export function containerEngine(name: "docker" | "podman", env: NodeJS.ProcessEn
     start: (spec) => start(cli, spec),
     web: (listed) => openWeb({ env, private: listed }),
     containers: { list: () => cli.list(), remove: (container) => cli.remove(container) },
-    // A tag can move to another image.
-    identify: async (image) => (await inspectImage(cli, image)).id,
+    // A tag can move to another image. A built one is named after its inputs, and has a new id on each machine.
+    identify: async (image) => (image.startsWith(`${BUILT_IMAGES}:`) ? image : (await inspectImage(cli, image)).id),
     images: containerImages(cli),
   };
 }
@@ -61,7 +62,7 @@ async function launch(
   ];
   return {
     command: [cli.name, ...args.flat()],
-    env: cli.env,
+    ...cli.spawnOptions(),
     settings: {
       root,
       home,

@@ -1,5 +1,6 @@
 import { mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { unlessAborted } from "../client.ts";
 import { BUILT_IMAGES } from "../image-name.ts";
 import type { ImageInfo, Images } from "../images.ts";
 import type { CallOptions } from "../sandbox.ts";
@@ -20,11 +21,25 @@ export function containerImages(cli: ContainerCli): Images {
   }
   const exists = (name: string): Promise<boolean> => inspectImage(cli, name).then(Boolean, () => false);
 
+  const building = new Map<string, Promise<void>>();
+
+  /** An Action's data folder goes with its job, so the images of earlier jobs are known only by when they were made. */
+  async function oldStrays(known: readonly string[]): Promise<string[]> {
+    const listing = await cli.run(["images", "--format={{.Tag}} {{.CreatedAt}}", BUILT_IMAGES]);
+    return listing.split("\n").flatMap((line) => {
+      const [tag = "", day = ""] = line.split(" ");
+      return !known.includes(tag) && Date.now() - Date.parse(day) > KEEP.days * DAY_MS ? tag : [];
+    });
+  }
+
   async function sweep(): Promise<void> {
     const ageOf = async (tag: string): Promise<number> => Date.now() - (await stat(join(uses, tag))).mtimeMs;
-    const all = await Promise.all((await readdir(uses)).map(async (tag) => ({ tag, age: await ageOf(tag) })));
-    for (const [rank, { tag, age }] of all.sort((a, b) => a.age - b.age).entries()) {
-      if (age < DAY_MS * (rank < KEEP.recent ? KEEP.days : 1)) continue;
+    const known = await readdir(uses);
+    const all = await Promise.all(known.map(async (tag) => ({ tag, age: await ageOf(tag) })));
+    const unused = all
+      .sort((a, b) => a.age - b.age)
+      .filter(({ age }, rank) => age >= DAY_MS * (rank < KEEP.recent ? KEEP.days : 1));
+    for (const tag of [...unused.map(({ tag }) => tag), ...(await oldStrays(known))]) {
       // The engine refuses while a container uses it, and the next sweep tries again.
       await cli.run(["rmi", `${BUILT_IMAGES}:${tag}`]).catch(() => {});
       if (!(await exists(`${BUILT_IMAGES}:${tag}`))) await rm(join(uses, tag), { force: true });
@@ -40,7 +55,12 @@ export function containerImages(cli: ContainerCli): Images {
     },
     async build(spec, work) {
       const { buildImage } = await import("./builder.ts");
-      await buildImage(cli, spec, work);
+      // Runs that need the same image take turns, and only the first builds it.
+      const turn = unlessAborted(Promise.allSettled([building.get(spec.name)]), spec.signal).then(async () => {
+        if (!(await exists(spec.name))) await buildImage(cli, spec, work);
+      });
+      building.set(spec.name, turn);
+      await turn.finally(() => building.get(spec.name) === turn && building.delete(spec.name));
       await markUsed(spec.name);
       // Another worker may be sweeping too, and the build has succeeded either way.
       await sweep().catch(() => {});

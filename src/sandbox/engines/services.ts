@@ -17,6 +17,8 @@ const POLL_MS = 200;
 const EXIT_WITHIN_MS = 10_000;
 const LOG_CHARACTERS = 2000;
 
+const NEED_SERVICES: readonly Method[] = ["process.run", "channel.open", "setup.watch"];
+
 /** Docker's own remark, which would pass for the cause of a failure. */
 const NO_FORWARDING = /^WARNING: IPv4 forwarding is disabled.*\n/;
 
@@ -68,7 +70,7 @@ export class Services {
     const ready = this.#startAll(sandbox);
     ready.catch(() => {});
     const call = async <M extends Method>(method: M, params: Params[M], options?: CallOptions): Promise<Result<M>> => {
-      if (method === "process.run" || method === "channel.open") await unlessAborted(ready, options?.signal);
+      if (NEED_SERVICES.includes(method)) await unlessAborted(ready, options?.signal);
       const result = await sandbox.call(method, params, options);
       return method === "process.run" ? (this.#explained(result as Result<"process.run">) as Result<M>) : result;
     };
@@ -219,7 +221,7 @@ export class Services {
   #run(owner: Owner, flags: readonly string[]): Container {
     this.#stop.signal.throwIfAborted();
     const { name, args } = this.#cli.container(owner);
-    const options = { env: this.#cli.env, detached: true };
+    const options = { ...this.#cli.spawnOptions(), detached: true };
     const child = spawn(this.#cli.name, [...args, "--security-opt=no-new-privileges", ...flags], options);
     const ended = new Promise<number | null>((resolve) => child.on("close", resolve).on("error", () => resolve(null)));
     const container: Container = { name, child, ended, log: "" };
