@@ -58,7 +58,7 @@ export async function doctor({ role, timeout }: { role: ServerRole; timeout?: st
     await report(
       ...(operator
         ? [modelCheck(env, operator), ...sandboxChecks(env, operator)]
-        : ["model", "engine", "image"].map(blocked)),
+        : ["model", "engine", "image", "limits"].map(blocked)),
     );
   }
   await print(failures > 0 ? `\n${failures} of the checks failed.` : "\nNo check failed.");

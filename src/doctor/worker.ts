@@ -5,7 +5,8 @@ import { operatorDefaults } from "../config/load.ts";
 import { modelsOf } from "../config/resolve.ts";
 import { checkGit } from "../git/check.ts";
 import { openModel } from "../model/providers.ts";
-import { probeEngine, selectEngine } from "../sandbox/engines.ts";
+import { probeEngine, probeLimits, selectEngine } from "../sandbox/engines.ts";
+import type { Result } from "../sandbox/protocol/methods.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
 import { type Check, type Finding, fail, ok, skip, warn } from "./check.ts";
 
@@ -71,10 +72,28 @@ export function sandboxChecks(env: NodeJS.ProcessEnv, operator: Layer): Check[] 
     return ok(`A sandbox started from ${image}, and git ran in it.`);
   }
 
+  async function checkLimits(signal: AbortSignal): Promise<Finding> {
+    const keptBy = working && (await probeLimits(working, image, env.COUNTERSIGN_DATA, signal).catch(() => undefined));
+    return keptBy ? limitsFinding(keptBy) : skip("It needs a sandbox that starts.");
+  }
+
   return [
     { name: "engine", seconds: PULL_SECONDS, ifSilent: PULL_FIRST, run: checkEngine },
     { name: "image", seconds: PULL_SECONDS, ifSilent: PULL_FIRST, run: checkImage },
+    { name: "limits", seconds: PULL_SECONDS, ifSilent: PULL_FIRST, run: checkLimits },
   ];
+}
+
+export function limitsFinding(keptBy: Result<"process.limits">): Finding {
+  const list = (keeper: string): string =>
+    new Intl.ListFormat("en-GB").format(Object.entries(keptBy).flatMap(([name, by]) => (by === keeper ? name : [])));
+  const text = [
+    list("kernel") && `The kernel limits ${list("kernel")}.`,
+    `A watch limits ${list("watch")}, which a program can pass for a moment.`,
+    list("nothing") &&
+      `Nothing limits ${list("nothing")} here. Set COUNTERSIGN_SANDBOX to docker or podman or, on Linux, install util-linux.`,
+  ];
+  return (list("nothing") ? warn : ok)(text.filter(Boolean).join(" "));
 }
 
 async function reach(cli: string, env: NodeJS.ProcessEnv, cancelSignal: AbortSignal): Promise<void> {

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import type { Writable } from "node:stream";
 import type { ChannelParams, Ending, Program } from "../sandbox/protocol/channels.ts";
 import type { Handlers, HostContext } from "./handlers.ts";
+import { startProgram } from "./limits/programs.ts";
 import { signalGroup } from "./process.ts";
 import { commandEnvironment } from "./variables.ts";
 
@@ -27,7 +28,7 @@ export const channelHandlers: Handlers<keyof ChannelParams> = {
     const [file = "", ...args] = commandOf(id, program, context);
     const cwd = resolve(context.root, program.cwd ?? ".");
     const env = { ...commandEnvironment("node" in program ? OWN_NODE : {}), ...program.env };
-    const child = spawn(file, args, { cwd, env, detached: true });
+    const child = startProgram(() => spawn(file, args, { cwd, env, detached: true }));
     const group = child.pid;
     if (group === undefined) throw (await once(child, "error"))[0];
 

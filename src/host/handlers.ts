@@ -1,4 +1,5 @@
 import type { Method, Params, Result } from "../sandbox/protocol/methods.ts";
+import type { Enforcement } from "./limits/limits.ts";
 
 /** What a handler knows of the sandbox and of its own call. */
 export interface HostContext {
@@ -10,6 +11,7 @@ export interface HostContext {
   readonly ripgrep: readonly [string, ...string[]];
   /** Likewise for the Node that the host runs on. */
   readonly node: readonly string[];
+  readonly limits: Enforcement;
   readonly signal: AbortSignal;
   /** Aborts just before the host exits: the last chance to kill a process that outlives its call. */
   readonly closing: AbortSignal;

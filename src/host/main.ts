@@ -20,7 +20,7 @@ import {
 } from "../sandbox/protocol/wire.ts";
 import { openEgress } from "./egress.ts";
 import { createHome } from "./home.ts";
-import { enforceLimits } from "./limits.ts";
+import { enforceLimits } from "./limits/limits.ts";
 import { comesFromSandbox } from "./ports.ts";
 import { handlers } from "./table.ts";
 import { adoptImageVariables, configureVariables, egressVariables } from "./variables.ts";
@@ -31,7 +31,7 @@ process.chdir(root);
 mkdirSync(scratch, { recursive: true });
 adoptImageVariables();
 configureVariables(createHome(settings), variables);
-if (settings.limits) enforceLimits(settings.limits);
+const limits = enforceLimits(settings.limits);
 
 const closing = new AbortController();
 setMaxListeners(0, closing.signal);
@@ -75,6 +75,7 @@ for (const [method, handler] of Object.entries(handlers)) {
           scratch,
           ripgrep,
           node,
+          limits,
           signal: stop.signal,
           closing: closing.signal,
           emit,

@@ -8,7 +8,8 @@ import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Params, Result } from "../sandbox/protocol/methods.ts";
 import { MAX_DELAY_MS } from "../sandbox/protocol/wire.ts";
 import type { Handlers, HostContext } from "./handlers.ts";
-import { takeNotices } from "./limits.ts";
+import { takeNotices } from "./limits/notices.ts";
+import { signal as sendSignal, startProgram } from "./limits/programs.ts";
 import { Output } from "./output.ts";
 import { commandEnvironment } from "./variables.ts";
 
@@ -17,7 +18,9 @@ const KILL_AFTER_MS = 3000;
 /** Linux takes no single argument above 128 KiB. */
 const MAX_COMMAND_BYTES = 2 ** 17 - 1;
 
-export const processHandlers: Handlers<"process.run"> = {
+export const processHandlers: Handlers<"process.run" | "process.limits"> = {
+  "process.limits": async (_, { limits }) => limits.keptBy,
+
   async "process.run"({ command, cwd = ".", variables, ...limits }, context) {
     const folder = resolve(context.root, cwd);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
@@ -44,6 +47,7 @@ interface Program extends Pick<Params["process.run"], "timeoutMs" | "maxLines" |
 export async function runProgram(program: Program, context: HostContext): Promise<Result<"process.run">> {
   const { scratch, signal } = context;
   signal.throwIfAborted();
+  const began = performance.now();
   const { reader, writer } = openPipe(scratch);
   const output = new Output(program, context);
   const collect = (chunk: Buffer): void => output.add(chunk);
@@ -60,7 +64,8 @@ export async function runProgram(program: Program, context: HostContext): Promis
     // The pipe keeps flowing, so that a background child is neither blocked nor killed by its next write.
     reader.off("data", collect);
   }
-  collect(Buffer.from(takeNotices()));
+  await context.limits.catchUp();
+  collect(Buffer.from(takeNotices(began, ending.exitCode !== 0)));
   const result = { ...ending, ...output.finish() };
   signal.throwIfAborted();
   return result;
@@ -84,7 +89,9 @@ async function runInGroup(program: Program, writer: number, { signal, closing }:
   try {
     // A write to /dev/stderr opens the pipe anew.
     if (user) fchownSync(writer, user.uid, user.gid);
-    child = spawn(file, args, { ...user, cwd: folder, env, detached: true, stdio: ["ignore", writer, writer] });
+    child = startProgram(() =>
+      spawn(file, args, { ...user, cwd: folder, env, detached: true, stdio: ["ignore", writer, writer] }),
+    );
   } finally {
     closeSync(writer);
   }
@@ -132,11 +139,7 @@ async function groupEnds(group: number, everyMs: number, withinMs: number): Prom
 
 /** Says whether the group had anyone left to signal. */
 export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
+  return sendSignal(-group, signal);
 }
 
 /**

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { appArmorAdvice, bwrapEngine } from "./engines/bwrap.ts";
 import { containerEngine } from "./engines/container.ts";
 import { noEngine } from "./engines/none.ts";
-import { type Engine, type EngineName, SandboxError } from "./sandbox.ts";
+import type { Result } from "./protocol/methods.ts";
+import { type Engine, type EngineName, type Sandbox, SandboxError } from "./sandbox.ts";
 
 const ISOLATING = ["docker", "podman", "bwrap"] as const;
 
@@ -46,6 +47,16 @@ export async function probeEngine(
   throw new SandboxError(`The engine ${engine.name} does not work here. ${advice}${imageAdvice}.\n${problem}`);
 }
 
+/** What keeps each limit in this engine's sandboxes, on this machine. */
+export function probeLimits(
+  engine: Engine,
+  image: string,
+  dataFolder?: string,
+  signal?: AbortSignal,
+): Promise<Result<"process.limits">> {
+  return withProbe(engine, image, dataFolder, (sandbox) => sandbox.call("process.limits", {}, { signal }));
+}
+
 /** Every container that it starts has `mark` at the end of its name. */
 export function markedEngine(engine: Engine, mark: string | undefined): Engine {
   const { images } = engine;
@@ -69,17 +80,30 @@ async function tryEngine(
   signal?: AbortSignal,
 ): Promise<string | undefined> {
   signal?.throwIfAborted();
+  return withProbe(engine, image, dataFolder, async (sandbox) => {
+    try {
+      const check = { command: "git init --quiet", timeoutMs: 60_000, maxLines: 10, maxBytes: 2000 };
+      const { exitCode, output } = await sandbox.call("process.run", check, { signal });
+      return exitCode === 0 ? undefined : `git does not work in the sandbox: ${output.trim()}`;
+    } catch (error) {
+      const problem = error instanceof Error ? error.message : String(error);
+      return engine.name === "bwrap" ? problem + (await appArmorAdvice(problem)) : problem;
+    }
+  });
+}
+
+async function withProbe<T>(
+  engine: Engine,
+  image: string,
+  dataFolder: string | undefined,
+  use: (sandbox: Sandbox) => Promise<T>,
+): Promise<T> {
   const parent = dataFolder || tmpdir();
   await mkdir(parent, { recursive: true });
   const workspace = await mkdtemp(join(parent, "countersign-probe-"));
   const sandbox = engine.start({ workspace, borrowed: [], image, label: "probe", lifetimeMs: PROBE_LIFETIME_MS });
   try {
-    const check = { command: "git init --quiet", timeoutMs: 60_000, maxLines: 10, maxBytes: 2000 };
-    const { exitCode, output } = await sandbox.call("process.run", check, { signal });
-    return exitCode === 0 ? undefined : `git does not work in the sandbox: ${output.trim()}`;
-  } catch (error) {
-    const problem = error instanceof Error ? error.message : String(error);
-    return engine.name === "bwrap" ? problem + (await appArmorAdvice(problem)) : problem;
+    return await use(sandbox);
   } finally {
     await sandbox.close();
     await rm(workspace, { recursive: true, force: true });

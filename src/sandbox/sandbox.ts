@@ -70,6 +70,8 @@ export interface Resources {
   readonly memory: number;
   readonly cpus: number;
   readonly disk: number;
+  /** Threads count too. */
+  readonly processes?: number;
 }
 
 export interface Egress {

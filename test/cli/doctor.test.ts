@@ -9,7 +9,7 @@ import { fails, says } from "../../src/demo/model/steps.ts";
 import { perform } from "../../src/doctor/check.ts";
 import { githubChecks } from "../../src/doctor/github.ts";
 import { storageChecks } from "../../src/doctor/storage.ts";
-import { sandboxChecks } from "../../src/doctor/worker.ts";
+import { limitsFinding, sandboxChecks } from "../../src/doctor/worker.ts";
 import { credentials, describeWithServers, embeddedStorage, start, until } from "../queue/harness.ts";
 import { countersign } from "../support/cli.ts";
 import { ENGINES, engineSettings, TEST_IMAGE } from "../support/engines.ts";
@@ -82,6 +82,7 @@ test("doctor passes beside a running server, and only reads from GitHub", async 
       git: /^ok/,
       model: /^warn .* answered, but has no known price/,
       engine: /^warn .* Set COUNTERSIGN_SANDBOX/,
+      limits: /A watch limits .*disk/,
     }),
   );
   expect(github.requests.filter(({ route }) => !route.startsWith("GET "))).toEqual([]);
@@ -192,8 +193,23 @@ describeWith("docker", ENGINES[0].present, "doctor's sandbox checks", () => {
   test("tell an engine that works from an image that does not", async () => {
     const env = { PATH: process.env.PATH, ...engineSettings("docker"), COUNTERSIGN_DATA: await tempFolder() };
     const check = (image) => findings(sandboxChecks(env, { settings: { image } }));
-    expect(await check(TEST_IMAGE)).toEqual(like({ engine: /^ok docker/, image: /^ok A sandbox started/ }));
-    expect(await check("no such image")).toEqual(like({ engine: /^ok/, image: /^fail .*\nSet COUNTERSIGN_IMAGE/ }));
+    expect(await check(TEST_IMAGE)).toEqual(
+      like({
+        engine: /^ok docker/,
+        image: /^ok A sandbox started/,
+        limits: /^ok The kernel limits memory, cpus and processes\. A watch limits disk,/,
+      }),
+    );
+    expect(await check("no such image")).toEqual(
+      like({ engine: /^ok/, image: /^fail .*\nSet COUNTERSIGN_IMAGE/, limits: /^skip/ }),
+    );
+  });
+});
+
+test("doctor warns of the limits that nothing keeps, as on macOS without a container", () => {
+  expect(limitsFinding({ memory: "nothing", cpus: "kernel", processes: "nothing", disk: "watch" })).toEqual({
+    status: "warn",
+    text: expect.stringMatching(/Nothing limits memory and processes here\. Set COUNTERSIGN_SANDBOX/),
   });
 });
 

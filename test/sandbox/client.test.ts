@@ -4,6 +4,7 @@ import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { HostClient } from "../../src/sandbox/client.ts";
+import { resourcesOf } from "../../src/sandbox/engines/resources.ts";
 import { BoundedReader } from "../../src/sandbox/reader.ts";
 import { SandboxError } from "../../src/sandbox/sandbox.ts";
 import { emptyFolder, run, startSandbox } from "../support/sandbox.ts";
@@ -74,7 +75,8 @@ test("a host that dies fails the call under way and every later one", async () =
 
 test("the host keeps its time limit with no worker to keep it", async () => {
   const folder = emptyFolder();
-  const settings = { root: folder, home: folder, scratch: folder, ripgrep: ["rg"], lifetimeMs: 1 };
+  const limits = { ...resourcesOf({}), folders: [folder], ownProcesses: false };
+  const settings = { root: folder, home: folder, scratch: folder, ripgrep: ["rg"], limits, lifetimeMs: 1 };
   const host = spawn(process.execPath, ["dist/host.cjs", JSON.stringify(settings)]);
   expect(await once(host, "exit")).toEqual([124, null]);
 });

@@ -92,6 +92,15 @@ describeWith("docker", ENGINES[0].present, "a service", () => {
     );
   });
 
+  test("that writes past its limit is ended, and named beside the next failure", async () => {
+    const fill = "for n in $(seq 60); do head -c 2M /dev/zero >>/var/data; sleep 1; done";
+    const resources = { memory: 2 ** 28, cpus: 1, disk: 2 ** 22 };
+    const sandbox = await start({ services: { db: script(fill, { ready: "true" }) }, resources });
+    await expect
+      .poll(async () => (await run(sandbox, "false")).output, PATIENCE)
+      .toMatch(/The service db was ended, because it wrote \d+ MiB, .* resources.disk/);
+  });
+
   test("that is missing is named", async () => {
     const services = { db: { image: "localhost/countersign-missing:test", variables: {} } };
     await expect(run(await start({ services }), "true")).rejects.toThrow(

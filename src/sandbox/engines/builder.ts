@@ -16,6 +16,7 @@ import {
 } from "./cli.ts";
 import { INSIDE } from "./layout.ts";
 import { baseEnvironment } from "./programs.ts";
+import { resourcesOf } from "./resources.ts";
 import { stageRuntime } from "./runtime.ts";
 
 /** Mounts, which a commit leaves out. */
@@ -127,7 +128,7 @@ async function launch(
       home: `${TEMPORARY}/home`,
       scratch: `${TEMPORARY}/scratch`,
       ripgrep: runtime.ripgrep,
-      limits: spec.resources && { disk: spec.resources.disk, folders: ["/"], ownProcesses: true },
+      limits: { ...resourcesOf(spec), folders: ["/"], ownProcesses: true },
       lifetimeMs: spec.lifetimeMs,
     },
     cleanUp: async (orderly) => void (orderly || (await cli.remove(container.name))),

@@ -1,14 +1,15 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { chmod, mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 import { HostClient } from "../client.ts";
 import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
-import { INSIDE } from "./layout.ts";
+import { dataFolder, INSIDE } from "./layout.ts";
 import { readOnlyMounts } from "./mounts.ts";
 import { accounts, handOver, NOBODY, takeBack, type User, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment, hostPrograms, nodeLibraries } from "./programs.ts";
+import { resourcesOf } from "./resources.ts";
 import { workerToolchains } from "./toolchains.ts";
 
 const PROGRAM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
@@ -87,12 +88,13 @@ async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch
   const etc = Object.entries({ ...accounts(seenAs), hosts: "127.0.0.1 localhost\n::1 localhost\n" });
   // Debian's Java keeps its settings here. Only `management` is a place for passwords.
   const java = readdirSync("/etc").flatMap((name) => (/^java(?:-\d+-openjdk)?$/.test(name) ? `/etc/${name}` : []));
+  const temporary = await makeTemporary(spec, env);
   const args = [
     ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"],
     ["--hostname", "localhost", "--die-with-parent", "--new-session", "--cap-drop", "ALL", ...flags],
     ["--clearenv", ...Object.entries(inside).flatMap((pair) => ["--setenv", ...pair])],
     ["--proc", "/proc", "--dev", "/dev"],
-    TEMPORARY.flatMap((path) => [...parents(path), "--perms", "1777", "--tmpfs", path]),
+    TEMPORARY.flatMap((path) => [...parents(path), "--bind", join(temporary, path), path]),
     PROGRAM_FOLDERS.filter((path) => existsSync(path)).flatMap(mirror),
     [...FROM_ETC.filter((path) => existsSync(path)), ...java].flatMap((path) => readOnly(path)),
     [...HIDDEN, ...toolchains.hidden, ...java.map((folder) => `${folder}/management`)]
@@ -122,11 +124,29 @@ async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch
       ripgrep: [`${runtime}/rg`],
       files: Object.fromEntries(etc.map(([name, text]) => [`.${name}`, text])),
       variables: spec.variables,
-      limits: spec.resources && { ...spec.resources, folders: [root, ...TEMPORARY], ownProcesses: true },
+      limits: { ...resourcesOf(spec), folders: [root, ...TEMPORARY], ownProcesses: true, keepsFiles: spec.inPlace },
       lifetimeMs: spec.lifetimeMs,
     },
-    cleanUp: () => takeBack(spec),
+    async cleanUp() {
+      await Promise.all([takeBack(spec), takeBack({ workspace: temporary })]);
+      await rm(temporary, { recursive: true, force: true, maxRetries: 3 });
+    },
   };
+}
+
+/**
+ * The home and the temporary files are on disk, since a tmpfs would hold a project's caches in the machine's memory.
+ * Beside a run's workspace, they are swept with it if the worker dies.
+ */
+async function makeTemporary({ workspace, inPlace }: SandboxSpec, env: NodeJS.ProcessEnv): Promise<string> {
+  const parent = inPlace ? resolve(dataFolder(env), "sandboxes") : dirname(resolve(workspace));
+  await mkdir(parent, { recursive: true });
+  const folder = await mkdtemp(join(parent, "countersign-temporary-"));
+  for (const path of TEMPORARY) {
+    await mkdir(join(folder, path), { recursive: true });
+    await chmod(join(folder, path), 0o1777);
+  }
+  return folder;
 }
 
 /** A user namespace only renames the caller, so root really changes user, unless the files are root's. */

@@ -1,17 +1,17 @@
 // The docker or podman program, and the flags that every container of ours has.
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
-import { availableParallelism, homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
 import { pipeline } from "node:stream";
 import { checkImage, qualifiedImage } from "../image-name.ts";
-import type { CallOptions, Resources, SandboxSpec } from "../sandbox.ts";
+import type { CallOptions, SandboxSpec } from "../sandbox.ts";
+import { dataFolder } from "./layout.ts";
+import { resourcesOf } from "./resources.ts";
 
 /** Every container has this label. Its value names the run. */
 export const CONTAINER_LABEL = "countersign.sandbox";
 
-const MAX_PROCESSES = 2048;
-const WITHOUT_RESOURCES = { memory: 4 * 2 ** 30, cpus: 2 };
 const OUTPUT_CHARACTERS = 2000;
 
 /** Both programs hand the operator's proxy settings to a container, and those can hold a password. */
@@ -26,9 +26,7 @@ export const ROOT_CAPABILITIES =
     .split(" ")
     .map((name) => `--cap-add=${name}`);
 
-export interface Owner extends Pick<SandboxSpec, "label" | "mark" | "lifetimeMs"> {
-  readonly resources?: Pick<Resources, "memory" | "cpus">;
-}
+export type Owner = Pick<SandboxSpec, "label" | "mark" | "lifetimeMs" | "resources">;
 
 interface Patience {
   readonly signal?: AbortSignal;
@@ -46,7 +44,7 @@ export class ContainerCli {
   constructor(name: "docker" | "podman", env: NodeJS.ProcessEnv) {
     this.name = name;
     this.env = env;
-    this.data = env.COUNTERSIGN_DATA || join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "countersign");
+    this.data = dataFolder(env);
   }
 
   /** For a `run` command. When a container runs out of memory, Podman leaves a file named `oom` in the current folder. */
@@ -117,13 +115,13 @@ export class ContainerCli {
   /** The start of a `run` command, for a container with no privileges that removes itself. */
   container({ label, mark = "", lifetimeMs, resources }: Owner): { name: string; args: string[] } {
     const name = `countersign-${randomUUID()}${mark}`;
-    const { memory, cpus } = resources ?? WITHOUT_RESOURCES;
+    const { memory, cpus, processes } = resourcesOf({ resources });
     const timeout = `--timeout=${Math.min(Math.ceil(lifetimeMs / 1000) + 5, 2 ** 31 - 1)}`;
     const args = [
       ["run", "--rm", `--name=${name}`, `--label=${CONTAINER_LABEL}=${label}`, "--cap-drop=ALL"],
       // The engine's log would keep a copy of everything that the tools read.
       ["--log-driver=none", "--no-healthcheck"],
-      [`--memory=${memory}`, `--memory-swap=${memory}`, `--pids-limit=${MAX_PROCESSES}`],
+      [`--memory=${memory}`, `--memory-swap=${memory}`, `--pids-limit=${processes}`],
       [`--cpus=${Math.max(0.01, Math.min(cpus, availableParallelism())).toFixed(2)}`],
       this.name === "podman" ? [timeout, "--http-proxy=false", "--env-host=false"] : [],
       PROXY_VARIABLES.map((key) => `--env=${key}=`),

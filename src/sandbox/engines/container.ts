@@ -10,6 +10,7 @@ import { INSIDE } from "./layout.ts";
 import { readOnlyMounts } from "./mounts.ts";
 import { accounts, handOver, takeBack, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment } from "./programs.ts";
+import { resourcesOf } from "./resources.ts";
 import { stageRuntime, stageTexts } from "./runtime.ts";
 import { Services } from "./services.ts";
 
@@ -71,7 +72,7 @@ async function launch(
       node: runtime.command.slice(0, -1),
       variables: spec.variables,
       sharesNetwork: services !== undefined,
-      limits: spec.resources && { disk: spec.resources.disk, folders: ["/", root], ownProcesses: true },
+      limits: { ...resourcesOf(spec), folders: ["/", root], ownProcesses: true, keepsFiles: spec.inPlace },
       lifetimeMs: spec.lifetimeMs,
     },
     async cleanUp(orderly) {

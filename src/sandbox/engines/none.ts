@@ -8,6 +8,7 @@ import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { takeBack } from "./ownership.ts";
 import { baseEnvironment, hostPrograms } from "./programs.ts";
+import { resourcesOf } from "./resources.ts";
 import { workerToolchains } from "./toolchains.ts";
 
 /** No isolation: the tool host is a plain child of the worker. Of `env` it gets only where the toolchains are. */
@@ -32,11 +33,11 @@ function realRoot(workspace: string): string {
 }
 
 async function launch(root: string, spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch> {
-  const { variables, resources, lifetimeMs } = spec;
+  const { variables, lifetimeMs } = spec;
   const [{ bundle, ripgrep }] = await Promise.all([hostPrograms(), realpath(root)]);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "countersign-sandbox-")));
   const home = join(folder, "home");
-  const limits = resources && { ...resources, folders: [root, folder], ownProcesses: false };
+  const limits = { ...resourcesOf(spec), folders: [root, folder], ownProcesses: false, keepsFiles: spec.inPlace };
   return {
     command: [process.execPath, bundle],
     env: {

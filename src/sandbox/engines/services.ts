@@ -7,6 +7,8 @@ import type { Method, Params, Result } from "../protocol/methods.ts";
 import { type CallOptions, type Sandbox, SandboxError, type SandboxSpec, type ServiceSpec } from "../sandbox.ts";
 import { type ContainerCli, type Owner, ROOT_CAPABILITIES } from "./cli.ts";
 import { getImage } from "./images.ts";
+import { resourcesOf } from "./resources.ts";
+import { outgrowsDisk } from "./service-disk.ts";
 
 const READY_WITHIN_MS = 120_000;
 /** An image may expose ports that it never opens, so one port that has been open this long will do. */
@@ -16,6 +18,8 @@ const UNKNOWN_PORT_MS = 10_000;
 const POLL_MS = 200;
 const EXIT_WITHIN_MS = 10_000;
 const LOG_CHARACTERS = 2000;
+/** The status of a container whose program got SIGKILL. */
+const KILLED = 137;
 
 const NEED_SERVICES: readonly Method[] = ["process.run", "channel.open", "setup.watch"];
 
@@ -168,9 +172,10 @@ export class Services {
 
   async #start(service: Service, sandbox: Sandbox, flags: string[], claimed: readonly number[]): Promise<void> {
     for (const pair of portPairs(service)) if (pair.from !== pair.to) await sandbox.call("ports.forward", pair);
-    const { resources } = this.#spec;
-    // Together they get as much memory as the sandbox, so that listing more of them is no way around its limit.
-    const share = resources && { ...resources, memory: Math.floor(resources.memory / this.#specs.length) };
+    const resources = resourcesOf(this.#spec);
+    // Together they get as much as the sandbox, so that listing more of them is no way around its limits.
+    const part = (bytes: number): number => Math.floor(bytes / this.#specs.length);
+    const share = { ...resources, memory: part(resources.memory), disk: part(resources.disk) };
     const container = this.#run({ ...this.#spec, resources: share }, [
       ...flags,
       ...ROOT_CAPABILITIES,
@@ -187,7 +192,8 @@ export class Services {
       Math.min(READY_WITHIN_MS, this.#spec.lifetimeMs / 2),
     );
     void container.ended.then((status) => {
-      const ending = `exited with status ${status}.`;
+      const hint = status === KILLED ? ` It may have used over ${inMiB(share.memory)} (resources.memory).` : "";
+      const ending = `exited with status ${status}.${hint}`;
       over.abort(`It ${ending}`);
       if (!this.#failures.has(service.name)) {
         this.#failures.set(service.name, withLog(`The service ${service.name} ${ending}`));
@@ -216,6 +222,14 @@ export class Services {
     } finally {
       clearTimeout(deadline);
     }
+    outgrowsDisk(this.#cli, container.name, share.disk, signal).then(
+      (bytes) => {
+        const reason = `it wrote ${inMiB(bytes)}, which is over its part of resources.disk or of the free room`;
+        this.#failures.set(service.name, `The service ${service.name} was ended, because ${reason}.`);
+        return this.#cli.remove(container.name);
+      },
+      () => {},
+    );
   }
 
   #run(owner: Owner, flags: readonly string[]): Container {
@@ -256,6 +270,10 @@ async function portsOpen(
     }
     await sleep(POLL_MS, undefined, { signal });
   }
+}
+
+function inMiB(bytes: number): string {
+  return `${Math.round(bytes / 2 ** 20)} MiB`;
 }
 
 function portPairs({ ports = [] }: ServiceSpec): Params["ports.forward"][] {

@@ -12,9 +12,15 @@ export interface ProcessParams {
     maxLines: number;
     maxBytes: number;
   };
+  /** Says what keeps each of the sandbox's limits. */
+  "process.limits": Record<string, never>;
 }
 
+/** The tool host's watch looks a few times a second, so a program can pass a limit for a moment. */
+const keeper = z.enum(["kernel", "watch", "nothing"]);
+
 export const processResults = {
+  "process.limits": z.object({ memory: keeper, cpus: keeper, processes: keeper, disk: keeper }),
   "process.run": z.object({
     /** `null` when a signal ended it. */
     exitCode: z.int().nullable(),

@@ -22,19 +22,27 @@ export interface HostSettings {
   readonly variables?: Variables;
   /** Set where services share the sandbox's localhost. */
   readonly sharesNetwork?: boolean;
-  readonly limits?: Limits;
+  readonly limits: Limits;
   readonly lifetimeMs: number;
 }
 
-/** Those that the engine leaves to the tool host. Sizes are in bytes. */
+/** The tool host keeps those that the kernel does not. Sizes are in bytes. */
 export interface Limits {
-  readonly memory?: number;
-  readonly cpus?: number;
+  readonly memory: number;
+  readonly cpus: number;
+  readonly processes: number;
   readonly disk: number;
-  /** One for each file system that the sandbox can write to. */
+  /** Where the sandbox can write. */
   readonly folders: readonly string[];
+  /** Set in a person's own checkout, where no file is deleted to make room. */
+  readonly keepsFiles?: boolean;
   /** Whether every process in sight is the sandbox's. Otherwise only the tool host's descendants are. */
   readonly ownProcesses: boolean;
+}
+
+/** Each sandbox may take three quarters of the room that the others leave it, so some always stays free. */
+export function isOverDiskShare(written: number, room: number): boolean {
+  return written > 3 * room;
 }
 
 /** The parameters of every request. The worker numbers its calls, so that output can name the one it belongs to. */
