@@ -310,7 +310,8 @@ describeWith("docker", ENGINES[0].present, "an image", () => {
       const [{ spec }] = await Promise.all(Array.from({ length: runs }, () => prepare({ image: DOCKERFILE }, options)));
       const identity = await engine.identify(spec.image);
       await kept.save();
-      await execa("docker", ["rmi", ...built()]);
+      await execa("docker", ["rmi", "--force", ...built()], { reject: false });
+      expect(await engine.images.has(spec.image)).toBe(false);
       return { identity, builds };
     }
     const { identity } = await job(Number.POSITIVE_INFINITY, 2);
