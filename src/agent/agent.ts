@@ -10,6 +10,7 @@ import type { Tool } from "../tools/tool.ts";
 import type { Asking } from "./ask.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import type { Doorman } from "./doorman.ts";
+import type { SystemPrompt } from "./system-prompt.ts";
 
 /** What all the agents of one run share. When `signal` aborts, their loops reject with its reason. */
 export interface Crew extends Omit<Asking, "policy"> {
@@ -54,7 +55,8 @@ export interface Agent extends Crew, Asking {
   readonly model: Model;
   /** Absent when there is no plugin. */
   readonly hooks?: AgentHooks;
-  readonly system: readonly string[];
+  /** What its system prompt would say now. A conversation keeps the one that it began with. */
+  readonly system: SystemPrompt;
   /** The tools that the model is told of. An extension may change them between steps. */
   offered: readonly Tool[];
   /** Those, and the ones that are served, or refused by the rules, if the model calls them anyway. */

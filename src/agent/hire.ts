@@ -1,6 +1,5 @@
 import type { AgentConfig } from "../config/definitions.ts";
-import type { Prompt, Tuning } from "../model/model.ts";
-import { describeTool } from "../tools/registry.ts";
+import type { Tuning } from "../model/model.ts";
 import type { Agent, Crew } from "./agent.ts";
 import { isConfined, isReadOnly, policyOf } from "./natures.ts";
 import { systemPrompt } from "./system-prompt.ts";
@@ -61,12 +60,6 @@ export async function smallModel({
   return (await hooks?.smallModel(model)) ?? config.smallModel;
 }
 
-/** What an agent sends with every request, as its extensions now have it. */
-export async function equipment(agent: Agent): Promise<Omit<Prompt, "messages">> {
-  if (agent.extensions.length > 0) Object.assign(agent, await toolbox(agent));
-  return { system: agent.system, tools: agent.offered.map(describeTool), tuning: tuningOf(agent.profile) };
-}
-
-function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {
+export function tuningOf({ temperature, topP, variant, options }: AgentConfig): Tuning {
   return { temperature, topP, variant, options };
 }

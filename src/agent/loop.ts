@@ -1,4 +1,3 @@
-import type { Prompt } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
 import { reportTask } from "../tools/report-task.ts";
 import type { Agent } from "./agent.ts";
@@ -7,9 +6,10 @@ import { withinBudget } from "./budget.ts";
 import { runCalls } from "./calls.ts";
 import { compact, isCrowded } from "./compaction.ts";
 import { conclusion, stoppedByFilter } from "./conclusion.ts";
-import { equipment } from "./hire.ts";
 import { askForHosts } from "./network.ts";
+import { nextPrompt } from "./prompt.ts";
 import { type StepResult, step } from "./step.ts";
+import { toolbox } from "./toolbox.ts";
 
 const LAST_STEP = "This is your last step. Call no tool: report what you have done and what remains.";
 const LAST_CALL = "This is your last step. Call no tool but report_task: report what you have done and what remains.";
@@ -33,9 +33,10 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
     if (outcome) return outcome;
     if (agent.shared.parking || agent.leaving?.aborted) throw new Parked();
 
-    const prompt = { ...(await equipment(agent)), messages: history.messages };
+    if (agent.extensions.length > 0) Object.assign(agent, await toolbox(agent));
+    const { prompt } = await nextPrompt(agent);
     const crowded = isCrowded(agent, prompt);
-    const result = await withinBudget(agent, async () => (crowded ? { kind: "compact" } : limitedStep(agent, prompt)));
+    const result = await withinBudget(agent, async () => (crowded ? { kind: "compact" } : limitedStep(agent)));
     switch (result.kind) {
       case "continue":
         break;
@@ -51,11 +52,11 @@ export async function work(agent: Agent, isRelieved = (): boolean => false): Pro
 }
 
 /** A step within the agent's own limit. The last one keeps its tools, since providers refuse tool history without. */
-async function limitedStep(agent: Agent, prompt: Prompt): Promise<StepResult> {
+async function limitedStep(agent: Agent): Promise<StepResult> {
   const { conversation, profile } = agent;
   const { history } = conversation;
   const left = (profile.steps ?? Number.POSITIVE_INFINITY) - history.steps;
   if (left <= 0) return { kind: "stop", outcome: { kind: "out-of-budget", limit: `${profile.steps} steps` } };
   if (left === 1) await conversation.remark(agent.offered.includes(reportTask) ? LAST_CALL : LAST_STEP);
-  return step(agent, { ...prompt, messages: history.messages });
+  return step(agent);
 }

@@ -1,9 +1,11 @@
-import type { Prompt } from "../model/model.ts";
+import { ModelError } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
 import { textOf } from "../session/history.ts";
 import type { Reply } from "../session/messages.ts";
+import { withoutReasoning } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
 import { withinTime } from "./budget.ts";
+import { nextPrompt } from "./prompt.ts";
 import { backOff } from "./retry.ts";
 
 export type StepResult =
@@ -24,8 +26,9 @@ const OVERLONG = {
 };
 
 /** Makes one model call, retrying what is transient, and journals the whole reply or none of it. */
-export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
+export async function step(agent: Agent): Promise<StepResult> {
   const { conversation, model } = agent;
+  const { prompt, change } = await nextPrompt(agent);
   for (let attempt = 0; ; attempt++) {
     const began = Date.now();
     try {
@@ -33,11 +36,15 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
       const { remark, failure } = critique(agent, reply);
       // Together, or the next worker could take a reply that was cut off for the final report.
       await conversation.record(
-        { type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, ...reply },
+        { type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, prompt: change, ...reply },
         ...(remark ? [{ type: "message", text: remark, synthetic: true } as const] : []),
       );
       return failure ? failed(failure) : { kind: "continue" };
     } catch (error) {
+      if (refusesReasoning(agent, error)) {
+        await conversation.record({ type: "step.failed", error: error.message, retryInMs: 0, dropsReasoning: true });
+        return { kind: "continue" };
+      }
       const givenUp = await backOff(agent, error, attempt);
       if (givenUp?.kind === "overflow") return { kind: "compact" };
       if (givenUp?.kind === "failed") return failed(`The model provider failed: ${givenUp.reason}`);
@@ -45,6 +52,12 @@ export async function step(agent: Agent, prompt: Prompt): Promise<StepResult> {
       if (givenUp) return { kind: "continue" };
     }
   }
+}
+
+/** Once the history has none left, the same refusal ends the run. */
+function refusesReasoning({ conversation: { history } }: Agent, error: unknown): error is ModelError {
+  const refused = error instanceof ModelError && error.kind === "reasoning";
+  return refused && history.messages.some((message) => withoutReasoning(message) !== message);
 }
 
 /** What to tell the model about a reply that cannot be used as it is, or why to give up. */

@@ -22,8 +22,11 @@ const PROMPTS = new Map(
 
 type Reader = Pick<Agent, "name" | "profile" | "parent" | "config" | "model" | "policy" | "sandbox" | "offered">;
 
-/** The same for every step of a run, so that providers can cache it. What differs between runs comes last. */
-export function systemPrompt(agent: Reader, today: Date): string[] {
+/** Each system message, in sections. A section's name tells the model which one has changed. */
+export type SystemPrompt = readonly (readonly { readonly name: string; readonly text: string }[])[];
+
+/** What differs between conversations comes last, so that providers can cache the rest for all of them. */
+export function systemPrompt(agent: Reader, today: Date): SystemPrompt {
   const { name, profile, parent, config, model, sandbox } = agent;
   const role = profile.prompt ?? PROMPTS.get(name) ?? (parent ? general : build);
   const environment = [
@@ -37,9 +40,18 @@ export function systemPrompt(agent: Reader, today: Date): string[] {
     `Date: ${today.toISOString().slice(0, 10)}`,
   ].join("\n");
   return [
-    paragraphs([role, familyNotes(model.family), trust, howToEnd(agent)]),
-    paragraphs([environment, ...config.instructions.map(headed), skillList(agent)]),
-  ];
+    [
+      { name: "Your role and method", text: role },
+      { name: "Your habits", text: familyNotes(model.family) },
+      { name: "Trust", text: trust },
+      { name: "How to report", text: howToEnd(agent) },
+    ],
+    [
+      { name: "The environment", text: environment },
+      ...config.instructions.map((each) => ({ name: `The instructions in ${each.path}`, text: headed(each) })),
+      { name: "Skills", text: skillList(agent) },
+    ],
+  ].map((sections) => sections.filter(({ text }) => text));
 }
 
 function howToEnd({ parent, offered }: Reader): string {
@@ -60,7 +72,7 @@ function skillList({ config, policy }: Reader): string {
     : "";
 }
 
-function paragraphs(texts: readonly string[]): string {
+export function paragraphs(texts: readonly string[]): string {
   return texts
     .map((text) => text.trim())
     .filter(Boolean)

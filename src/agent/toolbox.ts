@@ -9,7 +9,7 @@ import { taskTool } from "../tools/task.ts";
 import { todowrite } from "../tools/todowrite.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
-import { isConfined, isReadOnly, suits } from "./natures.ts";
+import { isConfined, isReadOnly, policyOf, suits } from "./natures.ts";
 
 type Holder = Pick<
   Agent,
@@ -48,9 +48,24 @@ export async function toolbox(agent: Holder): Promise<Pick<Agent, "offered" | "t
   const endsInText = own.includes(planExit) || usable.length === 1;
   const offered = usable.filter((tool) => tool !== reportTask || !endsInText);
   return {
-    offered: offered.sort((a, b) => (a.name < b.name ? -1 : 1)),
+    offered: offered.sort(byName),
     tools: [...own, ...otherEditors.filter(isSuited)],
   };
+}
+
+/** The list that a conversation begins with. It cannot change, so a planner's has the tools that carry the plan out. */
+export async function toolsToList(agent: Agent): Promise<readonly Tool[]> {
+  const { config, offered, sandbox, gated } = agent;
+  const profile = config.agents.get("build");
+  if (!profile || !offered.includes(planExit)) return offered;
+  const policy = policyOf(config, "build", { sandboxed: sandbox.engine !== "none", gated });
+  // Extensions would start their programs for an agent that may never work.
+  const builder = await toolbox({ ...agent, name: "build", profile, policy, extensions: [] });
+  return [...offered, ...builder.offered.filter(({ name }) => !offered.some((own) => own.name === name))].sort(byName);
+}
+
+function byName(a: Tool, b: Tool): number {
+  return a.name < b.name ? -1 : 1;
 }
 
 async function extensionTools({ name, extensions, sandbox, policy }: Holder): Promise<Tool[]> {

@@ -22,6 +22,8 @@ const TRANSIENT_CODES = new Set<unknown>(["rate_limit_error", "rate_limit_exceed
 const OVERFLOW_CODES = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
 const overflowWords =
   /(input|prompt) is too long|maximum (context|prompt) length|exceeds? (the )?(available |model's )?context|input token count.{0,40} exceeds/i;
+const refusedReasoning =
+  /invalid\W+(signature|data)\W+in\W+(redacted_)?thinking|thinking\W+blocks?\b.{0,60}cannot be modified|(invalid|corrupted) thought.signature|thought.signature is (not valid|invalid)|encrypted.content.{0,200}could not be (verified|decrypted)|invalid_encrypted_content/i;
 const LONGEST_MESSAGE = 1000;
 
 /**
@@ -57,6 +59,7 @@ function classify({ status, codes, message }: Failure): FailureKind {
   if (status === 413 || codes.some((code) => OVERFLOW_CODES.has(code))) return "overflow";
   if (status !== undefined && status !== 400 && status !== 422) return "fatal";
   if (overflowWords.test(message)) return "overflow";
+  if (refusedReasoning.test(message)) return "reasoning";
   return status === undefined && !codes.includes("invalid_request_error") ? "transient" : "fatal";
 }
 

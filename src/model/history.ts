@@ -36,6 +36,7 @@ interface Rules {
 }
 
 const IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const CARRY_ON: LanguageModelV3Message = { role: "user", content: textParts("Carry on.") };
 
 function rulesFor(model: string, like: string): Rules {
   const family = familyOf(like);
@@ -66,6 +67,8 @@ export function createHistory(model: string, like = model): (prompt: Prompt) => 
       if (rules.alternates && message.role === "user" && (previous === "user" || previous === "tool")) {
         prompt.push({ role: "assistant", content: textParts("Noted.") });
       }
+      // The reply was given to these words, so they stay where they were.
+      if (message.role === "assistant" && previous === "assistant") prompt.push(CARRY_ON);
       prompt.push(message);
     }
 
@@ -87,7 +90,7 @@ export function createHistory(model: string, like = model): (prompt: Prompt) => 
       }
     }
     // Claude and Mistral refuse a history that ends with their own words.
-    if (prompt.at(-1)?.role === "assistant") add({ role: "user", content: textParts("Carry on.") });
+    if (prompt.at(-1)?.role === "assistant") add(CARRY_ON);
     return prompt;
   };
 }

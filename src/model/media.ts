@@ -12,7 +12,7 @@ const MEDIA_WORDS = /\b(images?|image_url|pdf|documents?|multi-?modal|vision)\b/
  * No list says which models can see, or which files a provider will find corrupt. An attachment stays in the history,
  * so one refusal would end every later call too. The call is made again with notes in place of the attachments so far.
  */
-export function survivingRefusedMedia(model: LanguageModelV3): Pick<LanguageModelV3, "doStream"> {
+export function survivingRefusedMedia(model: Pick<LanguageModelV3, "doStream">): Pick<LanguageModelV3, "doStream"> {
   const refused = new WeakSet<LanguageModelV3FilePart>();
 
   function withNotes(message: LanguageModelV3Message): LanguageModelV3Message {

@@ -61,8 +61,11 @@ export interface ToolSpec {
   readonly inputSchema: { readonly [key: string]: Json };
 }
 
-/** `transient` is worth another attempt, `overflow` needs a shorter history, and `fatal` needs a person. */
-export type FailureKind = "transient" | "overflow" | "fatal";
+/**
+ * `transient` is worth another attempt, `overflow` needs a shorter history, `reasoning` needs one without the model's
+ * past reasoning, and `fatal` needs a person.
+ */
+export type FailureKind = "transient" | "overflow" | "reasoning" | "fatal";
 
 export class ModelError extends Error {
   override readonly name = "ModelError";

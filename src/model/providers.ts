@@ -1,4 +1,5 @@
 import { estimateTokens, fixedTokens } from "../session/shorten.ts";
+import { keepingReasoningBound } from "./binding.ts";
 import type { Connect } from "./connection.ts";
 import { explainFailure } from "./failures.ts";
 import { familyOf } from "./family.ts";
@@ -38,7 +39,7 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
   const { load, name } = parseId(id);
   const like = settings.like ?? name;
   const connection = await (await load()).connect(name, env, like);
-  const model = survivingRefusedMedia(connection.model);
+  const model = survivingRefusedMedia(keepingReasoningBound(connection.model, familyOf(like)));
   const toPrompt = createHistory(id, like);
   const listedAs = settings.like ?? connection.model.modelId;
   const contextWindow = (): number | undefined =>

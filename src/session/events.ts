@@ -1,4 +1,5 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
+import type { PromptChange } from "./fixed-prompt.ts";
 import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
 import type { Check, ProofEvent } from "./proof.ts";
 import type { Request } from "./request.ts";
@@ -68,9 +69,22 @@ export type ConversationEvent =
   | { readonly type: "hosts.wanted"; readonly hosts: readonly string[]; readonly command: string }
   /** The model has been told what became of the hosts that it wanted. */
   | { readonly type: "hosts.settled" }
-  | ({ readonly type: "step"; readonly model: string; readonly agent: string; readonly ms: number } & Reply)
+  | ({
+      readonly type: "step";
+      readonly model: string;
+      readonly agent: string;
+      readonly ms: number;
+      /** It holds the operator's and the owner's instructions, so no reader is shown it. */
+      readonly prompt?: PromptChange;
+    } & Reply)
   /** A model call failed, and its partial output was dropped. `retryInMs` is absent when it is not repeated. */
-  | { readonly type: "step.failed"; readonly error: string; readonly retryInMs?: number }
+  | {
+      readonly type: "step.failed";
+      readonly error: string;
+      readonly retryInMs?: number;
+      /** The provider refused the model's past reasoning, all of which leaves the history. */
+      readonly dropsReasoning?: true;
+    }
   /** A plugin has changed the arguments of a call. These are the ones that are judged, shown and run. */
   | { readonly type: "call.changed"; readonly call: string; readonly input: string }
   /** `title` is absent in older journals. */

@@ -1,7 +1,8 @@
 import type { EventOf, SessionEvent } from "./events.ts";
+import { applyChange, type FixedPrompt } from "./fixed-prompt.ts";
 import type { CallPart, CallResult, Message, Part, Usage } from "./messages.ts";
 import { recapOf } from "./recap.ts";
-import { cut, estimateTokens, pruned, withoutAttachments } from "./shorten.ts";
+import { cut, estimateTokens, pruned, withoutAttachments, withoutReasoning } from "./shorten.ts";
 
 export interface OpenCall {
   readonly call: CallPart;
@@ -18,6 +19,8 @@ export interface OpenCall {
 /** The conversation as the model sees it. */
 export class History {
   messages: Message[] = [];
+  /** The system prompt and the tools, from the first step until a summary rewrites the history anyway. */
+  fixed: FixedPrompt | undefined;
   /** The last step's calls, until all of them have finished. */
   calls: OpenCall[] = [];
   /** What earlier messages have quoted. */
@@ -108,9 +111,13 @@ export class History {
         this.round += 1;
         this.steps += 1;
         this.shortenings = 0;
+        this.fixed = applyChange(this.fixed, event.prompt, this.messages);
         this.#add({ role: "assistant", model: event.model, parts: event.parts });
         this.calls = event.parts.filter((part) => part.type === "call").map((call) => ({ call, state: "pending" }));
         this.#measure(event.usage);
+        return;
+      case "step.failed":
+        if (event.dropsReasoning) this.#shorten(withoutReasoning);
         return;
       case "call.changed":
         this.#update(event.call, { changed: event.input });
@@ -140,6 +147,7 @@ export class History {
         return;
       case "history.reset":
         this.messages = [];
+        this.fixed = undefined;
         this.quoted.clear();
         this.seen.clear();
         this.estimate = 0;
@@ -213,6 +221,7 @@ export class History {
     const messages = this.summarised(event);
     this.recap = { summary: event.summary, message: messages[event.kept.length] as Message };
     this.#replace(messages);
+    this.fixed = undefined;
     this.quoted.clear();
     for (const name of messages.flatMap((message) => this.#origins.get(message)?.quotes ?? [])) this.quoted.add(name);
   }

@@ -83,6 +83,13 @@ export function withoutAttachments(message: Message): Message {
   return { ...message, result: { ...result, output: result.output + notes.join("") } };
 }
 
+/** Without anything that a provider has signed or encrypted, or the message itself when it has nothing of the kind. */
+export function withoutReasoning(message: Message): Message {
+  if (message.role !== "assistant" || !message.parts.some(({ provider }) => provider)) return message;
+  const said = message.parts.filter(({ type }) => type !== "reasoning");
+  return { ...message, parts: said.map(({ provider: _, ...part }) => part) };
+}
+
 /** Keeps both ends, within `chars`, and says how much is missing between them. */
 export function clip(text: string, chars: number, why = "here"): string {
   if (text.length <= chars) return text;

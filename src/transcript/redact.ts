@@ -6,7 +6,7 @@ export interface Redactor {
   find(value: string): string[];
   /** How much of a text that is still growing can be masked and shown, whatever comes next. */
   settled(value: string): number;
-  /** Copies of the entries, with every string in them redacted. */
+  /** Copies of the entries, with every string in them redacted, and without what is kept for the model alone. */
   entries(entries: readonly Entry[]): Entry[];
 }
 
@@ -126,8 +126,14 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     text,
     settled,
     find: (value) => matches(value).map(([found]) => found),
-    entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(entry, redactField))),
+    entries: (entries) => entries.map((entry) => JSON.parse(JSON.stringify(forReaders(entry), redactField))),
   };
+}
+
+/** A step's prompt holds private instructions. What a provider signed or encrypted cannot be redacted. */
+function forReaders(entry: Entry): Entry {
+  if (entry.type !== "step") return entry;
+  return { ...entry, prompt: undefined, parts: entry.parts.map(({ provider: _, ...part }) => part) };
 }
 
 /** Where the run of visible ASCII and colour codes that reaches `end` begins. Any such run may grow into a credential's shape. */

@@ -89,7 +89,7 @@ describe.each(scriptedProviders)("%s", (provider) => {
     scripted.always((request) => (request.offersTools ? undefined : says("A summary.")));
     scripted.script(together(thinks("Hmm."), runs("ls -l")));
     const { parts } = await ask(model, { messages: historyAfter(model.id, (await ask(model)).parts), tools: [] });
-    expect(parts).toMatchObject([{ text: "A summary." }]);
+    expect(parts.at(-1)).toMatchObject({ text: "A summary." });
     expect(scripted.requests[1]?.text).toMatch(/ls -l.*a\.txt/s);
   });
 

@@ -42,11 +42,7 @@ describe.each([
   const toolConfig = { tools: [{ toolSpec: { name: "bash", inputSchema: { json: { type: "object" } } } }] };
 
   test.each([
-    [
-      "a sound history",
-      [hi, assistant(thought("A", sign("A")), call("a", "bash")), user(failure("a", "No"))],
-      "Accepted",
-    ],
+    ["a sound history", [hi, assistant(call("a", "bash")), user(failure("a", "No"))], "Accepted"],
     ["a call without a result", [hi, assistant(call("a", "bash")), hi], "have no result"],
     ["a result without a call", [user(failure("a", "No"))], "follows no such call"],
     ["blank text", [user(text(" "))], "must not be blank"],
@@ -60,6 +56,31 @@ describe.each([
     ["half a character", [user(text("\ud83d"))], "surrogate"],
   ])("%s", async (_name, messages, answer) => {
     expect(await answerTo(path, { messages, toolConfig })).toContain(answer);
+  });
+
+  test("thinking is bound to the system text, the tools, the messages and the thinking before it", async () => {
+    const opening = { system: [text("Be brief.")], toolConfig };
+    const turns = [hi];
+    for (const _step of [1, 2, 3]) {
+      const [, signature] = /"signature":"([^"]+)"/.exec(await answerTo(path, { ...opening, messages: turns }));
+      turns.push(assistant(thought("", signature), text("Accepted")), hi);
+    }
+    const without = (...steps) =>
+      turns.map((turn, index) => (steps.includes((index + 1) / 2) ? assistant(text("Accepted")) : turn));
+    const verdict = async (change) =>
+      /Accepted|different conversation/.exec(await answerTo(path, { ...opening, messages: turns, ...change }))?.[0];
+
+    for (const messages of [turns, without(1), without(3), without(1, 2, 3)]) {
+      expect(await verdict({ messages })).toBe("Accepted");
+    }
+    for (const change of [
+      { system: [text("Be long.")] },
+      { toolConfig: undefined, tools: [{ name: "read", input_schema: { type: "object" } }] },
+      { messages: turns.with(0, user(text("Ho"))) },
+      { messages: without(2) },
+    ]) {
+      expect(await verdict(change)).toBe("different conversation");
+    }
   });
 });
 

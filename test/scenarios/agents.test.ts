@@ -121,7 +121,7 @@ for (const [how, proposes] of Object.entries({
     model.script(writes("early.txt", ""), proposes("1. Add a.txt"), proposes("1. Add b.txt"));
     issue.comment("/agent plan a new file");
     await settle();
-    expect(model.requests[0].toolNames).not.toContain("write");
+    expect(model.requests[1].lastMessage).toContain("read-only agent plan");
     expect(issue.replies()[1]).toContain("1. Add a.txt");
     issue.comment("/agent deny: call it b.txt");
     await settle();

@@ -35,6 +35,7 @@ export async function smallWindow({ window = undefined, provider = "openai-compa
   const start = (prompt = REQUEST) => countersign(["run", "--json", "--session", "long", prompt], { env, cwd: folder });
   return {
     model,
+    data,
     start,
     async run(prompt = REQUEST) {
       const { stdout, stderr, exitCode } = await start(prompt);

@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { type Dialect, filledText, halves, namedEvent, objectSchema, sign, toolName } from "./dialect.ts";
+import { type Dialect, filledText, halves, namedEvent, objectSchema, toolName } from "./dialect.ts";
 import { describeRequest } from "./request.ts";
-import type { ReplyPart } from "./steps.ts";
-import { type Block, readTurns } from "./turns.ts";
+import { type Block, readBinding, readTurns, type SignedPart, signed } from "./turns.ts";
 
 const callId = z.string().regex(/^[\w-]+$/);
 const marked = z.object({ cache_control: z.object({ type: z.literal("ephemeral") }).optional() });
@@ -53,6 +52,7 @@ export const anthropicMessages: Dialect = {
     return describeRequest(body, {
       model,
       toolNames: tools.map(({ name }) => name),
+      binding: readBinding([body.system, body.tools], turns),
       messages: [
         ...system.map(({ text }) => ({ role: "system" as const, text, calls: [] })),
         ...readTurns(turns, { cacheMarks: blocks.filter((block) => "cache_control" in block).length }),
@@ -65,7 +65,7 @@ export const anthropicMessages: Dialect = {
     const stop_reason = parts.some(({ type }) => type === "call") ? "tool_use" : "end_turn";
     return [
       { type: "message_start", message: { ...message, usage: { input_tokens: usage.input, output_tokens: 0 } } },
-      ...parts.flatMap((part, index) => {
+      ...signed(parts, request.binding).flatMap((part, index) => {
         const { content_block, deltas } = writeBlock(part, `toolu_${serial}_${index}`);
         return [
           { type: "content_block_start", index, content_block },
@@ -85,7 +85,7 @@ export const anthropicMessages: Dialect = {
 function readBlock(block: z.infer<typeof wireBlock>): Block {
   switch (block.type) {
     case "text":
-      return block;
+      return { type: "text", text: block.text };
     case "thinking":
       return { type: "reasoning", text: block.thinking, signature: block.signature };
     case "tool_use":
@@ -97,7 +97,7 @@ function readBlock(block: z.infer<typeof wireBlock>): Block {
   }
 }
 
-function writeBlock(part: ReplyPart, id: string): { content_block: object; deltas: object[] } {
+function writeBlock(part: SignedPart, id: string): { content_block: object; deltas: object[] } {
   switch (part.type) {
     case "text":
       return {
@@ -109,7 +109,7 @@ function writeBlock(part: ReplyPart, id: string): { content_block: object; delta
         content_block: { type: "thinking", thinking: "" },
         deltas: [
           ...halves(part.text).map((thinking) => ({ type: "thinking_delta", thinking })),
-          { type: "signature_delta", signature: sign(part.text) },
+          { type: "signature_delta", signature: part.signature },
         ],
       };
     case "call":

@@ -1,9 +1,8 @@
 import { EventStreamCodec } from "@smithy/eventstream-codec";
 import { z } from "zod";
-import { bearerKey, type Dialect, filledText, halves, objectSchema, sign, toolName } from "./dialect.ts";
+import { bearerKey, type Dialect, filledText, halves, objectSchema, toolName } from "./dialect.ts";
 import { describeRequest } from "./request.ts";
-import type { ReplyPart } from "./steps.ts";
-import { type Block, readTurns } from "./turns.ts";
+import { type Block, readBinding, readTurns, type SignedPart, signed } from "./turns.ts";
 
 const toolUseId = z.string().regex(/^[\w-]{1,64}$/);
 const systemBlock = z.strictObject({ text: filledText, cachePoint: z.object({ type: z.literal("default") }) });
@@ -55,6 +54,7 @@ export const bedrockConverse: Dialect = {
     return describeRequest(body, {
       model: decodeURIComponent(path.split("/")[2] ?? ""),
       toolNames: toolConfig?.tools.map(({ toolSpec }) => toolSpec.name) ?? [],
+      binding: readBinding([system.flatMap(({ text }) => text ?? []), body.toolConfig], turns),
       messages: [
         ...system.flatMap(({ text }) => (text ? [{ role: "system" as const, text, calls: [] }] : [])),
         ...readTurns(turns, { cacheMarks: [...system, ...blocks].filter((block) => block.cachePoint).length }),
@@ -62,9 +62,9 @@ export const bedrockConverse: Dialect = {
     });
   },
 
-  frames: ({ serial, parts, usage: { input, output } }) => [
+  frames: ({ request, serial, parts, usage: { input, output } }) => [
     frame("messageStart", { role: "assistant" }),
-    ...parts.flatMap((part, contentBlockIndex) => {
+    ...signed(parts, request.binding).flatMap((part, contentBlockIndex) => {
       const toolUse = part.type === "call" && { toolUseId: `tooluse_${serial}_${contentBlockIndex}`, name: part.tool };
       return [
         ...(toolUse ? [frame("contentBlockStart", { contentBlockIndex, start: { toolUse } })] : []),
@@ -94,14 +94,14 @@ function readBlock(block: z.infer<typeof wireBlock>): Block[] {
   return [{ type: "text", text: text ?? `[${Object.keys(block)}]` }];
 }
 
-function toDeltas(part: ReplyPart): object[] {
+function toDeltas(part: SignedPart): object[] {
   switch (part.type) {
     case "text":
       return halves(part.text).map((text) => ({ text }));
     case "reasoning":
       return [
         ...halves(part.text).map((text) => ({ reasoningContent: { text } })),
-        { reasoningContent: { signature: sign(part.text) } },
+        { reasoningContent: { signature: part.signature } },
       ];
     case "call":
       return halves(part.input).map((input) => ({ toolUse: { input } }));

@@ -1,3 +1,5 @@
+import type { Binding } from "./turns.ts";
+
 export interface RequestMessage {
   readonly role: "system" | "user" | "assistant" | "tool";
   readonly text: string;
@@ -21,16 +23,19 @@ export interface ModelRequest {
   readonly lastMessage: string;
   /** All that the model could read: system text, messages and the arguments of calls. */
   readonly text: string;
+  /** Set in the dialects of Claude. */
+  readonly binding?: Binding;
 }
 
 export function describeRequest(
   body: Record<string, unknown>,
-  { model, messages, toolNames }: Pick<ModelRequest, "model" | "messages" | "toolNames">,
+  { model, messages, toolNames, binding }: Pick<ModelRequest, "model" | "messages" | "toolNames" | "binding">,
 ): ModelRequest {
   return {
     body,
     model,
     toolNames,
+    binding,
     offersTools: toolNames.length > 0,
     system: messages.flatMap((message) => (message.role === "system" ? [message.text] : [])).join("\n\n"),
     messages: messages.filter((message) => message.role !== "system"),
