@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { OpenCall } from "../session/history.ts";
 import type { CallPart, CallResult } from "../session/messages.ts";
 import type { Session } from "../session/session.ts";
+import { mendCall } from "../tools/mending/call.ts";
 import { type BatchedCall, ToolError } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { withdrawals } from "./ask.ts";
@@ -42,19 +43,19 @@ export async function runBatch(
   const lone = agent.tools
     .filter(({ name, concludes }) => concludes || name === "batch")
     .map(({ name }) => name.toLowerCase());
-  const misplaced = batched.find(({ tool }) => lone.includes(tool.toLowerCase()));
-  if (misplaced) throw new ToolError(`A batch cannot hold ${misplaced.tool}. Nothing was run: call that by itself.`);
-
-  const parts = (): OpenCall[] =>
-    conversation.history.calls.filter((open) => open.batch === batch.id).slice(made, made + batched.length);
-  const calls = batched.map(
-    ({ tool, parameters }, index): CallPart => ({
+  const calls = batched.map(({ tool, parameters }, index) =>
+    mendCall(agent.tools, {
       type: "call",
       id: `${batch.id}#${made + index + 1}`,
       tool,
       input: JSON.stringify(parameters),
     }),
   );
+  const misplaced = calls.find(({ tool }) => lone.includes(tool.toLowerCase()));
+  if (misplaced) throw new ToolError(`A batch cannot hold ${misplaced.tool}. Nothing was run: call that by itself.`);
+
+  const parts = (): OpenCall[] =>
+    conversation.history.calls.filter((open) => open.batch === batch.id).slice(made, made + batched.length);
   const journalled = parts().map(({ call }) => call);
   if (journalled.length === 0) await conversation.record({ type: "batch.opened", call: batch.id, calls });
   // Neither an approval nor a result may pass to a call other than the one that it was for.

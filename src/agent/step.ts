@@ -1,10 +1,9 @@
 import { ModelError } from "../model/model.ts";
 import type { Outcome } from "../session/events.ts";
-import { textOf } from "../session/history.ts";
-import type { Reply } from "../session/messages.ts";
 import { withoutReasoning } from "../session/shorten.ts";
 import type { Agent } from "./agent.ts";
 import { withinTime } from "./budget.ts";
+import { interpret } from "./interpret.ts";
 import { nextPrompt } from "./prompt.ts";
 import { backOff } from "./retry.ts";
 
@@ -14,17 +13,6 @@ export type StepResult =
   | { readonly kind: "compact" }
   | { readonly kind: "stop"; readonly outcome: Outcome };
 
-const SILENT_STEPS = 3;
-const EMPTY = {
-  remark: "Your reply was empty. Carry on with the task, or give your final report.",
-  failure: "The model keeps replying with nothing.",
-};
-const CUT_OFF = "Your reply was cut off at the length limit. Carry on, in shorter replies.";
-const OVERLONG = {
-  remark: "Your reply was too long, so it was dropped and nothing was run. Carry on, with less text and fewer calls.",
-  failure: "The model's replies keep running past the length limit.",
-};
-
 /** Makes one model call, retrying what is transient, and journals the whole reply or none of it. */
 export async function step(agent: Agent): Promise<StepResult> {
   const { conversation, model } = agent;
@@ -32,11 +20,12 @@ export async function step(agent: Agent): Promise<StepResult> {
   for (let attempt = 0; ; attempt++) {
     const began = Date.now();
     try {
-      const reply = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta: conversation.stream }));
-      const { remark, failure } = critique(agent, reply);
-      // Together, or the next worker could take a reply that was cut off for the final report.
+      const given = await withinTime(agent, (signal) => model.reply(prompt, { signal, onDelta: conversation.stream }));
+      const { reply, refused = [], remark, failure } = interpret(agent, given);
+      // Together, or the next worker could take a reply that was cut off for the final report, or run its calls.
       await conversation.record(
         { type: "step", model: model.id, agent: agent.name, ms: Date.now() - began, prompt: change, ...reply },
+        ...refused,
         ...(remark ? [{ type: "message", text: remark, synthetic: true } as const] : []),
       );
       return failure ? failed(failure) : { kind: "continue" };
@@ -58,23 +47,6 @@ export async function step(agent: Agent): Promise<StepResult> {
 function refusesReasoning({ conversation: { history } }: Agent, error: unknown): error is ModelError {
   const refused = error instanceof ModelError && error.kind === "reasoning";
   return refused && history.messages.some((message) => withoutReasoning(message) !== message);
-}
-
-/** What to tell the model about a reply that cannot be used as it is, or why to give up. */
-function critique(agent: Agent, reply: Reply): { remark?: string; failure?: string } {
-  if (reply.finish === "content-filter" || reply.parts.some((part) => part.type === "call")) return {};
-  if (!isSilent(reply)) return reply.finish === "length" ? { remark: CUT_OFF } : {};
-  const recent = [...stepsOf(agent), reply].slice(-SILENT_STEPS);
-  const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
-  return recent.length === SILENT_STEPS && recent.every(isSilent) ? { failure } : { remark };
-}
-
-function stepsOf({ conversation, run }: Agent): Reply[] {
-  return run.all("step").filter(({ child }) => child === conversation.child);
-}
-
-function isSilent({ parts }: Reply): boolean {
-  return textOf(parts) === "" && parts.every((part) => part.type !== "call");
 }
 
 function failed(reason: string): StepResult {

@@ -1,3 +1,5 @@
+import { mendStream } from "./mend-stream.ts";
+
 /** The longest real replies come to about half of this, sent a token to an event. */
 const MAX_RESPONSE_BYTES = 64 * 2 ** 20;
 
@@ -17,7 +19,8 @@ export const boundedFetch: typeof fetch = async (input, init) => {
       output.enqueue(chunk);
     },
   });
-  return new Response(response.body.pipeThrough(counter), response);
+  const body = response.body.pipeThrough(counter);
+  return new Response(response.ok ? mendStream(response.url, body) : body, response);
 };
 
 /** Whether the bound caused this error, however a package has wrapped it. */

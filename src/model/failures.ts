@@ -4,6 +4,7 @@ import {
   InvalidPromptError,
   UnsupportedFunctionalityError,
 } from "@ai-sdk/provider";
+import { parseJson } from "../session/json.ts";
 import { type FailureKind, ModelError } from "./model.ts";
 
 interface Failure {
@@ -18,12 +19,28 @@ interface Failure {
 /** Errors raised before anything is sent. The same call would raise them again. */
 const UNSENDABLE = [InvalidArgumentError, InvalidPromptError, UnsupportedFunctionalityError];
 const TRANSIENT_STATUSES = new Set([408, 409, 424, 429]);
-const TRANSIENT_CODES = new Set<unknown>(["rate_limit_error", "rate_limit_exceeded", "overloaded_error"]);
+/** With `tool_use_failed`, the server could not parse the model's call. Another attempt brings another call. */
+const TRANSIENT_CODES = new Set<unknown>([
+  "rate_limit_error",
+  "rate_limit_exceeded",
+  "overloaded_error",
+  "tool_use_failed",
+]);
 const OVERFLOW_CODES = new Set<unknown>(["context_length_exceeded", "exceed_context_size_error"]);
-const overflowWords =
-  /(input|prompt) is too long|maximum (context|prompt) length|exceeds? (the )?(available |model's )?context|input token count.{0,40} exceeds/i;
-const refusedReasoning =
-  /invalid\W+(signature|data)\W+in\W+(redacted_)?thinking|thinking\W+blocks?\b.{0,60}cannot be modified|(invalid|corrupted) thought.signature|thought.signature is (not valid|invalid)|encrypted.content.{0,200}could not be (verified|decrypted)|invalid_encrypted_content/i;
+const OVERFLOW_WORDS = [
+  /(input|prompt) (is )?too long/i,
+  /max(imum)? (context|prompt) (length|size)|configured context size/i,
+  /(exceed(s|ed)?|(long|great|larg)er than) (the )?(available |model's )?(max(imum)? )?context/i,
+  /context.(length|size|window).{0,12}exceed|context.overflow/i,
+  /\b(input|prompt) (tokens?|length).{0,40} exceed|prompt exceeds max|range of input length/i,
+  /more than max tokens allowed|exceeded model token limit|reduce the length of the messages/i,
+  /`inputs` (tokens \+|must have less than)/,
+];
+const REFUSED_REASONING = [
+  /invalid\W+(signature|data)\W+in\W+(redacted_)?thinking|thinking\W+blocks?\b.{0,60}cannot be modified/i,
+  /(invalid|corrupted) thought.signature|thought.signature is (not valid|invalid)/i,
+  /encrypted.content.{0,200}could not be (verified|decrypted)/i,
+];
 const LONGEST_MESSAGE = 1000;
 
 /**
@@ -54,12 +71,18 @@ function advise({ status, message }: Failure, access: string): string {
 /** Status and code come before wording: Bedrock's throttling says "Too many tokens", and is no overflow. */
 function classify({ status, codes, message }: Failure): FailureKind {
   if (codes.includes("insufficient_quota")) return "fatal";
+  const isFull = codes.some((code) => OVERFLOW_CODES.has(code));
+  const saysFull = OVERFLOW_WORDS.some((words) => words.test(message));
+  // A request that is larger than a minute's quota is no smaller a minute later, and local servers overflow with a 500.
+  if (status === 413 || (status === 500 && (isFull || saysFull))) return "overflow";
   if (status !== undefined && (status >= 500 || TRANSIENT_STATUSES.has(status))) return "transient";
   if (codes.some((code) => TRANSIENT_CODES.has(code))) return "transient";
-  if (status === 413 || codes.some((code) => OVERFLOW_CODES.has(code))) return "overflow";
+  if (isFull) return "overflow";
   if (status !== undefined && status !== 400 && status !== 422) return "fatal";
-  if (overflowWords.test(message)) return "overflow";
-  if (refusedReasoning.test(message)) return "reasoning";
+  if (saysFull) return "overflow";
+  if (codes.includes("invalid_encrypted_content") || REFUSED_REASONING.some((words) => words.test(message))) {
+    return "reasoning";
+  }
   return status === undefined && !codes.includes("invalid_request_error") ? "transient" : "fatal";
 }
 
@@ -68,11 +91,13 @@ function readFailure(error: unknown): Failure {
   const call = APICallError.isInstance(error) ? error : undefined;
   // An error that arrives inside a stream is the provider's own object, not an `Error`.
   const { code, type } = call ? fields(fields(call.data).error) : thrown;
+  // A router says only that its provider failed, and puts that provider's words beside its own.
+  const { metadata } = call ? fields(fields(parseJson(call.responseBody ?? "")).error) : thrown;
   const status = [thrown.statusCode, code].map(Number).find((number) => number >= 400 && number < 600);
   // A body that the provider package cannot parse leaves it only the status line to report.
   const said = call?.data === undefined && call?.responseBody ? call.responseBody : thrown.message;
   const message = typeof said === "string" ? said : JSON.stringify(error);
-  const reason = fields(thrown.cause).message;
+  const reason = fields(metadata).raw ?? fields(thrown.cause).message;
   return {
     message: typeof reason === "string" && !message.includes(reason) ? `${message} (${reason})` : message,
     status,

@@ -133,6 +133,7 @@ function ownParts(part: Part, callIds: CallIds): AssistantPart[] {
     case "text":
       return textParts(part.text).map((text) => ({ ...text, providerOptions }));
     case "reasoning":
+      if (part.tags) return textParts(`${part.tags[0]}\n${part.text}\n${part.tags[1]}\n\n`);
       // It may be signed, so not one character can change.
       return [{ type: "reasoning", text: part.text, providerOptions }];
     case "call":

@@ -3,6 +3,7 @@ import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Delta, Part, ProviderData, Reply, Usage } from "../session/messages.ts";
 import { CHARS_PER_TOKEN } from "../session/shorten.ts";
 import type { StreamPart } from "./stream.ts";
+import { withWrittenReasoning } from "./written-reasoning.ts";
 
 /** Several times what any model may write at once. Not every server has a limit of its own. */
 const MAX_REPLY_CHARS = 2_000_000;
@@ -75,7 +76,7 @@ export async function collectReply(
     }
   }
   if (!ending) throw new Error("The model's stream had no finish.");
-  return { ...ending, parts: parts.filter(isWorthKeeping) };
+  return { ...ending, parts: withWrittenReasoning(parts.filter(isWorthKeeping)) };
 }
 
 function abandoned(input: number, chars: number): Reply {

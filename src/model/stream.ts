@@ -9,6 +9,11 @@ import { ModelError } from "./model.ts";
 
 export type StreamPart = LanguageModelV3StreamPart | { readonly type: "endless" };
 
+/** Servers' own finish reasons, which the provider packages take for an ordinary end. */
+const GAVE_UP = /^(abort(ed)?|cancell?ed|timeout|(\w+_)?error|insufficient_system_resource)$/i;
+const CUT_OFF = /^(max_(output_)?tokens|(model_)?length|token_limit)$/i;
+const FILTERED = /^(sensitive|safety|recitation|prohibited_content)$/i;
+
 interface StreamOptions {
   readonly signal: AbortSignal;
   readonly silenceMs: number;
@@ -42,7 +47,7 @@ export async function* streamParts(
       silence.refresh();
       if (part.type === "error") throw part.error;
       if (part.type === "finish") finished = isSound(part.finishReason);
-      yield part;
+      yield part.type === "finish" ? { ...part, finishReason: understood(part.finishReason) } : part;
     }
     if (!finished) throw new ModelError("transient", "The reply ended before it was complete.");
   } catch (error) {
@@ -59,5 +64,10 @@ export async function* streamParts(
 /** The provider packages end every stream with a `finish`. When the provider sent none, it is a bare `other`. */
 function isSound({ unified, raw }: LanguageModelV3FinishReason): boolean {
   if (raw === "model_context_window_exceeded") throw new ModelError("overflow", "The context window is full.");
-  return unified !== "error" && !(unified === "other" && raw === undefined);
+  return unified !== "error" && !(unified === "other" && (raw === undefined || GAVE_UP.test(raw)));
+}
+
+function understood({ unified, raw = "" }: LanguageModelV3FinishReason): LanguageModelV3FinishReason {
+  if (CUT_OFF.test(raw)) return { unified: "length", raw };
+  return { unified: FILTERED.test(raw) ? "content-filter" : unified, raw };
 }

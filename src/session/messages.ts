@@ -12,6 +12,8 @@ export interface TextPart {
 export interface ReasoningPart {
   readonly type: "reasoning";
   readonly text: string;
+  /** Set when the model wrote it in its text, between these tags. That is how it is replayed. */
+  readonly tags?: readonly [string, string];
   readonly provider?: ProviderData;
 }
 

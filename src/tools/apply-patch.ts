@@ -29,7 +29,7 @@ export const applyPatch = defineTool({
   title: ({ patchText }) =>
     patchText
       .split("\n")
-      .flatMap((line) => FILE_HEADER.exec(line)?.[2]?.trim() ?? [])
+      .flatMap((line) => FILE_HEADER.exec(line.trimStart())?.[2]?.trim() ?? [])
       .join(", ") || "patch",
   ...changesFiles(filesOf, plan),
 });

@@ -1,11 +1,14 @@
 import { z } from "zod";
+import { analyseShell } from "../permission/shell/analyse.ts";
 import description from "./bash.md?raw";
 import { bashNeeds } from "./bash-needs.ts";
 import { callHost } from "./host.ts";
 import { roomIn } from "./limits.ts";
-import { defineTool } from "./tool.ts";
+import { defineTool, ToolError } from "./tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
+const NO_SUCH_PROGRAM =
+  "Nothing was run: apply_patch is not a program. Send one patch as the whole command, in a heredoc that opens with apply_patch <<'EOF', and run other commands in a call of their own.";
 
 export const bash = defineTool({
   name: "bash",
@@ -19,7 +22,10 @@ export const bash = defineTool({
   permission: "bash",
   writes: true,
   title: ({ command }) => command,
-  needs: ({ command, workdir }, context) => bashNeeds(command, workdir, context),
+  async needs({ command, workdir }, context) {
+    if (await appliesPatch(command)) throw new ToolError(NO_SUCH_PROGRAM);
+    return bashNeeds(command, workdir, context);
+  },
   preview: async ({ command, workdir }) => ({ form: "command", text: command, workdir }),
 
   async run({ command, timeout = DEFAULT_TIMEOUT_MS, workdir }, context) {
@@ -39,6 +45,12 @@ export const bash = defineTool({
     return { output: parts.filter(Boolean).join("\n"), metadata: { exitCode } };
   },
 });
+
+/** A patch by itself has become a call of `apply_patch` by now. Among other commands, they would run without it. */
+async function appliesPatch(command: string): Promise<boolean> {
+  if (!command.includes("*** Begin Patch")) return false;
+  return (await analyseShell(command, "")).commands.some(({ subject }) => /^apply_?patch\b/.test(subject));
+}
 
 function describeExit(exitCode: number | null): string {
   return exitCode === null ? "[Ended by a signal.]" : `[Exit code ${exitCode}]`;

@@ -2,6 +2,7 @@ import { afterAll, afterEach, describe, expect, test } from "vitest";
 import { scriptedProviders, startScriptedModel } from "../../src/demo/model/server.ts";
 import {
   calls,
+  cutOff,
   disconnectsMidReply,
   fails,
   runs,
@@ -98,6 +99,11 @@ describe.each(scriptedProviders)("%s", (provider) => {
     scripted.script(says("More."));
     await ask(model, { messages: historyAfter(model.id, [{ type: "text", text: "Half." }]) });
     expect(scripted.requests[0]?.messages.at(-1)?.role).toBe("user");
+  });
+
+  test("a call at the length limit is marked as cut", async () => {
+    scripted.script(cutOff(runs("ls")));
+    expect(await ask(await open(provider))).toMatchObject({ finish: "length" });
   });
 
   test("a request beyond the window is an overflow", async () => {

@@ -60,7 +60,7 @@ export const anthropicMessages: Dialect = {
     });
   },
 
-  frames({ request, serial, parts, usage }) {
+  frames({ request, serial, parts, usage, cut }) {
     const message = { id: `msg_${serial}`, role: "assistant", model: request.model, content: [] };
     const stop_reason = parts.some(({ type }) => type === "call") ? "tool_use" : "end_turn";
     return [
@@ -73,7 +73,11 @@ export const anthropicMessages: Dialect = {
           { type: "content_block_stop", index },
         ];
       }),
-      { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: usage.output } },
+      {
+        type: "message_delta",
+        delta: { stop_reason: cut ? "max_tokens" : stop_reason },
+        usage: { output_tokens: usage.output },
+      },
       { type: "message_stop" },
     ].map(namedEvent);
   },

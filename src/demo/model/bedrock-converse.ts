@@ -62,7 +62,7 @@ export const bedrockConverse: Dialect = {
     });
   },
 
-  frames: ({ request, serial, parts, usage: { input, output } }) => [
+  frames: ({ request, serial, parts, cut, usage: { input, output } }) => [
     frame("messageStart", { role: "assistant" }),
     ...signed(parts, request.binding).flatMap((part, contentBlockIndex) => {
       const toolUse = part.type === "call" && { toolUseId: `tooluse_${serial}_${contentBlockIndex}`, name: part.tool };
@@ -72,7 +72,9 @@ export const bedrockConverse: Dialect = {
         frame("contentBlockStop", { contentBlockIndex }),
       ];
     }),
-    frame("messageStop", { stopReason: parts.some(({ type }) => type === "call") ? "tool_use" : "end_turn" }),
+    frame("messageStop", {
+      stopReason: cut ? "max_tokens" : parts.some(({ type }) => type === "call") ? "tool_use" : "end_turn",
+    }),
     frame("metadata", { usage: { inputTokens: input, outputTokens: output, totalTokens: input + output } }),
   ],
 

@@ -44,12 +44,12 @@ export const chatCompletions: Dialect = {
     return describeRequest(body, { model, messages: messages.map(readMessage), toolNames });
   },
 
-  frames({ request, serial, parts, usage }) {
+  frames({ request, serial, parts, usage, cut }) {
     let calls = 0;
     const deltas = parts.flatMap((part) => toDeltas(part, serial, part.type === "call" ? calls++ : 0));
     const chunks: object[] = [
       ...[{ role: "assistant" }, ...deltas].map((delta) => ({ choices: [{ index: 0, delta, finish_reason: null }] })),
-      { choices: [{ index: 0, delta: {}, finish_reason: calls > 0 ? "tool_calls" : "stop" }] },
+      { choices: [{ index: 0, delta: {}, finish_reason: cut ? "length" : calls > 0 ? "tool_calls" : "stop" }] },
     ];
     if (wantsUsage.safeParse(request.body).success) {
       const { input, output } = usage;

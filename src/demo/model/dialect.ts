@@ -24,6 +24,7 @@ export interface Dialect {
     serial: number;
     parts: readonly ReplyPart[];
     usage: Tokens;
+    cut?: true;
   }): (string | Uint8Array)[];
   /** How the provider says that a request is too long. */
   readonly overflow: Pick<FailureStep, "message" | "code">;

@@ -45,7 +45,7 @@ export const responses: Dialect = {
     return describeRequest(body, { model, messages, toolNames: tools.map(({ name }) => name) });
   },
 
-  frames({ request, serial, parts, usage }) {
+  frames({ request, serial, parts, usage, cut }) {
     const sealed = wantsSealed.safeParse(request.body).success;
     return [
       { type: "response.created", response: { id: `resp_${serial}`, created_at: 0, model: request.model } },
@@ -63,7 +63,13 @@ export const responses: Dialect = {
           { type: "response.output_item.done", output_index, item: { id, ...item, ...whole, status: "completed" } },
         ];
       }),
-      { type: "response.completed", response: { usage: { input_tokens: usage.input, output_tokens: usage.output } } },
+      {
+        type: cut ? "response.incomplete" : "response.completed",
+        response: {
+          incomplete_details: cut && { reason: "max_output_tokens" },
+          usage: { input_tokens: usage.input, output_tokens: usage.output },
+        },
+      },
     ].map(namedEvent);
   },
 

@@ -89,10 +89,10 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
     if (move.kind === "overflow") return sendFailure(dialect, response, { ...fails(400, ""), ...dialect.overflow });
     if (move.kind === "failure") return sendFailure(dialect, response, move);
 
-    const { parts, usage } = move.kind === "reply" ? move : says("This reply will be cut short.");
+    const { parts, usage, cut } = move.kind === "reply" ? move : says("This reply will be cut short.");
     const estimate = { input: countTokens(text), output: countTokens(JSON.stringify(parts)) };
     const frames = dialect
-      .frames({ request, serial: ++serial, parts, usage: usage ?? estimate })
+      .frames({ request, serial: ++serial, parts, usage: usage ?? estimate, cut })
       .map((frame) => Buffer.from(frame));
     response.writeHead(200, { "content-type": dialect.streamType });
     if (move.kind === "reply") response.end(Buffer.concat(frames));

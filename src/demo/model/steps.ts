@@ -14,6 +14,8 @@ export interface ReplyStep {
   readonly parts: readonly ReplyPart[];
   /** Estimated from the lengths of the request and the reply when absent. */
   readonly usage?: Tokens;
+  /** It ends at the limit on a reply's length. */
+  readonly cut?: true;
 }
 
 export interface FailureStep {
@@ -65,6 +67,10 @@ export function together(...steps: readonly ReplyStep[]): ReplyStep {
 
 export function withUsage(step: ReplyStep, usage: Tokens): ReplyStep {
   return { ...step, usage };
+}
+
+export function cutOff(step: ReplyStep): ReplyStep {
+  return { ...step, cut: true };
 }
 
 export function fails(status: number, message: string): FailureStep {

@@ -38,7 +38,8 @@ export function applyHunks(source: Source, hunks: readonly Hunk[]): string {
 
   const replacements: Replacement[] = [];
   let cursor = 0;
-  for (const hunk of hunks) {
+  for (const written of hunks) {
+    const hunk = withoutSpacing(file, written, cursor);
     const quoted = hunk.lines.filter(({ sign }) => sign !== "+").map(({ text }) => text);
     const added = hunk.lines.filter(({ sign }) => sign === "+").map(({ text }) => text);
     const first = locate(file, hunk, quoted, cursor);
@@ -58,6 +59,15 @@ export function applyHunks(source: Source, hunks: readonly Hunk[]): string {
     }
   }
   return bom + splice(body, replacements);
+}
+
+/** Blank lines at a hunk's end are context where the file has them, and otherwise only set it apart from the next. */
+function withoutSpacing(file: Lines, hunk: Hunk, cursor: number): Hunk {
+  const lines = hunk.lines.slice(0, hunk.lines.findLastIndex(({ sign, text }) => sign !== " " || text !== "") + 1);
+  // With nothing else to match, they are all that places the hunk.
+  if (lines.length === hunk.lines.length || lines.every(({ sign }) => sign === "+")) return hunk;
+  const quoted = hunk.lines.flatMap(({ sign, text }) => (sign === "+" ? [] : fold(text)));
+  return occurrences(file.keys(fold), quoted, cursor).length > 0 ? hunk : { ...hunk, lines };
 }
 
 /** The index of the line at which a hunk applies. */
