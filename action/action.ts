@@ -13,6 +13,9 @@ export interface ActionOptions {
   readonly pace?: Visit["pace"];
 }
 
+/** Events that ask for nothing themselves. */
+const UNPROMPTED = ["schedule", "workflow_dispatch"];
+
 /** One step of a workflow, from the runner's environment to its exit code. */
 export async function runAction(env: NodeJS.ProcessEnv, options: ActionOptions): Promise<number> {
   const log = new JobLog(options.write);
@@ -30,6 +33,10 @@ async function step(env: NodeJS.ProcessEnv, log: JobLog, { signal, pace }: Actio
   log.mask([inputs.token, inputs.stateKey, ...modelSecrets(env)]);
   const event = await readEvent(env);
   if (inputs.warmCache) return (await import("./warm.ts")).warmCache({ env, inputs, event, log, signal });
+  if (!inputs.prompt && UNPROMPTED.includes(event.name)) {
+    const { catchUp } = await import("./catch-up.ts");
+    return together(await catchUp({ env, inputs, event, log, signal, pace }, { arrivals: true }));
+  }
   const trigger = await readTrigger(event, inputs, env);
   if (trigger.kind === "ignore") return skipped(trigger.reason);
 
@@ -40,7 +47,20 @@ async function step(env: NodeJS.ProcessEnv, log: JobLog, { signal, pace }: Actio
   log.print(trigger.reason);
   // Most events ask nothing, and never load the agent.
   const { work } = await import("./work.ts");
-  return work({ ...trigger, env, inputs, event, log, signal, pace });
+  const result = await work({ ...trigger, env, inputs, event, log, signal, pace });
+  if (trigger.request.closure && !event.unprivileged) {
+    const { catchUp } = await import("./catch-up.ts");
+    const others = await catchUp({ env, inputs, event, log, signal, pace }, { arrivals: false });
+    for (const { problem } of others) if (problem) log.annotate("warning", problem);
+  }
+  return result;
+}
+
+/** The outputs are those of the first that failed, or else of the last. */
+function together(results: readonly Result[]): Result {
+  const main = results.find(({ problem }) => problem) ?? results.at(-1);
+  if (!main) return skipped("There is no `prompt`, and no pull request waits for a job.");
+  return { ...main, receipts: results.flatMap(({ receipts }) => receipts) };
 }
 
 function describe({ outputs }: Result): string {

@@ -50,7 +50,7 @@ export async function readEvent(env: NodeJS.ProcessEnv): Promise<WorkflowEvent> 
   const withheld = "so GitHub gave this job no secrets and a read-only token.";
   const advice =
     fromFork && known.action === "closed"
-      ? "To have a fork's stored state removed, run the workflow on `pull_request_target` with the type `closed`."
+      ? "Its stored state is removed by the job of the next thread that is closed."
       : "Write the command in the pull request's conversation, where it starts a job that has them.";
   const cause = fromFork
     ? "The pull request is from a fork"

@@ -1,16 +1,21 @@
 name: Triage pull requests
 
-# This event has the repository's secrets, even for a fork's pull request.
-# Add no step that checks out or runs the pull request's code.
 on:
-  pull_request_target:
+  pull_request:
     types: [opened, reopened, ready_for_review]
+  # A fork's event gets no secrets, so its pull request waits for this. Remove it if you get none from forks.
+  schedule:
+    - cron: "23 * * * *"
+  workflow_dispatch:
 
 permissions: {}
 
 jobs:
   triage:
-    if: github.event.sender.type != 'Bot' && !github.event.pull_request.draft
+    if: >-
+      github.event_name != 'pull_request' ||
+      github.event.sender.type != 'Bot' && !github.event.pull_request.draft &&
+      github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:

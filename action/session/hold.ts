@@ -4,8 +4,10 @@ import { oneAtATime } from "../../src/session/turns.ts";
 import type { Pace } from "./pace.ts";
 import { retry } from "./retry.ts";
 
+export const SESSION_REFS = "refs/agent/sessions/";
+
 export function refOf(thread: number): string {
-  return `refs/agent/sessions/${thread}`;
+  return `${SESSION_REFS}${thread}`;
 }
 
 interface Parts {

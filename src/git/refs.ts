@@ -17,6 +17,8 @@ export interface Ref {
 /** The remote's branches and tags, as a clone would have them. */
 export interface RemoteRefs {
   list(): Promise<Ref[]>;
+  /** The rest of the name of each ref that begins with `prefix`, whether or not a clone would have it. */
+  under(prefix: string): Promise<string[]>;
   /** Brings the objects of these refs, and keeps them until the next call. */
   fetch(refs: readonly Ref[], signal?: AbortSignal): Promise<void>;
   /** Brings those that cost next to nothing, given the history of `commit`, and says which they are. */
@@ -57,6 +59,10 @@ export function remoteRefs(mirror: Repository, remote: Remote): RemoteRefs {
 
   return {
     last,
+    async under(prefix) {
+      const lines = (await listRemote(mirror, remote, `${prefix}*`)).split("\n");
+      return lines.flatMap((line) => line.split(`\t${prefix}`)[1] ?? []);
+    },
     async list() {
       const lines = [...(await listRemote(mirror, remote)).matchAll(/^([0-9a-f]{40})\t(refs\/(?:heads|tags)\/.+)$/gm)];
       const ids = new Map(lines.map(([, id = "", name = ""]) => [name, id]));

@@ -12,13 +12,11 @@ export interface Remote {
   readonly signal?: AbortSignal;
 }
 
-export async function listRemote(repository: Repository, remote: Remote): Promise<string> {
+/** The branches and tags or, with a pattern, the refs that match it. */
+export async function listRemote(repository: Repository, remote: Remote, pattern?: string): Promise<string> {
   const { exitCode, output, errors } = await talk(repository, remote, [
     "ls-remote",
-    "--heads",
-    "--tags",
-    "--",
-    remote.url,
+    ...(pattern ? ["--", remote.url, pattern] : ["--heads", "--tags", "--", remote.url]),
   ]);
   if (exitCode !== 0) throw failure(`Could not fetch from ${remote.url}:`, errors);
   return output;

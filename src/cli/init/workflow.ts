@@ -38,12 +38,9 @@ on:
     types: [created]
   issues:
     types: [opened, labeled, assigned, closed]
+  # Closing removes a thread's stored state. A fork's pull request loses it when the next thread is closed.
   pull_request:
-    types: [opened, labeled, assigned]
-  # Closing removes a thread's stored state. Only this event can do that for a fork's pull request.
-  # It has the repository's secrets, so add no step that checks out or runs a pull request's code.
-  pull_request_target:
-    types: [closed]
+    types: [opened, labeled, assigned, closed]
   pull_request_review:
     types: [submitted]
   pull_request_review_comment:
@@ -81,7 +78,10 @@ jobs:
           )
         ) && (
           !contains(github.event.comment.body, '<!-- countersign:') ||
-          contains(github.event.comment.body, '> <!-- countersign:')
+          !endsWith(github.event.comment.body, '-->') ||
+          contains(github.event.comment.body, '> <!-- countersign:') ||
+          startsWith(github.event.comment.body, '/agent') ||
+          startsWith(github.event.comment.body, '@countersign')
         )
       )
     runs-on: ubuntu-latest
