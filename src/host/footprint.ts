@@ -15,6 +15,7 @@ import { join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WORD } from "../sandbox/protocol/constants.ts";
 import type { Inputs } from "../sandbox/protocol/setup.ts";
+import { processIds } from "./proc.ts";
 
 /** The clock that stamps files moves in steps of up to 10 ms. */
 const TICK_MS = 15;
@@ -27,11 +28,14 @@ const bytes = (path: string): Buffer => Buffer.from(path, "latin1");
 const statOf = (path: string): Stats | undefined => lstatSync(bytes(path), { throwIfNoEntry: false });
 const inGit = (name: string): boolean => name === ".git" || name.startsWith(".git/");
 
+/** Some tools, Go among them, start a helper that outlives them by a moment. */
+const LINGER_MS = 3_000;
+
 export interface Baseline {
   readonly root: string;
   readonly scratch: string;
   readonly checkout: ReadonlyMap<string, Stats>;
-  readonly processes: ReadonlySet<string>;
+  readonly processes: ReadonlySet<number>;
   /** Whatever changed after this time has a later one. */
   readonly sinceMs: number;
 }
@@ -52,12 +56,14 @@ export async function takeBaseline(root: string, scratch: string): Promise<Basel
   const mark = join(scratch, "setup-began");
   writeFileSync(mark, "");
   await sleep(TICK_MS);
-  return { root, scratch, checkout, processes: new Set(processes()), sinceMs: lstatSync(mark).ctimeMs };
+  return { root, scratch, checkout, processes: new Set(processIds()), sinceMs: lstatSync(mark).ctimeMs };
 }
 
 /** Throws where files alone could not bring another sandbox to this state. It must come before `outputsOf`. */
 export async function inputsOf({ root, checkout, processes: before }: Baseline, commands: string): Promise<Inputs> {
-  if (processes().some((id) => !before.has(id))) throw new Error("it left a process running");
+  for (const deadline = Date.now() + LINGER_MS; processIds().some((id) => !before.has(id)); await sleep(TICK_MS)) {
+    if (Date.now() > deadline) throw new Error("it left a process running");
+  }
   const inputs: Inputs = { files: [], folders: [], made: [], words: [], commit: false };
   for (const [path, then] of checkout) {
     const name = relative(root, path) || ".";
@@ -128,10 +134,6 @@ function unlessClosed<T>(look: () => T): T | undefined {
 function readOnlyMounts(): string[] {
   const mounts = readFileSync("/proc/self/mounts", "latin1").matchAll(/^\S+ (\S+) \S+ ro\b/gm);
   return [...mounts].map(([, path = ""]) => path);
-}
-
-function processes(): string[] {
-  return readdirSync("/proc").filter((name) => /^\d+$/.test(name));
 }
 
 /** Tries the quietest ways to read: a listing, and a copy that shares the file's blocks where it can. */

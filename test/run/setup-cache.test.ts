@@ -250,6 +250,15 @@ for (const { name, present } of ENGINES) {
       expect([await fits({ "config/unrelated": "1" }), await fits({ "config/strict": "1" })]).toEqual([true, false]);
     });
 
+    test("a helper that outlives its command by a moment does not keep setup from being cached", async () => {
+      const { commit, open } = await project(name);
+      const first = await commit({ a: "1" });
+      const fresh = await open(first);
+      await fresh.shell("(sleep 1; touch late) >/dev/null 2>&1 &");
+      await fresh.save([]);
+      expect(await (await open(first)).shell("ls")).toContain("late");
+    });
+
     test.each([
       ["sleep 60 &", "it left a process running"],
       ["rm a", "it deleted a"],

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { calls, reports, runs, says, writes } from "../../src/demo/model/steps.ts";
-import { asks } from "../support/asks.ts";
+import { askIds, policy } from "../support/asks.ts";
 import { ENGINES, engineSettings } from "../support/engines.ts";
 import { describeWith } from "../support/needs.ts";
 import { play, scenario } from "../support/scenario.ts";
@@ -34,7 +34,7 @@ scenario("/agent setup opens a pull request with a recipe that was proved afresh
   expect(pull.body).toMatch(/Verified[\s\S]*sh check\.sh/);
   expect(pull.body).not.toMatch(/Closes/);
   expect(repo.checkRuns().map(({ conclusion }) => conclusion)).toEqual(["success"]);
-  expect(asks(issue)).toEqual([]);
+  expect(askIds(issue.replies())).toEqual([]);
 });
 
 scenario("a recipe that fails is sent back, and is never called verified", { files }, async (scene) => {
@@ -70,12 +70,12 @@ for (const [what, steps, words] of [
 
 describeWith("bubblewrap", ENGINES.find(({ name }) => name === "bwrap").present, "in a sandbox", () => {
   test("the model's recipe reaches no host without an approval", () =>
-    play({ files, env: engineSettings("bwrap") }, async ({ issue, model, settle }) => {
+    play({ ...policy({}), env: engineSettings("bwrap") }, async ({ issue, model, settle }) => {
       const fetch = "git ls-remote http://packages.example.com/a";
-      model.script(recipe({ ...working, setup: [fetch] }), calls("try_environment", {}));
+      model.script(recipe({ asks: { park_after: 0 }, ...working, setup: [fetch] }), calls("try_environment", {}));
       issue.comment("/agent setup");
       await settle();
-      expect(asks(issue)).toEqual([expect.stringContaining("packages.example.com")]);
+      expect(issue.replies().at(-1)).toMatch(/packages\.example\.com[\s\S]*\/agent approve/);
     }));
 });
 
