@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { analyseShell } from "../permission/shell/analyse.ts";
 import description from "./bash.md?raw";
@@ -39,7 +40,8 @@ export const bash = defineTool({
     });
     const parts = [
       savedTo && `[Only the end is shown. Use read or grep on ${savedTo} for the rest.]`,
-      output.trimEnd(),
+      // Some projects force colours, which can be most of the output.
+      stripVTControlCharacters(output).trimEnd(),
       timedOut ? `[Stopped after ${timeout} ms. If it needs longer, raise timeout.]` : describeExit(exitCode),
     ];
     return { output: parts.filter(Boolean).join("\n"), metadata: { exitCode } };

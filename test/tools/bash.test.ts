@@ -21,6 +21,11 @@ test("runs in workdir", async () => {
   await expect(output("bash", { command: "pwd", workdir: "nowhere" })).rejects.toThrow(ToolError);
 });
 
+test("colours are left out", async () => {
+  const command = String.raw`printf '\033[32m2 passed\033[0m'`;
+  expect(await workspace().output("bash", { command })).toBe("2 passed\n[Exit code 0]");
+});
+
 test("a timeout says so", async () => {
   expect(await workspace().output("bash", { command: "sleep 100", timeout: 50 })).toMatch(/^\[Stopped after 50 ms/);
 });
