@@ -7,7 +7,7 @@ import { readFailures, rethrowUnlessOfGitHub } from "./api/failed-checks.ts";
 import { gitData } from "./api/git-data.ts";
 import { openHttp, type Patience, REPEATABLE, type TokenSource } from "./api/http.ts";
 import { closeIssue, ensureIssue } from "./api/issues.ts";
-import { readDefaultFile, readOriginal } from "./api/originals.ts";
+import { readDefaultFile, readLastEdit, readOriginal, readRenames } from "./api/originals.ts";
 import type { Pacer } from "./api/pacer.ts";
 import {
   ensurePullRequest,
@@ -76,6 +76,8 @@ export function connectGitHub(options: GitHubOptions): GitHub {
     isApprover: (login, approvers) => isApprover(connection, login, approvers),
     thread: (number) => readThread(connection, number),
     discussion: (thread) => readDiscussion(connection, thread),
+    lastEdit: (node) => readLastEdit(connection, node),
+    renames: (thread) => readRenames(connection, thread),
     handovers: (thread) => readHandovers(connection, thread),
     original: (thread, origin) => readOriginal(connection, thread, origin),
     readFile: (path) => readDefaultFile(connection, path),

@@ -48,6 +48,10 @@ export interface GitHub {
   thread(number: number): Promise<Thread>;
   /** Comments, reviews and review comments, oldest first. */
   discussion(thread: Thread): Promise<Remark[]>;
+  /** When a text was last edited, if ever, and by whom. Resolves to nothing where GitHub will not say. */
+  lastEdit(node: string): Promise<{ readonly at?: string; readonly by?: string } | undefined>;
+  /** The changes of a thread's title, oldest first. Resolves to nothing where GitHub will not list them all. */
+  renames(thread: number): Promise<Rename[] | undefined>;
   /** The tasks that a thread's labellings and assignments would give, oldest first. Each has a `condition`. */
   handovers(thread: Pick<Thread, "number" | "url">): Promise<Request[]>;
   /** The comment or review that a request came from, as it is now, unless this thread no longer has it. */
@@ -130,8 +134,23 @@ export interface Repository {
 
 export type Role = "admin" | "maintain" | "write" | "triage" | "read" | "none";
 
+/** What is needed to tell whether a text has changed. Times are in ISO 8601. */
+export interface Writing {
+  /** Its id in GraphQL. */
+  readonly node: string;
+  readonly createdAt: string;
+  /** It also moves without an edit. A review has none. */
+  readonly updatedAt?: string;
+}
+
+export interface Rename {
+  readonly at: string;
+  readonly by?: string;
+  readonly from: string;
+}
+
 /** An issue, or a pull request. */
-export interface Thread {
+export interface Thread extends Partial<Writing> {
   readonly number: number;
   readonly title: string;
   readonly body: string;
@@ -149,15 +168,15 @@ export interface Thread {
   };
 }
 
-export interface Remark {
+export interface Remark extends Writing {
   readonly kind: "comment" | "review" | "review-comment";
   readonly id: number;
   readonly author: string;
   /** Whether we wrote it. */
   readonly ours: boolean;
   readonly body: string;
-  /** ISO 8601. */
-  readonly createdAt: string;
+  /** For a review comment, which nobody else can read until its review is submitted. */
+  readonly submittedAt?: string;
   /** For a review comment: the first comment of its thread, and where it is. */
   readonly root?: number;
   readonly review?: number;

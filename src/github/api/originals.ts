@@ -1,11 +1,15 @@
 // What GitHub holds at this moment, for decisions that cannot wait for a clone or rest on a stored copy.
 import type { Origin } from "../../session/request.ts";
-import type { Original } from "../types.ts";
+import type { GitHub, Original, Rename } from "../types.ts";
 import type { Connection } from "./connection.ts";
 import { unlessDeclined, unlessMissing } from "./errors.ts";
 import { REPEATABLE } from "./http.ts";
+import { ALWAYS_WHOLE, readPages } from "./pages.ts";
 
-const EDITED = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }";
+const EDITED = `query($id: ID!) { node(id: $id) {
+  ... on Comment { lastEditedAt }
+  ... on Comment { editor { login __typename } }
+} }`;
 
 export async function readOriginal(
   connection: Connection,
@@ -48,13 +52,31 @@ export async function readOriginal(
  * a review has no time of change, and that of the others also moves without one. Only GraphQL can tell which.
  */
 export async function isUnedited(
-  { octokit }: Connection,
+  connection: Connection,
   writing: { readonly node_id: string; readonly created_at?: string; readonly updated_at?: string },
 ): Promise<boolean> {
   if (writing.updated_at !== undefined && writing.updated_at === writing.created_at) return true;
-  type Answer = { node: { lastEditedAt?: string | null } | null } | undefined;
-  const answer = await octokit.graphql<Answer>(EDITED, { id: writing.node_id, ...REPEATABLE }).catch(unlessDeclined);
-  return answer?.node?.lastEditedAt === null;
+  const edit = await readLastEdit(connection, writing.node_id);
+  return edit !== undefined && edit.at === undefined;
+}
+
+export async function readLastEdit({ octokit }: Connection, id: string): ReturnType<GitHub["lastEdit"]> {
+  type Node = { lastEditedAt?: string | null; editor?: { login: string; __typename: string } | null };
+  const answer = await octokit.graphql<{ node: Node | null }>(EDITED, { id, ...REPEATABLE }).catch(unlessDeclined);
+  const { lastEditedAt: at, editor } = answer?.node ?? {};
+  if (at === undefined) return undefined;
+  // GraphQL drops the suffix, without which a bot's name could be a person's.
+  return { at: at ?? undefined, by: editor?.__typename === "Bot" ? `${editor.login}[bot]` : editor?.login };
+}
+
+export async function readRenames({ octokit, at }: Connection, thread: number): Promise<Rename[] | undefined> {
+  const events = await readPages((page) =>
+    octokit.rest.issues.listEvents({ ...at, issue_number: thread, ...page }),
+  ).catch(unlessMissing);
+  if (!events || events.length > ALWAYS_WHOLE) return undefined;
+  return events.flatMap((event) =>
+    "rename" in event && event.rename ? { at: event.created_at, by: event.actor?.login, from: event.rename.from } : [],
+  );
 }
 
 export async function readDefaultFile({ octokit, at }: Connection, path: string): Promise<Uint8Array | undefined> {

@@ -1,4 +1,6 @@
 const MAX_PAGES = 10;
+/** Where `readPages` gives no more than this, it has skipped nothing. */
+export const ALWAYS_WHOLE = (MAX_PAGES - 1) * 100;
 
 /** A list of any length costs a bounded number of requests: of a long one, the first page and the last ones. */
 export async function readPages<T>(

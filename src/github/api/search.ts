@@ -18,6 +18,7 @@ export interface Found {
   readonly title: string;
   readonly author: string;
   /** ISO 8601. */
+  readonly createdAt: string;
   readonly updatedAt: string;
 }
 
@@ -48,6 +49,7 @@ export async function searchThreads({ octokit, at }: Connection, query: string):
       state: item.pull_request?.merged_at ? "merged" : item.state === "closed" ? "closed" : "open",
       title: item.title,
       author: item.user?.login ?? GHOST,
+      createdAt: item.created_at,
       updatedAt: item.updated_at,
     }));
 }

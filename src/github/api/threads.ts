@@ -6,10 +6,21 @@ import { readPages } from "./pages.ts";
 /** GitHub's name for a deleted account. */
 export const GHOST = "ghost";
 
+interface Said {
+  readonly id: number;
+  readonly node_id: string;
+  readonly user: { readonly login: string } | null;
+  readonly body?: string | null;
+  readonly updated_at?: string;
+}
+
 export async function readThread({ octokit, at }: Connection, number: number): Promise<Thread> {
   const { data: issue } = await octokit.rest.issues.get({ ...at, issue_number: number });
   const thread: Thread = {
     number,
+    node: issue.node_id,
+    createdAt: issue.created_at,
+    updatedAt: issue.updated_at,
     title: issue.title,
     body: issue.body ?? "",
     author: issue.user?.login ?? GHOST,
@@ -43,18 +54,17 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
     thread.pull ? readPages((page) => pulls.listReviewComments({ ...pull, ...page })) : [],
   ]);
 
-  const remark = (
-    kind: Remark["kind"],
-    { id, user, body }: { id: number; user: { login: string } | null; body?: string | null },
-    createdAt: string,
-  ): Remark => ({
+  const remark = (kind: Remark["kind"], { id, node_id, user, body, updated_at }: Said, createdAt: string): Remark => ({
     kind,
     id,
     author: user?.login ?? GHOST,
     ours: isBy(user, self) && endsInKey(body ?? ""),
     body: body ?? "",
+    node: node_id,
     createdAt,
+    updatedAt: updated_at,
   });
+  const submissions = new Map(reviews.map(({ id, submitted_at }) => [id, submitted_at]));
 
   return [
     ...comments.map((comment) => remark("comment", comment, comment.created_at)),
@@ -66,6 +76,7 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
       ...remark("review-comment", comment, comment.created_at),
       root: comment.in_reply_to_id ?? comment.id,
       ...(comment.pull_request_review_id ? { review: comment.pull_request_review_id } : {}),
+      submittedAt: submissions.get(comment.pull_request_review_id ?? 0),
       path: comment.path,
       ...(comment.line ? { line: comment.line } : {}),
       ...(comment.original_line && comment.subject_type !== "file" && comment.side !== "LEFT"
