@@ -88,3 +88,16 @@ scenario(
     expect(model.requests[3].text.match(/Use tabs here\./g)).toHaveLength(1);
   },
 );
+
+scenario("a command runs whatever is pasted below it, or gets a reply that says why not", setting, async (scene) => {
+  const { issue, model, settle } = scene;
+  const marks = `${">".repeat(30)} traceback`;
+  model.script(says("It is the fixture."));
+  issue.comment(`/agent explain this:\n\`\`\`\n${marks}\n\`\`\`\n\nFailed.\n\n<!-- countersign:run-1 -->`);
+  await settle();
+  expect(model.requests[0].lastMessage).toContain(marks);
+
+  issue.comment(`${marks}\n\n/agent explain that`);
+  await settle();
+  expect(issue.replies().at(-1)).toContain("20 levels of nesting");
+});
