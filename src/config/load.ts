@@ -3,6 +3,7 @@ import type { Rule } from "../permission/rule.ts";
 import type { Config, Files } from "./config.ts";
 import type { SourceFile } from "./formats/source.ts";
 import { parseYaml } from "./formats/yaml.ts";
+import { holdGuards } from "./guards.ts";
 import { loadInstructions, nestedInstructions } from "./instructions.ts";
 import { joinLayers, type Layer } from "./layer.ts";
 import { LIMITS } from "./limits.ts";
@@ -43,13 +44,14 @@ export interface Loaded {
 export async function loadConfig(options: LoadOptions): Promise<Loaded> {
   const { files, overrides } = options;
   const { inherited, own } = await readLayers(options);
-  const layer = joinLayers([
+  const joined = joinLayers([
     inherited,
     own,
     layerFromValue("The model option", "model", overrides?.model),
     layerFromValue("The image option", "image", overrides?.image),
     layerFromValue("The agent option", "default_agent", overrides?.agent),
   ]);
+  const layer = holdGuards(joined);
   const [{ instructions, ...ofInstructions }, { skills, ...ofSkills }, { plugins, ...ofPlugins }] = await Promise.all([
     loadInstructions(files, layer.settings.instructions ?? []),
     loadSkills(files, [...SKILL_FOLDERS, ...(layer.settings.skills?.paths ?? [])]),
@@ -148,7 +150,7 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
 
 /** The owner's file. It stands alone: `{file:…}` reaches nothing from it. Throws a `ConfigError`. */
 export function parseOwner(file: SourceFile, { variables }: Layer): Promise<Layer> {
-  return strictLayer(file, { read: async () => undefined }, variables, "Write its text out here.");
+  return strictLayer(file, { read: async () => undefined }, variables, "owner");
 }
 
 /** What a repository with no configuration would run with, for checks at start-up. */
@@ -197,7 +199,7 @@ async function opencodeLayers(files: Files, variables: Layer["variables"]): Prom
 export async function repositoryLayer(files: Pick<Files, "read">, variables: Layer["variables"]): Promise<Layer> {
   const [file, rival] = await existing(files, REPOSITORY_FILES);
   if (!file) return joinLayers([]);
-  if (!rival) return strictLayer(file, files, variables);
+  if (!rival) return strictLayer(file, files, variables, "repository");
   const message = `${file.path} exists too. Move these settings there, and delete this file.`;
   throw new ConfigError([{ file: rival.path, line: 1, message }]);
 }
@@ -206,13 +208,14 @@ async function strictLayer(
   file: SourceFile,
   files: Pick<Files, "read">,
   variables: Layer["variables"],
-  fileFix?: string,
+  whose: "owner" | "repository",
 ): Promise<Layer> {
   const written = parseYaml(file);
   const { fixes, ...sources } = await repositorySources(file.path, written, files, variables);
-  const { root, unset } = expand(file.path, written, { ...sources, fixes: { ...fixes, file: fileFix ?? fixes.file } });
+  const fileFix = whose === "owner" ? "Write its text out here." : fixes.file;
+  const { root, unset } = expand(file.path, written, { ...sources, fixes: { ...fixes, file: fileFix } });
   if (unset.length > 0) throw new ConfigError(unset);
-  return layerFromTree(file.path, root, "repository");
+  return layerFromTree(file.path, root, whose);
 }
 
 async function existing(files: Pick<Files, "read">, paths: readonly string[]): Promise<SourceFile[]> {
