@@ -4,7 +4,7 @@ const AND = " & ";
 /** Each has all the rights of those before it. */
 const ROLES = ["write", "maintain", "admin"];
 
-export function conditionsOf(approver: string): string[] {
+function conditionsOf(approver: string): string[] {
   return approver.split(AND);
 }
 

@@ -37,7 +37,7 @@ export interface Config extends Recipe {
   readonly ownersHome?: boolean;
   /** What a run knows that no approval could make possible. */
   readonly futile?: readonly Rule[];
-  /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, or several that `conditionsOf` splits. In lower case, and never empty. */
+  /** Who may answer an ask: `write`, `maintain`, `admin`, `@user` or `@org/team`, or several joined by ` & `. In lower case, and never empty. */
   readonly approvers: readonly string[];
   readonly asks: { readonly parkAfterMs: number; readonly expireAfterMs: number };
   /** The labels and the logins that hand a thread to the agent, in lower case. */

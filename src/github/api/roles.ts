@@ -1,4 +1,3 @@
-import { conditionsOf } from "../../config/approvers.ts";
 import type { Role } from "../types.ts";
 import type { Connection } from "./connection.ts";
 import { unlessMissing, unlessRefused } from "./errors.ts";
@@ -25,6 +24,11 @@ export async function readRole({ octokit, at }: Connection, username: string): P
     default:
       return "none";
   }
+}
+
+/** Where several layers list approvers, an entry can be like `admin & @org/team`, all of which must hold. */
+export function conditionsOf(approver: string): string[] {
+  return approver.split(" & ");
 }
 
 export async function isApprover(

@@ -1,7 +1,7 @@
-import { conditionsOf } from "../../config/approvers.ts";
 import type { Answer, Ask, AskItem, AskState } from "../../session/ask.ts";
 import { reveal, revealLine } from "../../session/reveal.ts";
 import { MAX_BODY } from "../api/connection.ts";
+import { conditionsOf } from "../api/roles.ts";
 import { code, fenced, plain, prose } from "../text/markdown.ts";
 import { warningsFor } from "./ask-warnings.ts";
 import { mention } from "./phrases.ts";
