@@ -46,6 +46,61 @@ x-environment: &environment
   LOG_LEVEL:
   LOG_FORMAT: ${LOG_FORMAT:-json}
 
+# Passed on to workers when they are set. Add any other variable that your provider or the operator's file needs.
+x-providers: &providers
+  AI_GATEWAY_API_KEY:
+  ANTHROPIC_API_KEY:
+  ANTHROPIC_BASE_URL:
+  AWS_ACCESS_KEY_ID:
+  AWS_BEARER_TOKEN_BEDROCK:
+  AWS_REGION:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AZURE_API_KEY:
+  AZURE_OPENAI_API_KEY:
+  AZURE_OPENAI_ENDPOINT:
+  AZURE_RESOURCE_NAME:
+  BASETEN_API_KEY:
+  CEREBRAS_API_KEY:
+  DASHSCOPE_API_KEY:
+  DEEPINFRA_API_KEY:
+  DEEPSEEK_API_KEY:
+  FIREWORKS_API_KEY:
+  GEMINI_API_KEY:
+  GOOGLE_API_KEY:
+  GOOGLE_APPLICATION_CREDENTIALS:
+  GOOGLE_GENERATIVE_AI_API_KEY:
+  GOOGLE_VERTEX_API_KEY:
+  GOOGLE_VERTEX_LOCATION:
+  GOOGLE_VERTEX_PROJECT:
+  GROQ_API_KEY:
+  HF_TOKEN:
+  LLAMA_API_KEY:
+  LLAMA_BASE_URL:
+  LMSTUDIO_API_KEY:
+  LMSTUDIO_BASE_URL:
+  MINIMAX_API_KEY:
+  MISTRAL_API_KEY:
+  MOONSHOT_API_KEY:
+  NEBIUS_API_KEY:
+  NOVITA_API_KEY:
+  NVIDIA_API_KEY:
+  OLLAMA_API_KEY:
+  OLLAMA_BASE_URL:
+  OPENAI_API_KEY:
+  OPENAI_BASE_URL:
+  OPENROUTER_API_KEY:
+  OVHCLOUD_API_KEY:
+  SCALEWAY_API_KEY:
+  SILICONFLOW_API_KEY:
+  TOGETHER_API_KEY:
+  VLLM_API_KEY:
+  VLLM_BASE_URL:
+  XAI_API_KEY:
+  XIAOMI_API_KEY:
+  ZAI_API_KEY:
+  ZHIPU_API_KEY:
+
 services:
   web:
     <<: *countersign
@@ -60,22 +115,13 @@ services:
     deploy:
       replicas: ${WORKERS:-1}
     environment:
-      <<: *environment
+      <<: [*environment, *providers]
       COUNTERSIGN_DATA: &data ${COUNTERSIGN_DATA:?Name a folder of the host that user 1000 owns}
       COUNTERSIGN_MODEL: ${COUNTERSIGN_MODEL:?Name a model, as provider/model}
       COUNTERSIGN_SANDBOX: docker
       COUNTERSIGN_IMAGE:
       COUNTERSIGN_CONFIG:
       COUNTERSIGN_CONCURRENCY:
-      ANTHROPIC_API_KEY:
-      ANTHROPIC_BASE_URL:
-      OPENAI_API_KEY:
-      OPENAI_BASE_URL:
-      AWS_BEARER_TOKEN_BEDROCK:
-      AWS_ACCESS_KEY_ID:
-      AWS_SECRET_ACCESS_KEY:
-      AWS_SESSION_TOKEN:
-      AWS_REGION:
     group_add:
       - ${DOCKER_GID:?Set it to the number of the group that owns the engine's socket}
     volumes:

@@ -1,5 +1,5 @@
 import { UsageError } from "../src/cli/exit.ts";
-import { setting } from "../src/model/settings.ts";
+import { KEY_NAMES, setting } from "../src/model/settings.ts";
 import { ENGINE_NAMES, type EngineName } from "../src/sandbox/sandbox.ts";
 import type { WorkflowStep } from "../src/session/request.ts";
 import { explicit, isSchema } from "./schema.ts";
@@ -17,8 +17,8 @@ export interface Inputs {
   readonly warmCache: boolean;
 }
 
-/** Credentials that an OIDC step leaves differ in every job, so they are not here. */
-const STABLE_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"];
+/** Adding another provider's key beside one of these must not make the stored state unreadable. */
+const FIRST_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AWS_BEARER_TOKEN_BEDROCK"];
 
 /** Anyone who can read the repository can fetch the state and try keys on it. */
 const MIN_KEY_LENGTH = 16;
@@ -48,9 +48,13 @@ export function readInputs(env: NodeJS.ProcessEnv): Inputs {
   };
 }
 
-/** What the stored state is encrypted under. A real key is preferred to a local server's placeholder, such as `none`. */
+/**
+ * What the stored state is encrypted under. A real key is preferred to a local server's placeholder, such as `none`.
+ * Credentials that an OIDC step leaves differ in every job, so they are never used.
+ */
 export function stateSecret({ stateKey }: Inputs, env: NodeJS.ProcessEnv): string | undefined {
-  const keys = STABLE_KEYS.flatMap((name) => setting(env, name) ?? []);
+  const keysIn = (names: readonly string[]): string[] => names.flatMap((name) => setting(env, name) ?? []);
+  const keys = keysIn(keysIn(FIRST_KEYS).length > 0 ? FIRST_KEYS : KEY_NAMES);
   return stateKey ?? keys.find((key) => !isGuessable(key)) ?? keys[0];
 }
 
@@ -64,7 +68,7 @@ export function missingStateSecret(): never {
   throw new UsageError(
     [
       "There is no key to encrypt this thread's state with, so nothing was started.",
-      `If the model has an API key, pass it in the step's \`env\` (${STABLE_KEYS.join(", ")}) and check that the secret exists.`,
+      `If the model has an API key, pass it in the step's \`env\` (such as ${FIRST_KEYS.join(", ")}) and check that the secret exists.`,
       "Otherwise make a key with `openssl rand -base64 32 | gh secret set COUNTERSIGN_STATE_KEY`,",
       `and give the step the input \`state-key: \${{ secrets.COUNTERSIGN_STATE_KEY }}\`.`,
     ].join(" "),

@@ -30,7 +30,7 @@ jobs:
     steps:
       - uses: your-org/countersign@v1
         with:
-          model: openai/gpt-5
+          model: openai/gpt-6.1-sol
           state-key: ${{ secrets.COUNTERSIGN_STATE_KEY }}
           prompt: >-
             The workflow ${{ github.event.workflow.path }} failed on this commit. Run its checks,

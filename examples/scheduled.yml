@@ -21,7 +21,7 @@ jobs:
       - id: agent
         uses: your-org/countersign@v1
         with:
-          model: openai/gpt-5
+          model: openai/gpt-6.1-sol
           state-key: ${{ secrets.COUNTERSIGN_STATE_KEY }}
           prompt: >-
             Compare the commands and options in README.md with the code, and correct

@@ -29,7 +29,7 @@ jobs:
     steps:
       - uses: your-org/countersign@v1
         with:
-          model: openai/gpt-5
+          model: openai/gpt-6.1-sol
           state-key: ${{ secrets.COUNTERSIGN_STATE_KEY }}
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}

@@ -6,7 +6,7 @@ const shared = {
   bundle: true,
   platform: "node",
   target: "node20.19",
-  loader: { ".md": "text", ".css": "text" },
+  loader: { ".md": "text", ".css": "text", ".tsv": "text" },
   logLevel: "warning",
 };
 

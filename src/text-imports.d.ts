@@ -9,3 +9,8 @@ declare module "*.css?raw" {
   const text: string;
   export default text;
 }
+
+declare module "*.tsv?raw" {
+  const text: string;
+  export default text;
+}

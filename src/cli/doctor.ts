@@ -2,9 +2,10 @@ import { unescape as percentDecode } from "node:querystring";
 import type { Layer } from "../config/layer.ts";
 import { type Check, type Finding, ok, perform, skip, warn } from "../doctor/check.ts";
 import { githubChecks } from "../doctor/github.ts";
+import { modelChecks } from "../doctor/model.ts";
 import { settingsCheck } from "../doctor/settings.ts";
 import { storageChecks } from "../doctor/storage.ts";
-import { gitCheck, modelCheck, sandboxChecks } from "../doctor/worker.ts";
+import { gitCheck, sandboxChecks } from "../doctor/worker.ts";
 import { modelSecrets } from "../model/settings.ts";
 import { type ServerRole, serverSecrets } from "../server/settings.ts";
 import { createRedactor } from "../transcript/redact.ts";
@@ -57,7 +58,7 @@ export async function doctor({ role, timeout }: { role: ServerRole; timeout?: st
     });
     await report(
       ...(operator
-        ? [modelCheck(env, operator), ...sandboxChecks(env, operator)]
+        ? [...modelChecks(env, operator), ...sandboxChecks(env, operator)]
         : ["model", "engine", "image", "limits"].map(blocked)),
     );
   }

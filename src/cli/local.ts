@@ -44,6 +44,7 @@ export async function openLocal(options: LocalOptions, env: NodeJS.ProcessEnv): 
     models: (config, notice) =>
       modelOpener({
         config,
+        operator,
         fallback,
         open: (id, settings) => openModel(id, { env, settings }),
         notice: async (text) => notice(text),

@@ -41,7 +41,7 @@ export interface SkillConfig {
 
 /** What the operator says of one model, where the price list is wrong or silent. */
 export interface ModelConfig {
-  /** A well-known model that it behaves like, such as `claude-sonnet-4-5` for an inference profile's ARN. */
+  /** A well-known model that it behaves like, such as `claude-sonnet-5-5` for an inference profile's ARN. */
   readonly like?: string;
   readonly contextWindow?: number;
   readonly maxOutput?: number;

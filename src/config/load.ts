@@ -14,6 +14,7 @@ import { expand, repositorySources, type Sources } from "./references.ts";
 import { commandsOf, imageOf, withDefaults } from "./resolve.ts";
 import { settleSwitches } from "./rules/tool-switches.ts";
 import { leakedReferences, mcpSecrets } from "./schema/mcp.ts";
+import { endpointSecrets } from "./schema/providers.ts";
 import { sandboxedSecrets, sharedVariables } from "./secrets.ts";
 import { layerFromTree, layerFromValue } from "./strict.ts";
 
@@ -129,9 +130,10 @@ export function parseOperator({ file, model, image, env = {}, read = () => undef
     const { root, secrets, unset } = expand(file.path, written, { variables: env, file: read, fixes });
     if (unset.length > 0) throw new ConfigError(unset);
     const layer = layerFromTree(file.path, root, "operator");
-    const { mcp, registries, private_repositories: leave, search, env: listed } = layer.settings;
+    const { mcp, registries, private_repositories: leave, search, providers, env: listed } = layer.settings;
     const credentials = [
       ...mcpSecrets(mcp),
+      ...endpointSecrets(providers),
       ...[...(registries ?? []), ...(leave ?? [])].flatMap(({ token }) => token ?? []),
     ];
     const sent = Object.values(search?.headers ?? {}).flatMap((value) => value.split(" "));

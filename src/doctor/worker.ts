@@ -2,40 +2,15 @@ import { execa } from "execa";
 import { engineChoice } from "../cli/operator.ts";
 import type { Layer } from "../config/layer.ts";
 import { operatorDefaults } from "../config/load.ts";
-import { modelsOf } from "../config/resolve.ts";
 import { checkGit } from "../git/check.ts";
-import { openModel } from "../model/providers.ts";
 import { probeEngine, probeLimits, selectEngine } from "../sandbox/engines.ts";
 import type { Result } from "../sandbox/protocol/methods.ts";
 import type { Engine } from "../sandbox/sandbox.ts";
-import { type Check, type Finding, fail, ok, skip, warn } from "./check.ts";
+import { type Check, type Finding, ok, skip, warn } from "./check.ts";
 
 /** The first start of a sandbox may pull the image. */
 const PULL_SECONDS = 300;
 const PULL_FIRST = "Check that the engine runs. If the image is large, pull it first or raise --timeout.";
-
-export function modelCheck(env: NodeJS.ProcessEnv, operator: Layer): Check {
-  return {
-    name: "model",
-    seconds: 60,
-    ifSilent: "Check the provider's address, such as OPENAI_BASE_URL, and that this machine can reach it.",
-    async run(signal) {
-      const { model: id } = operatorDefaults(operator);
-      if (!id) return fail("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
-      const model = await openModel(id, { env, settings: modelsOf(operator.settings).get(id) });
-      const prompt = { system: [], tools: [], messages: [{ role: "user", text: "Reply with OK." } as const] };
-      const reply = await model.reply(prompt, { signal, onDelta() {} }).catch((error: Error) => error);
-      if (reply instanceof Error) {
-        const advice = "Check the provider's address, its status and your quota there.";
-        return fail(reply.message.includes("Check ") ? reply.message : `${reply.message}\n${advice}`);
-      }
-      if (reply.cost !== undefined) return ok(`${id} answered.`);
-      return warn(
-        `${id} answered, but has no known price, so no dollar limit holds. Give one under \`models\` in the operator's file.`,
-      );
-    },
-  };
-}
 
 export const gitCheck: Check = {
   name: "git",

@@ -6,7 +6,7 @@ export interface Model {
   readonly family: Family;
   /**
    * Tokens that fit in one call, reply included. Absent when unknown. Unless the operator gave it, the first read
-   * loads the price list, which takes about 50 ms. Ask `surelyFits` first.
+   * may load the price list, which takes about 50 ms. Ask `surelyFits` first.
    */
   readonly contextWindow?: number;
   /** Tokens to keep free for the reply. It may read `contextWindow`. */
@@ -21,19 +21,30 @@ export interface Model {
 
 export type Family = "claude" | "gpt" | "gemini" | "other";
 
-/** What the operator says of one model, where the price list is wrong or silent. */
+/** What the operator says of one model, where the catalogue is wrong or silent, and of its provider. */
 export interface ModelSettings {
   /** A well-known model that it behaves like. */
   readonly like?: string;
   readonly contextWindow?: number;
   readonly maxOutput?: number;
-  /** US dollars for a million tokens. */
-  readonly price?: {
-    readonly input: number;
-    readonly output: number;
-    readonly cacheRead?: number;
-    readonly cacheWrite?: number;
-  };
+  readonly price?: Price;
+  readonly endpoint?: Endpoint;
+}
+
+/** US dollars for a million tokens. */
+export interface Price {
+  readonly input: number;
+  readonly output: number;
+  readonly cacheRead?: number;
+  readonly cacheWrite?: number;
+}
+
+/** A provider that the operator adds, or what they change of a built-in one. */
+export interface Endpoint {
+  readonly api?: "chat" | "responses" | "messages" | "gemini";
+  readonly url?: string;
+  readonly key?: string;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 export interface Prompt {

@@ -1,3 +1,4 @@
+import type { Usage } from "../session/messages.ts";
 import { estimateTokens, fixedTokens } from "../session/shorten.ts";
 import { keepingReasoningBound } from "./binding.ts";
 import type { Connect } from "./connection.ts";
@@ -6,21 +7,28 @@ import { familyOf } from "./family.ts";
 import { createHistory } from "./history.ts";
 import { survivingRefusedMedia } from "./media.ts";
 import type { Model, ModelSettings, Prompt } from "./model.ts";
-import { contextWindowOf, costOf } from "./prices.ts";
+import { costAt, factsOf, promptTokens } from "./prices.ts";
+import type { Api } from "./providers/table.ts";
 import { collectReply } from "./reply.ts";
-import { ModelSetupError, modelSecrets, SHORTEST_SECRET } from "./settings.ts";
+import { headerSecrets, ModelSetupError, modelSecrets } from "./settings.ts";
 import { streamParts } from "./stream.ts";
+import { withSuccessors } from "./suggestions.ts";
+import { targetOf } from "./target.ts";
 import { tune } from "./tuning.ts";
 
 export { ModelSetupError, modelSecrets };
 
-const PROVIDERS = new Map<string, () => Promise<{ connect: Connect }>>([
-  ["openai", () => import("./providers/openai.ts")],
-  ["openai-compatible", () => import("./providers/openai-compatible.ts")],
-  ["anthropic", () => import("./providers/anthropic.ts")],
-  ["bedrock", () => import("./providers/bedrock.ts")],
-  ["amazon-bedrock", () => import("./providers/bedrock.ts")],
-]);
+/** A package is loaded only when a model needs it. */
+const CONNECTORS: Record<Api, () => Promise<{ connect: Connect }>> = {
+  azure: () => import("./providers/azure.ts"),
+  bedrock: () => import("./providers/bedrock.ts"),
+  chat: () => import("./providers/openai-compatible.ts"),
+  gemini: () => import("./providers/google.ts"),
+  messages: () => import("./providers/anthropic.ts"),
+  openrouter: () => import("./providers/openrouter.ts"),
+  responses: () => import("./providers/openai.ts"),
+  vertex: () => import("./providers/vertex.ts"),
+};
 
 const oneToken = { input: 1, output: 0, reasoning: 0, cacheRead: 0, cacheWrite: 0 };
 const USUAL_MAX_OUTPUT = 32_000;
@@ -36,29 +44,38 @@ interface ModelOptions {
 
 /** Opens `provider/model`. Throws a `ModelSetupError` that names the setting to change. */
 export async function openModel(id: string, { env, settings = {}, silenceMs = 300_000 }: ModelOptions): Promise<Model> {
-  const { load, name } = parseId(id);
-  const like = settings.like ?? name;
-  const connection = await (await load()).connect(name, env, like);
+  const target = targetOf(id, env, settings);
+  const { provider, like } = target;
+  const connection = await (await CONNECTORS[provider.api]()).connect(target);
   const model = survivingRefusedMedia(keepingReasoningBound(connection.model, familyOf(like)));
   const toPrompt = createHistory(id, like);
-  const listedAs = settings.like ?? connection.model.modelId;
-  const contextWindow = (): number | undefined =>
-    settings.contextWindow ?? contextWindowOf(listedAs, connection.seller);
+  const facts = factsOf(provider.id, settings.like ?? connection.model.modelId, connection.seller);
+  const contextWindow = (): number | undefined => settings.contextWindow ?? facts.contextWindow();
   const limit = settings.maxOutput ?? (connection.maxOutput && shareOf(settings.contextWindow, connection.maxOutput));
 
-  function explainWith({ headers = {} }: Prompt, error: unknown): Error {
-    const sent = Object.values(headers)
-      .map((value) => value.replace(/^Bearer /, ""))
-      .filter((value) => value.length >= SHORTEST_SECRET);
+  /** Unknown, rather than free, for a model with no price or a server that reports no usage. */
+  function costOf(usage: Usage): number | undefined {
+    if (promptTokens(usage) === 0) return undefined;
+    if (settings.price) return costAt(settings.price, usage);
+    return provider.selfHosted ? undefined : facts.cost(usage);
+  }
+
+  function explainWith({ headers }: Prompt, error: unknown): Error {
+    const { endpoint } = settings;
+    const sent = [headers, endpoint?.headers, { key: target.apiKey }].flatMap(headerSecrets);
     const secrets = [...sent, ...modelSecrets(env), ...(connection.fetchedSecrets?.() ?? [])];
-    return explainFailure(error, { model: id, access: connection.access, secrets });
+    const access =
+      endpoint?.url || endpoint?.key
+        ? `and providers.${provider.id} in the operator's file`
+        : (connection.access ?? `${provider.keys[0]} and ${provider.addresses[0]}`);
+    return withSuccessors(explainFailure(error, { model: id, access, secrets }), target);
   }
 
   return {
     id,
     family: familyOf(like),
     surelyFits: (tokens) => settings.contextWindow === undefined && tokens < SMALL_PROMPT,
-    hasPrice: () => costOf(listedAs, connection.seller, oneToken, settings.price) !== undefined,
+    hasPrice: () => costOf(oneToken) !== undefined,
     get contextWindow(): number | undefined {
       return contextWindow();
     },
@@ -76,7 +93,7 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
       const explain = (error: unknown): Error => explainWith(prompt, error);
       const parts = streamParts(model, call, { signal, silenceMs, explain });
       const reply = await collectReply(parts, onDelta, () => fixedTokens(prompt) + estimateTokens(prompt.messages));
-      const cost = costOf(listedAs, connection.seller, reply.usage, settings.price);
+      const cost = costOf(reply.usage);
       return cost === undefined ? reply : { ...reply, cost };
     },
   };
@@ -85,18 +102,4 @@ export async function openModel(id: string, { env, settings = {}, silenceMs = 30
 /** A reply gets no more than a quarter of the window. */
 function shareOf(window: number | undefined, most: number): number {
   return window === undefined ? most : Math.min(most, Math.ceil(window / 4));
-}
-
-function parseId(id: string): { load: () => Promise<{ connect: Connect }>; name: string } {
-  const where = "Change COUNTERSIGN_MODEL, --model or `model` in the configuration.";
-  const [, provider, name] = /^([^\s/]+)\/(\S+)$/.exec(id.trim()) ?? [];
-  if (!provider || !name) {
-    throw new ModelSetupError(`The model ${JSON.stringify(id)} is not provider/model, like openai/gpt-5. ${where}`);
-  }
-  const load = PROVIDERS.get(provider.toLowerCase());
-  if (!load) {
-    const known = [...PROVIDERS.keys()].join(", ");
-    throw new ModelSetupError(`The provider ${JSON.stringify(provider)} is not one of ${known}. ${where}`);
-  }
-  return { load, name };
 }

@@ -19,6 +19,12 @@ const WITHHELD = new Set([
   "model",
   "models",
   "fallbacks",
+  "preset",
+  "providerOptions",
+  "cachedContent",
+  "tools",
+  "search_parameters",
+  "enable_search",
   "store",
   "conversation",
   "previousResponseId",
@@ -28,11 +34,11 @@ const WITHHELD = new Set([
   "web_search_options",
 ]);
 
-/** Words an agent's choices for one model. The variant wins over the options. */
+/** Words an agent's choices for one model. The variant wins over the options, and they over the defaults. */
 export function tune(like: string, connection: Connection, tuning: Tuning = {}): Tuned {
   const allowed = Object.entries(tuning.options ?? {}).filter(([name]) => !WITHHELD.has(name));
   const effort = tuning.variant === undefined ? undefined : connection.effort?.(tuning.variant);
-  const options = { ...(Object.fromEntries(allowed) as JSONObject), ...effort };
+  const options = { ...connection.defaults, ...(Object.fromEntries(allowed) as JSONObject), ...effort };
   return { ...sampling(like, tuning), providerOptions: { [connection.optionsKey]: options } };
 }
 

@@ -18,6 +18,7 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
   const fallback = operatorDefaults(job.operator).model;
   const openModel = modelOpener({
     config,
+    operator: job.operator,
     fallback,
     priced: limitsDailySpend(job),
     open: job.openModel,

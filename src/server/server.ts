@@ -11,6 +11,7 @@ import { openApp } from "../github/app.ts";
 import { parseEvent } from "../github/events/parse.ts";
 import type { Meters, RepositoryRef } from "../github/types.ts";
 import { modelSecrets, openModel } from "../model/providers.ts";
+import { noModelAdvice } from "../model/suggestions.ts";
 import { admit } from "../run/admit.ts";
 import { attend } from "../run/attend.ts";
 import type { Log } from "../run/ports.ts";
@@ -51,8 +52,7 @@ async function checkWorker(env: NodeJS.ProcessEnv, data: string): Promise<Worker
   await prepareDataFolder(data);
   const operator = await readOperator(env);
   const { model, image } = operatorDefaults(operator);
-  if (!model)
-    throw new SettingsError("Set COUNTERSIGN_MODEL to a model, as provider/model. docs/models.md lists them.");
+  if (!model) throw new SettingsError(`Set COUNTERSIGN_MODEL to a model, as provider/model. ${noModelAdvice(env)}`);
   const refusal = await defaultsRefusal(operator, (id, settings) => openModel(id, { env, settings }));
   if (refusal) throw new SettingsError(refusal);
   await checkGit().catch(asUsageError);

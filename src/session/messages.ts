@@ -75,6 +75,8 @@ export interface Reply {
   readonly usage: Usage;
   /** In US dollars. Absent when the model's price is unknown. */
   readonly cost?: number;
+  /** The model that answered, where a fallback may have. */
+  readonly model?: string;
 }
 
 /** Output as it streams. Subscribers see it; the journal gets only the finished part. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { init } from "../../src/cli/init/init.ts";
-import { PLACEHOLDER_ACTION, PROVIDER_ACCESS } from "../../src/cli/init/workflow.ts";
+import { PLACEHOLDER_ACTION } from "../../src/cli/init/workflow.ts";
 import { createRepository, tempFolder } from "../support/git.ts";
 import { describeWith } from "../support/needs.ts";
 
@@ -30,12 +30,15 @@ describeWith("actionlint", existsSync(ACTIONLINT), "actionlint", () => {
     expect(await lint(readFileSync(path, "utf8"))).toEqual({ exitCode: 0, all: "" });
   });
 
-  test.each([...PROVIDER_ACCESS.keys()])("passes what init writes for %s", async (provider) => {
-    const dir = tempFolder();
-    await init({ dir, model: `${provider}/some.model-v1:0` });
-    const workflow = readFileSync(join(dir, ".github/workflows/countersign.yml"), "utf8");
-    expect(await lint(workflow)).toEqual({ exitCode: 0, all: "" });
-  });
+  test.each(["openai", "openai-compatible", "bedrock", "vertex", "llama.cpp"])(
+    "passes what init writes for %s",
+    async (provider) => {
+      const dir = tempFolder();
+      await init({ dir, model: `${provider}/some.model-v1:0` });
+      const workflow = readFileSync(join(dir, ".github/workflows/countersign.yml"), "utf8");
+      expect(await lint(workflow)).toEqual({ exitCode: 0, all: "" });
+    },
+  );
 
   test("notices an input that the Action lacks", async () => {
     const { all } = await lint(readFileSync("examples/comments.yml", "utf8").replace("state-key:", "state_key:"));

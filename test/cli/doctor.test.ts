@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { startScriptedModel } from "../../src/demo/model/server.ts";
-import { fails, says } from "../../src/demo/model/steps.ts";
+import { calls, fails, says } from "../../src/demo/model/steps.ts";
 import { perform } from "../../src/doctor/check.ts";
 import { githubChecks } from "../../src/doctor/github.ts";
 import { storageChecks } from "../../src/doctor/storage.ts";
@@ -68,7 +68,7 @@ test("doctor passes beside a running server, and only reads from GitHub", async 
   const { github, model, doctor } = await healthy();
   const storage = await embeddedStorage();
   const server = await start(storage);
-  model.script(says("OK"));
+  model.script(calls("echo", { text: "OK" }), says("OK"));
   const { exitCode, said, output } = await doctor(storage);
 
   expect(exitCode, output).toBe(0);

@@ -15,7 +15,7 @@ const CACHE = ".github/workflows/countersign-cache.yml";
 async function initialised(files = {}, options = {}) {
   const dir = tempFolder();
   writeFiles(dir, files);
-  const said = await init({ dir, model: "openai/gpt-5", ...options });
+  const said = await init({ dir, model: "openai/gpt-6.1-sol", ...options });
   return { dir, said, text: (path: string) => readFileSync(join(dir, path), "utf8") };
 }
 
@@ -38,7 +38,7 @@ test.each([
   const dir = tempFolder();
   writeFiles(dir, files);
   const before = await explainEnvironment({ dir }, {});
-  await init({ dir, model: "openai/gpt-5" });
+  await init({ dir, model: "openai/gpt-6.1-sol" });
   const after = await explainEnvironment({ dir }, {});
   for (const key of RECIPE_KEYS) {
     expect(after[key]).toEqual(before[key]);
@@ -78,8 +78,8 @@ test("what exists is kept, under either extension", async () => {
 test("below a repository's root, it says that GitHub will not look there", async () => {
   const root = tempFolder();
   writeFiles(root, { ".git/HEAD": "", "web/app/a.txt": "" });
-  expect(await init({ dir: join(root, "web/app"), model: "openai/gpt-5" })).toMatch(/\n1\. GitHub reads .* root/);
-  expect(await init({ dir: root, model: "openai/gpt-5" })).not.toContain("GitHub reads");
+  expect(await init({ dir: join(root, "web/app"), model: "openai/gpt-6.1-sol" })).toMatch(/\n1\. GitHub reads .* root/);
+  expect(await init({ dir: root, model: "openai/gpt-6.1-sol" })).not.toContain("GitHub reads");
 });
 
 test.each([
@@ -90,7 +90,7 @@ test.each([
 ])("%j with %j is refused before anything is written", async (files, options, message) => {
   const dir = tempFolder();
   writeFiles(dir, files);
-  await expect(init({ dir, model: "openai/gpt-5", ...options })).rejects.toThrow(message);
+  await expect(init({ dir, model: "openai/gpt-6.1-sol", ...options })).rejects.toThrow(message);
   expect(readdirSync(dir)).toEqual(Object.keys(files));
 });
 
@@ -130,4 +130,16 @@ test("`explain environment` prints each part with its source, and what was skipp
     sources: { setup: expect.stringContaining(CONFIG), verify: `${CI}:9`, start: "default" },
     skipped: [{ what: "npm publish", source: `${CI}:10`, why: "It publishes or deploys." }],
   });
+});
+
+test.each([
+  [undefined, {}, "openai/gpt-6", "OPENAI_API_KEY", "Chose openai/"],
+  [undefined, { GOOGLE_API_KEY: "k" }, "google/gemini-", "GOOGLE_API_KEY", "since GOOGLE_API_KEY is set"],
+  ["openai/gpt-5", { GROQ_API_KEY: "k" }, "openai/gpt-5", "OPENAI_API_KEY", "retired or misspelt. Try openai/gpt-6"],
+])("init with the model %s and %j writes %s", async (model, env, written, secret, remark) => {
+  const dir = tempFolder();
+  expect(await init({ dir, model }, env)).toContain(remark);
+  const workflow = readFileSync(join(dir, ".github/workflows/countersign.yml"), "utf8");
+  expect(workflow).toContain(`model: ${written}`);
+  expect(workflow).toContain(`secrets.${secret} `);
 });

@@ -35,7 +35,12 @@ test("the table of keys is the schema's", () => {
 const accepts = new Ajv({ validateFormats: false, allowUnionTypes: true }).compile(jsonSchema());
 // The YAML in the Action's reference is part of a workflow.
 const examples = nodesOf("code").filter(({ lang, page }) => lang === "yaml" && page !== "docs/action-reference.md");
-const env = { SEARCH_KEY: "a-search-key", TRACKER_TOKEN: "a-tracker-token", NPM_TOKEN: "an-npm-token" };
+const env = {
+  GATEWAY_KEY: "a-gateway-key",
+  SEARCH_KEY: "a-search-key",
+  TRACKER_TOKEN: "a-tracker-token",
+  NPM_TOKEN: "an-npm-token",
+};
 
 test.each(examples.map(({ page, position, value }) => [page, position.start.line, value]))(
   "the example at %s:%i loads without a warning",

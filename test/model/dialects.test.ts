@@ -127,7 +127,7 @@ describe("bedrock", () => {
   });
 
   test.each([
-    [claude, 4, 32_000],
+    [claude, 4, 64_000],
     ["amazon-bedrock/anthropic.claude-3-haiku-20240307-v1:0", 0, 4096],
   ])("%s gets %i cache points on every call", async (id, points, maxTokens) => {
     const { env, requests } = await serve(awsEvents(...ending), awsEvents(...ending));

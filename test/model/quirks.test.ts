@@ -59,19 +59,19 @@ describe("tuning", () => {
   });
 
   const budget = (budget_tokens: number) => ({ thinking: { type: "enabled", budget_tokens } });
-  const adaptive = { thinking: { type: "adaptive" }, output_config: { effort: "max" } };
-  const converse = (fields: object) => ({
+  const adaptive = { thinking: { type: "adaptive", display: "summarized" }, output_config: { effort: "max" } };
+  const converse = (fields: object, maxTokens: number) => ({
     additionalModelRequestFields: fields,
-    inferenceConfig: { maxTokens: 32_000 },
+    inferenceConfig: { maxTokens },
   });
 
   test.each([
-    [sonnet, {}, "high", { ...budget(16_000), max_tokens: 32_000 }],
-    [sonnet, {}, "max", { ...budget(31_999), max_tokens: 32_000 }],
+    [sonnet, {}, "high", { ...budget(16_000), max_tokens: 64_000 }],
+    [sonnet, {}, "max", { ...budget(31_999), max_tokens: 64_000 }],
     [sonnet, { maxOutput: 8000 }, "max", { ...budget(7999), max_tokens: 8000 }],
-    ["anthropic/claude-opus-4-6", {}, "max", { ...adaptive, max_tokens: 32_000 }],
-    [arn, { like: "claude-sonnet-4-5" }, "high", converse(budget(16_000))],
-    [arn, { like: "claude-opus-4-6" }, "max", converse(adaptive)],
+    ["anthropic/claude-opus-4-6", {}, "max", { ...adaptive, max_tokens: 128_000 }],
+    [arn, { like: "claude-sonnet-4-5" }, "high", converse(budget(16_000), 64_000)],
+    [arn, { like: "claude-opus-4-6" }, "max", converse(adaptive, 128_000)],
     [
       "openai/alias",
       { like: "gpt-5" },
@@ -212,8 +212,8 @@ describe("cost and limits", () => {
 
   test("a long prompt is priced at the higher tier", async () => {
     const answer = events(chatEnd, { choices: [], usage: { prompt_tokens: 300_000, completion_tokens: 1000 } });
-    const { cost } = await ask(await openModel("openai-compatible/gemini-2.5-pro", await serve(answer)));
-    expect(cost).toBeCloseTo((300_000 * 2.5 + 1000 * 15) / 1e6, 10);
+    const { cost } = await ask(await openModel("openai-compatible/gemini-3.1-pro-preview", await serve(answer)));
+    expect(cost).toBeCloseTo((300_000 * 4 + 1000 * 18) / 1e6, 10);
   });
 
   test("the operator's window wins, and bounds the reply", async () => {

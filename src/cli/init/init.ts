@@ -7,16 +7,19 @@ import { checkoutFolder } from "../checkout.ts";
 import { UsageError } from "../exit.ts";
 import { printable } from "../terminal.ts";
 import { renderConfig } from "./config.ts";
-import { type Access, PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderCacheWorkflow, renderWorkflow } from "./workflow.ts";
+import { chooseModel } from "./model.ts";
+import { PLACEHOLDER_ACTION, renderCacheWorkflow, renderWorkflow } from "./workflow.ts";
 
 const WORKFLOW = ".github/workflows/countersign.yml";
 const CACHE_WORKFLOW = ".github/workflows/countersign-cache.yml";
 const CONFIG = ".github/agent.yml";
 
 /** `countersign init`. Gives what to tell the person: what was written, and what is left for them to do. */
-export async function init(options: { dir: string; model: string; action?: string }): Promise<string> {
-  const model = options.model.trim();
-  const access = accessFor(model);
+export async function init(
+  options: { dir: string; model?: string; action?: string },
+  env: NodeJS.ProcessEnv = {},
+): Promise<string> {
+  const { model, access, remarks } = chooseModel(options.model, env);
   const action = options.action?.trim() ?? PLACEHOLDER_ACTION;
   if (!/^\w[\w.-]*\/[\w./-]+@[\w./-]+$/.test(action)) {
     throw new UsageError(`Set --action to OWNER/REPO@REF, such as ${PLACEHOLDER_ACTION}.`);
@@ -58,6 +61,7 @@ export async function init(options: { dir: string; model: string; action?: strin
     cache.report,
     config.report,
     ...(config.created ? inference.notes.map(printable) : []),
+    ...(workflow.created ? remarks : []),
     "",
     "Next:",
     ...numbered,
@@ -67,14 +71,6 @@ export async function init(options: { dir: string; model: string; action?: strin
 function repositoryRoot(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;
   return dirname(folder) === folder ? undefined : repositoryRoot(dirname(folder));
-}
-
-function accessFor(model: string): Access {
-  const provider = /^([a-z-]+)\/[\w./:@+-]*\w$/i.exec(model)?.[1] ?? "";
-  const access = PROVIDER_ACCESS.get(provider.toLowerCase());
-  if (access) return access;
-  const providers = [...PROVIDER_ACCESS.keys()].join(", ");
-  throw new UsageError(`Set --model to provider/model, such as openai/gpt-5. The providers are ${providers}.`);
 }
 
 /** False if something, even a broken link, is already there. */

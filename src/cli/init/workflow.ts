@@ -9,16 +9,6 @@ export interface Access {
   readonly variable?: string;
 }
 
-const BEDROCK: Access = { secret: "AWS_BEARER_TOKEN_BEDROCK", variable: "AWS_REGION" };
-
-export const PROVIDER_ACCESS: ReadonlyMap<string, Access> = new Map([
-  ["openai", { secret: "OPENAI_API_KEY" }],
-  ["openai-compatible", { secret: "OPENAI_API_KEY", variable: "OPENAI_BASE_URL" }],
-  ["anthropic", { secret: "ANTHROPIC_API_KEY" }],
-  ["bedrock", BEDROCK],
-  ["amazon-bedrock", BEDROCK],
-]);
-
 const CACHE_PATH = `\${{ runner.tool_cache }}/countersign/\${{ github.repository_id }}`;
 
 const RESTORE_CACHE = `      - uses: actions/cache/restore@v5

@@ -18,6 +18,7 @@ import {
 import { languageSettings } from "./languages.ts";
 import { mcpSettings } from "./mcp.ts";
 import { pluginList } from "./plugins.ts";
+import { modelId, providerSettings } from "./providers.ts";
 import { globs, labels, PULL_DEFAULTS, pullSettings } from "./pulls.ts";
 import { registrySettings } from "./registries.ts";
 import { repositorySettings } from "./repositories.ts";
@@ -42,7 +43,16 @@ export const DEFAULTS = {
 } as const;
 
 /** These bind repositories, so no repository may set them. */
-export const OPERATOR_KEYS: readonly string[] = ["egress", "limits", "models", "search", "env", "registries"];
+export const OPERATOR_KEYS: readonly string[] = [
+  "egress",
+  "limits",
+  "models",
+  "search",
+  "env",
+  "registries",
+  "providers",
+  "fallback_models",
+];
 
 export const actionSchema = oneOf(["allow", "ask", "deny"]);
 
@@ -50,7 +60,7 @@ const APPROVER_FIX = 'Write a role (write, maintain or admin), "@user" or "@org/
 const approver = matching(/^(?:write|maintain|admin|@[\w-]+(?:\/[\w.-]+)?)$/i, APPROVER_FIX).toLowerCase();
 
 const LOGIN_FIX = "Write a GitHub login, or a list of them.";
-const MODELS_FIX = "Write provider/model, or a list such as [openai/gpt-5, anthropic/*].";
+const MODELS_FIX = "Write provider/model, or a list such as [openai/gpt-6.1-sol, anthropic/*].";
 const IMAGES_FIX = "Write an image's name, or a list such as [node:*, images.example.com/ci/*].";
 
 const DESTINATION_FIX =
@@ -69,7 +79,6 @@ const rules = patternMap(
   "Write an action, or a map such as { bash: ask }.",
 );
 
-const modelId = matching(/^[\w.-]+\/\S+$/, "Write provider/model, such as openai/gpt-5.");
 const text = z.string("Write text, in quotes if it contains a colon and a space.").trim();
 const word = matching(/\S/, "Write a name.");
 
@@ -254,6 +263,7 @@ export const settingsSchema = section(
       .record(modelId, modelSchema.nullable(), "Write a map whose keys are provider/model.")
       .nullish()
       .describe("Operator only. Prices and sizes of models, by `provider/model`."),
+    ...providerSettings,
     search: section(
       {
         url: z

@@ -253,12 +253,14 @@ export function footer(run: Run, transcript: KeptTranscript): string {
   const { steps, tokens } = run.totals;
   const seconds = Math.round(run.workedMs(Date.now()) / 1000);
   const engine = run.prepared?.engine;
+  const answered = run.all("step").filter(({ child }) => !child);
+  const models = (answered.length > 0 ? answered : run.prepared ? [run.prepared] : []).map(({ model }) => model);
   const facts = [
     count(steps, "step"),
     seconds < 60 ? `${seconds} s` : `${Math.round(seconds / 60)} min`,
     count(tokens, "token"),
     describeCostAlone(run.totals),
-    run.prepared && code(run.prepared.model),
+    [...new Set(models)].map((id) => code(id)).join(", "),
     engine && (engine === "none" ? "**no sandbox** (engine `none`)" : `sandbox ${code(engine)}`),
     transcript.url && `[transcript](${transcript.url})`,
     transcript.path && `transcript kept off GitHub, at ${code(transcript.path)}`,

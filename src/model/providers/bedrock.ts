@@ -1,12 +1,12 @@
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
 import type { JSONObject, LanguageModelV3Middleware, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { wrapLanguageModel } from "ai";
-import { boundedFetch } from "../bounded-fetch.ts";
-import type { Connection } from "../connection.ts";
+import { listedLimit } from "../catalogue.ts";
+import type { Connection, Target } from "../connection.ts";
 import { claudeVersion, familyOf } from "../family.ts";
-import { addressSetting, ModelSetupError, setting } from "../settings.ts";
+import { ModelSetupError, setting } from "../settings.ts";
 import { findAwsCredentials } from "./aws-credentials.ts";
-import { budgetWithinLimit, cacheMarks, replyLimit, thinkingFor } from "./claude.ts";
+import { budgetWithinLimit, cacheMarks, claudeLimit, defaultThinking, thinkingFor } from "./claude.ts";
 import { toolHistoryAsText } from "./tool-history.ts";
 
 /** Elsewhere the prefix differs from model to model, so the operator must write it. */
@@ -16,23 +16,19 @@ const GEOGRAPHIES = [
 ] as const;
 
 /** Bedrock's Converse API. The name may be a model's id, an inference profile or an ARN. */
-export async function connect(name: string, env: NodeJS.ProcessEnv, like: string): Promise<Connection> {
+export async function connect({ name, like, env, apiKey, baseURL, fetch }: Target): Promise<Connection> {
   const region = setting(env, "AWS_REGION") ?? setting(env, "AWS_DEFAULT_REGION") ?? "us-east-1";
   if (!/^[a-z0-9-]+$/.test(region)) throw new ModelSetupError("Set AWS_REGION to a region's code, such as us-east-1.");
-  const baseURL =
-    addressSetting(env, "AWS_ENDPOINT_URL_BEDROCK_RUNTIME") ??
-    addressSetting(env, "AWS_ENDPOINT_URL") ??
-    `https://bedrock-runtime.${region}.amazonaws.com`;
-  const token = setting(env, "AWS_BEARER_TOKEN_BEDROCK");
-  const credentials = token ? undefined : await findAwsCredentials(env, region);
+  const credentials = apiKey ? undefined : await findAwsCredentials(env, region);
   const bedrock = createAmazonBedrock({
     region,
-    baseURL,
-    apiKey: token ?? "",
+    baseURL: baseURL ?? `https://bedrock-runtime.${region}.amazonaws.com`,
+    apiKey,
     credentialProvider: credentials?.get,
-    fetch: boundedFetch,
+    fetch,
   });
   const claude = claudeVersion(like);
+  const thinking = defaultThinking(claude);
   return {
     model: wrapLanguageModel({
       model: bedrock(withProfile(name, region), claude > 0 ? { modelFamily: "anthropic" } : {}),
@@ -44,10 +40,11 @@ export async function connect(name: string, env: NodeJS.ProcessEnv, like: string
       ],
     }),
     seller: { providerId: "aws" },
-    // With no limit, each call reserves quota for the model's longest reply. Above the model's own, it is refused.
-    maxOutput: replyLimit(claude),
-    access: `AWS_REGION (${region}) and ${token ? "AWS_BEARER_TOKEN_BEDROCK" : "the AWS credentials' access to it"}`,
+    // A limit above the model's own is refused, so an unknown model gets none.
+    maxOutput: claude > 0 ? claudeLimit(like) : listedLimit("bedrock", like),
+    access: `AWS_REGION (${region}) and ${apiKey ? "AWS_BEARER_TOKEN_BEDROCK" : "the AWS credentials' access to it"}`,
     optionsKey: "bedrock",
+    defaults: thinking && { reasoningConfig: thinking },
     effort: (variant) => reasoningConfig(like, variant),
     fetchedSecrets: credentials?.secrets,
   };

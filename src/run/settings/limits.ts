@@ -4,9 +4,11 @@ import { withDefaults } from "../../config/resolve.ts";
 import { imageRefusal } from "../../environment/image-names.ts";
 import { inUtc } from "../../github/api/rate-limit.ts";
 import type { RepositoryRef } from "../../github/types.ts";
+import { providerId } from "../../model/providers/table.ts";
 import { compileWildcard } from "../../permission/wildcard.ts";
 import type { Outcome } from "../../session/events.ts";
 import type { Assignment, Workshop } from "../job.ts";
+import { modelSettings } from "./model-settings.ts";
 
 export function ownerRefusal({ settings }: Layer, { owner }: RepositoryRef): string | undefined {
   const owners = settings.limits?.owners;
@@ -15,7 +17,7 @@ export function ownerRefusal({ settings }: Layer, { owner }: RepositoryRef): str
 }
 
 export function modelRefusal(allowed: readonly string[] | undefined, id: string): string | undefined {
-  const usual = (name: string): string => name.toLowerCase().replace(/^amazon-bedrock\//, "bedrock/");
+  const usual = (name: string): string => name.toLowerCase().replace(/^[^/]+/, providerId);
   if (!allowed || allowed.some((pattern) => compileWildcard(usual(pattern))(usual(id)))) return undefined;
   return `The model ${id} is not allowed until the operator adds it to limits.models. Use one of: ${allowed.join(", ")}.`;
 }
@@ -24,12 +26,16 @@ export function unpricedRefusal(id: string): string {
   return `The cost of ${id} is unknown, so it cannot be held to limits.daily_usd. It can be used once the operator gives it a price under models, and its server reports usage.`;
 }
 
-/** Why a repository with no configuration of its own would be refused. It opens the model, which may throw. */
+/** Why a repository with no configuration of its own would be refused. It opens the models, which may throw. */
 export async function defaultsRefusal(operator: Layer, open: Workshop["openModel"]): Promise<string | undefined> {
-  const { model = "", fallbackImage: image, models, limits } = withDefaults(operator);
-  const opened = await open(model, models.get(model));
-  if (hasDailyLimit(operator) && !opened.hasPrice?.()) return unpricedRefusal(model);
-  return modelRefusal(limits.models, model) ?? imageRefusal(limits.images, image);
+  const { model = "", fallbackImage: image, limits } = withDefaults(operator);
+  for (const id of [model, ...(operator.settings.fallback_models ?? [])]) {
+    const opened = await open(id, modelSettings(operator, id));
+    const refusal =
+      hasDailyLimit(operator) && !opened.hasPrice?.() ? unpricedRefusal(id) : modelRefusal(limits.models, id);
+    if (refusal) return refusal;
+  }
+  return imageRefusal(limits.images, image);
 }
 
 function hasDailyLimit({ settings: { limits } }: Layer): boolean {

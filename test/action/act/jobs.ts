@@ -5,7 +5,7 @@ import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { RUN_TIME } from "../../../scripts/action-packages.mjs";
-import { PLACEHOLDER_ACTION, PROVIDER_ACCESS, renderWorkflow } from "../../../src/cli/init/workflow.ts";
+import { PLACEHOLDER_ACTION, renderWorkflow } from "../../../src/cli/init/workflow.ts";
 import { startScriptedModel } from "../../../src/demo/model/server.ts";
 import { calls, reports, runs, writes } from "../../../src/demo/model/steps.ts";
 import { askIds, policy } from "../../support/asks.ts";
@@ -14,7 +14,8 @@ import { git, tempFolder } from "../../support/git.ts";
 import { act, publish } from "./runner.ts";
 
 const MODEL = "openai-compatible/scripted";
-const comments = () => parse(renderWorkflow(PLACEHOLDER_ACTION, MODEL, PROVIDER_ACCESS.get("openai-compatible")));
+const comments = () =>
+  parse(renderWorkflow(PLACEHOLDER_ACTION, MODEL, { secret: "OPENAI_API_KEY", variable: "OPENAI_BASE_URL" }));
 const example = (name: string) => parse(readFileSync(`examples/${name}.yml`, "utf8"));
 
 /** A repository with an issue. `job` runs a workflow on a person's latest event, with the permissions it asks for. */
