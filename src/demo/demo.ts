@@ -63,7 +63,7 @@ async function chooseEngine({ model, sandbox }: DemoOptions, env: NodeJS.Process
 }
 
 /** Also clears whatever would connect the demo to a real installation's servers. */
-function appSettings({ url, app }: FakeGitHub): NodeJS.ProcessEnv {
+export function appSettings({ url, app }: FakeGitHub): NodeJS.ProcessEnv {
   return {
     APP_ID: String(app.id),
     PRIVATE_KEY: app.privateKey,
