@@ -121,7 +121,7 @@ test("asks show what would run, and plans and questions reach the person", async
   await editor.agent.request("session/set_mode", { sessionId, modeId: "plan" });
   model.script(question, calls("plan_exit", { plan: "Use blue." }), writes("wall.txt", "blue"), says("Painted."));
   await editor.prompt(sessionId, "Plan it first.");
-  expect(model.requests.at(-1).toolNames).toContain("plan_exit");
+  expect(model.requests.at(-1).text).toContain('"name":"plan_exit"');
   editor.picks.push("once");
   await editor.prompt(sessionId, "Blue");
   expect(model.requests.at(-3).lastMessage).toContain("editor replied: Blue");

@@ -102,8 +102,9 @@ scenario("a subagent and a planner are not offered the report", project("asks: {
     true,
     false,
     true,
-    false,
+    true,
   ]);
+  expect(scene.model.requests[3].text).toMatch(/no longer use these tools:(\n- \w+)*\n- report_task/);
 });
 
 scenario(
