@@ -103,10 +103,18 @@ program
   .command("init")
   .description("write a workflow for the Action, and a starting configuration")
   .option("--dir <folder>", "the checkout", ".")
-  .option("--model <provider/model>", "the model to use", "openai/gpt-5")
+  .option("--model <provider/model>", "the model to use; by default, a current one for a key that is set")
   .option("--action <owner/repo@ref>", "where the Action is published")
   .action(async (options) => {
-    console.log(await (await import("./init/init.ts")).init(options));
+    console.log(await (await import("./init/init.ts")).init(options, process.env));
+  });
+
+program
+  .command("models")
+  .description("list the known models, with their limits and prices")
+  .argument("[provider]", "only this provider's")
+  .action(async (provider: string | undefined) => {
+    (await import("./models.ts")).models(provider);
   });
 
 const explain = program.command("explain").description("show what Countersign would decide, and why");

@@ -32,7 +32,8 @@ export function targetOf(id: string, env: NodeJS.ProcessEnv, { like, endpoint }:
 function providerOf(name: string, endpoint: Endpoint | undefined): Provider {
   const known = findProvider(name);
   if (known) return { ...known, api: endpoint?.api ?? known.api };
-  if (endpoint) return { id: name.toLowerCase(), api: endpoint.api ?? "chat", keys: [], addresses: [] };
+  if (endpoint?.url) return { id: name.toLowerCase(), api: endpoint.api ?? "chat", keys: [], addresses: [] };
+  if (endpoint) throw new ModelSetupError(`Give providers.${name} a url in the operator's file.`);
   const names = PROVIDERS.map(({ id }) => id).join(", ");
   throw new ModelSetupError(
     `The provider ${JSON.stringify(name)} is not one of ${names}, or under \`providers\` in the operator's file. ${WHERE}`,

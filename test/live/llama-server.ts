@@ -39,6 +39,7 @@ export async function startLlama(words: readonly string[]): Promise<Llama> {
     const exchange: Exchange = { path, sent: await text(incoming), answer: "" };
     exchanges.push(exchange);
     const outgoing = request(origin + path, { method: "POST", headers: { "content-type": "application/json" } });
+    response.on("close", () => outgoing.destroy());
     const [answer] = (await once(outgoing.end(exchange.sent), "response")) as [IncomingMessage];
     exchange.status = answer.statusCode;
     answer.setEncoding("utf8").on("data", (piece: string) => (exchange.answer += piece));

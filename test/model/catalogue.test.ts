@@ -23,9 +23,9 @@ test("the manual, the examples and the messages name no maker's model that has l
   const pages = [...PAGES].filter(([path]) => path !== "CHANGELOG.md").map(([, { text }]) => text);
   const files = ["comments", "repair-ci", "scheduled", "triage"].map((name) => `examples/${name}.yml`);
   const others = [...files, "action.yml", "compose.yml", ".env.example"].map((path) => readFileSync(path, "utf8"));
-  const text = [...pages, ...others, sourceOf("src/cli/init", "src/config", "src/doctor", "src/model")].join("\n");
+  const text = [...pages, ...others, sourceOf("src/cli", "src/config", "src/doctor", "src/model")].join("\n");
   const named = [
-    ...text.matchAll(/(?<![\w/-])(openai|anthropic|google|bedrock)\/((?:gpt|o\d|claude|gemini|us\.)[\w.:-]*\w)/g),
+    ...text.matchAll(/(?<![\w/"-])(openai|anthropic|google|bedrock)\/((?:gpt|o\d|claude|gemini|us\.)[\w.:-]*\w)/g),
   ];
   expect(named.length).toBeGreaterThan(10);
   const gone = named.filter(([, provider, name]) => !name.includes("-oss-") && !listing(provider, name));

@@ -1,14 +1,10 @@
-import { writeFileSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { runs, says, thinks, together } from "../../src/demo/model/steps.ts";
 import { PROVIDERS } from "../../src/model/providers/table.ts";
 import { ModelSetupError, modelSecrets, openModel } from "../../src/model/providers.ts";
 import { targetOf } from "../../src/model/target.ts";
 import { ask, historyAfter } from "./conversation.ts";
-import { beforeScripted, chat, demand, gemini, standIn } from "./stand-ins.ts";
+import { beforeScripted, chat, demand, gemini, googleCredentials, standIn, TOKEN } from "./stand-ins.ts";
 
 const KEY = "dummy-provider-key";
 const LOOK = [together(thinks("I should look."), runs("ls")), says("One file.")];
@@ -179,38 +175,13 @@ describe("Google", () => {
     expect((await ask(model, { messages })).finish).toBe("stop");
   });
 
-  const TOKEN = "dummy-google-token";
-
-  /** Federated credentials name their own token endpoint, so nothing asks Google or a metadata address. */
-  async function credentials() {
-    const folder = await mkdtemp(join(tmpdir(), "countersign-google-"));
-    onTestFinished(() => rm(folder, { recursive: true }));
-    const { url } = await standIn(({ body }) => {
-      demand(new URLSearchParams(body).get("subject_token") === "dummy-subject", "Invalid grant.");
-      const grant = { access_token: TOKEN, token_type: "Bearer", expires_in: 3600 };
-      return { headers: { "content-type": "application/json" }, body: JSON.stringify(grant) };
-    });
-    const [subject, file] = [join(folder, "subject"), join(folder, "credentials.json")];
-    const account = {
-      type: "external_account",
-      audience: "dummy-audience",
-      subject_token_type: "urn:ietf:params:oauth:token-type:jwt",
-      token_url: `${url}/token`,
-      credential_source: { file: subject },
-    };
-    writeFileSync(subject, "dummy-subject");
-    writeFileSync(file, JSON.stringify(account));
-    vi.stubEnv("no_proxy", "127.0.0.1");
-    return { GOOGLE_APPLICATION_CREDENTIALS: file, GOOGLE_CLOUD_PROJECT: "p" };
-  }
-
   test("Gemini on Vertex takes a token, which stays out of errors", async () => {
     const { url, requests } = await standIn((request) => {
       demand(request.headers.authorization === `Bearer ${TOKEN}`, "Wrong token.");
       demand(!request.url.includes("/quoting:"), `Seen ${TOKEN}.`);
       return gemini(request);
     });
-    const env = { ...(await credentials()), GOOGLE_VERTEX_BASE_URL: url };
+    const env = { ...(await googleCredentials()), GOOGLE_VERTEX_BASE_URL: url };
     await twoSteps("vertex/gemini-3.8-flash", { env });
     expect(requests[0].url).toContain("/v1/projects/p/locations/global/publishers/google/models/gemini-3.8-flash:");
     await expect(ask(await openModel("vertex/quoting", { env }))).rejects.toThrow("Seen [redacted].");
@@ -226,7 +197,7 @@ describe("Google", () => {
       },
     );
     scripted.script(...LOOK);
-    const env = { ...(await credentials()), GOOGLE_VERTEX_BASE_URL: url, GOOGLE_VERTEX_LOCATION: "us-east5" };
+    const env = { ...(await googleCredentials()), GOOGLE_VERTEX_BASE_URL: url, GOOGLE_VERTEX_LOCATION: "us-east5" };
     expect((await twoSteps("vertex/claude-sonnet-5-5", { env })).cost).toBeGreaterThan(0);
     scripted.verify();
     expect(requests[1].body).toMatchObject({

@@ -1,10 +1,13 @@
 // Servers on loopback for the providers that the scripted model does not speak. Each refuses what the real one does.
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { startScriptedModel } from "../../src/demo/model/server.ts";
+import { tempFolder } from "../support/git.ts";
 import { events } from "./wire.ts";
 
 /** `handle` gives an answer, or throws to refuse with a 400. */
@@ -124,4 +127,29 @@ export function chat({ body }, thought, usage = { prompt_tokens: 1000, completio
     choices: [{ index: 0, delta: {}, finish_reason: answered ? "stop" : "tool_calls" }],
     usage,
   });
+}
+
+export const TOKEN = "dummy-google-token";
+
+/** Federated credentials name their own token endpoint, so nothing asks Google or a metadata address. */
+export async function googleCredentials() {
+  const folder = tempFolder();
+  const { url } = await standIn(({ body }) => {
+    demand(new URLSearchParams(body).get("subject_token") === "dummy-subject", "Invalid grant.");
+    const grant = { access_token: TOKEN, token_type: "Bearer", expires_in: 3600 };
+    return { headers: { "content-type": "application/json" }, body: JSON.stringify(grant) };
+  });
+  const [subject, file] = [join(folder, "subject"), join(folder, "credentials.json")];
+  const account = {
+    type: "external_account",
+    audience: "dummy-audience",
+    subject_token_type: "urn:ietf:params:oauth:token-type:jwt",
+    token_url: `${url}/token`,
+    credential_source: { file: subject },
+  };
+  writeFileSync(subject, "dummy-subject");
+  writeFileSync(file, JSON.stringify(account));
+  vi.stubEnv("no_proxy", "127.0.0.1");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return { GOOGLE_APPLICATION_CREDENTIALS: file, GOOGLE_CLOUD_PROJECT: "p" };
 }

@@ -1,7 +1,4 @@
 import { z } from "zod";
-import type { Endpoint } from "../../model/model.ts";
-import { findProvider, providerId } from "../../model/providers/table.ts";
-import { headerSecrets } from "../../model/settings.ts";
 import { listOf, matching, oneOf, section } from "./fields.ts";
 
 const MODEL_FIX = "Write provider/model, such as openai/gpt-6.1-sol.";
@@ -20,18 +17,11 @@ const endpoint = section(
     headers: z.record(z.string().regex(/^[\w-]+$/), line, "Write a map from header names to values.").nullish(),
   },
   'Write a map, such as { url: "https://gateway.example.com/v1" }.',
-);
+).refine(({ api, url }) => url || !api, "An entry with an api needs a url.");
 
 export const providerSettings = {
   providers: z
     .record(z.string().regex(/^[\w.-]+$/), endpoint, "Write a map from names, without slashes, to endpoints.")
-    .superRefine((entries, context) => {
-      for (const [name, { url, api }] of Object.entries(entries)) {
-        if (url || (findProvider(name) && !api)) continue;
-        const message = "Give it a url. Only a built-in provider, with its own api, has one already.";
-        context.addIssue({ code: "custom", path: [name], message });
-      }
-    })
     .nullish()
     .describe("Operator only. [Endpoints](models.md#your-own-endpoints) that serve models, by name."),
   fallback_models: listOf(modelId, MODEL_FIX)
@@ -41,15 +31,14 @@ export const providerSettings = {
 
 type Entries = z.output<typeof providerSettings.providers>;
 
-/** What the operator says of the provider of `provider/model`. */
-export function endpointOf(entries: Entries, model: string): Endpoint | undefined {
-  const wanted = providerId(model.trim().split("/")[0] ?? "");
-  const [, entry] = Object.entries(entries ?? {}).find(([name]) => providerId(name) === wanted) ?? [];
-  if (!entry) return undefined;
-  const { api, url, key, headers } = entry;
-  return { api: api ?? undefined, url: url ?? undefined, key: key ?? undefined, headers: headers ?? undefined };
-}
-
+/** A header such as `X-Team: tools` is no secret, and a change that held the word could not be pushed if it were. */
 export function endpointSecrets(entries: Entries): string[] {
-  return Object.values(entries ?? {}).flatMap(({ key, headers }) => headerSecrets({ ...headers, "": key ?? "" }));
+  return Object.values(entries ?? {})
+    .flatMap(({ key, headers }) => Object.entries({ ...headers, key }))
+    .flatMap(([name, written]) => {
+      const value = written?.replace(/^(?:bearer|basic|token) +/i, "") ?? "";
+      const named = /auth|key|token|secret|pass|cookie|credential|sig/i.test(name);
+      // Local servers take placeholders such as `none`.
+      return (named ? /^.{8,}$/ : /^(?!https?:)\S{12,}$/).test(value) ? [value] : [];
+    });
 }
