@@ -14,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   refs: () => import("./refs.ts"),
   crowd: () => import("./crowd.ts"),
   parked: () => import("./parked.ts"),
+  "large-change": () => import("./large-change.ts"),
 };
 
 const known = Object.keys(BENCHMARKS);

@@ -38,8 +38,9 @@ const TYPES_ONLY = {
 
 const SHARED = {
   git: ["src/session/outage.ts"],
-  // The protocol's constants and the formats of LFS, which load no library into the tool host.
+  // These load no library into the tool host.
   host: [
+    "src/session/outage.ts",
     ...["wire", "constants"].map((name) => `src/sandbox/protocol/${name}.ts`),
     ...["pointer", "attachments", "filter-command"].map((name) => `src/git/lfs/${name}.ts`),
   ],

@@ -1,17 +1,19 @@
 import { isAbsolute } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../config/config.ts";
+import { sendPack, takeSnapshot } from "../sandbox/packs.ts";
 import type { Params } from "../sandbox/protocol/methods.ts";
 import type { Checkout } from "../sandbox/protocol/snapshots.ts";
 import { type Sandbox, SandboxError } from "../sandbox/sandbox.ts";
 import type { Omission } from "../session/events.ts";
+import { outlast } from "../session/outage.ts";
 import type { Run, Unsaved } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
 import { describeLeftBehind, describeLeftOut, LOST, noteLeftBehind, noteLeftOut, PARTIAL_STATE } from "./omissions.ts";
 
 /** A checkpoint holds this much even where less may be published, so that raising a limit need not cost the work. */
 const LEAST_LIMITS = { files: 3000, bytes: 25 * 2 ** 20 };
-/** All of a run's packs go to a new sandbox in one message, and must fit in the Action's stored state. */
+/** All of a run's packs must fit in the Action's stored state. */
 const MAX_STORED_BYTES = 60 * 2 ** 20;
 const LEAST_ROOM_BYTES = 2 * 2 ** 20;
 const NOT_SAVED = "These could not be saved, and were dropped when the run moved to a new sandbox:";
@@ -27,6 +29,8 @@ interface Parts {
    */
   readonly commit: string | undefined;
   readonly limits?: Pick<Config["publish"], "maxFiles" | "maxBytes">;
+  /** Ends the wait for room on a full disk. */
+  readonly signal?: AbortSignal;
 }
 
 /** Keeps the workspace's state with the journal, so that another sandbox can take over from it. */
@@ -36,6 +40,7 @@ export class Checkpoints {
   readonly #sandbox: Sandbox;
   readonly #commit: string | undefined;
   readonly #checkout: Checkout | undefined;
+  readonly #signal: AbortSignal | undefined;
   #saving: Promise<void> = Promise.resolve();
   /** The last snapshot that this sandbox took, and whether it was `full`. */
   #last: { readonly tree: string; readonly full: boolean } | undefined;
@@ -46,7 +51,8 @@ export class Checkpoints {
   #told = new Set<string>();
   #partialState: "untold" | "told" | undefined;
 
-  constructor({ session, run, sandbox, commit, limits }: Parts) {
+  constructor({ session, run, sandbox, commit, limits, signal }: Parts) {
+    this.#signal = signal;
     this.#session = session;
     this.#run = run;
     this.#sandbox = sandbox;
@@ -75,16 +81,15 @@ export class Checkpoints {
     const { checkpoints, leftOut } = this.#run;
     const last = checkpoints.at(-1);
     if (!last || !this.#commit) return;
-    const statePacks = checkpoints.flatMap(({ statePack }) =>
-      statePack ? this.#session.journal.getBlob(statePack) : [],
-    );
-    const packs = (await Promise.all([loadPacks(this.#session, this.#run), Promise.all(statePacks)])).flat();
+    for (const name of [...packsOf(this.#run), ...checkpoints.flatMap(({ statePack }) => statePack ?? [])]) {
+      await sendPack(this.#sandbox, await this.#session.journal.getBlob(name));
+    }
     await this.#sandbox.call("snapshot.restore", {
       checkout: this.#checkout,
       tree: last.tree,
       // A merge's checkpoint is made by the worker, and leaves the state as it was.
       state: checkpoints.findLast(({ state, merge }) => state || !merge)?.state,
-      packs: packs.map((pack) => Buffer.from(pack).toString("base64")),
+      packs: [],
     });
     this.#lost = leftOut.map(({ path }) => ({ path, reason: LOST }));
   }
@@ -118,7 +123,7 @@ export class Checkpoints {
     const since = this.#commit && (this.#run.checkpoints.at(-1)?.tree ?? this.#commit);
     const paths = this.#last && !full ? writtenBy(covered) : undefined;
     const stored = this.#run.checkpoints.reduce((sum, { bytes = 0 }) => sum + bytes, 0);
-    const taken = await this.#sandbox.call("snapshot.take", {
+    const params = {
       checkout: this.#checkout,
       paths,
       packSince: since,
@@ -126,7 +131,8 @@ export class Checkpoints {
       submodules: full,
       patchSince: this.#last?.tree,
       repositoryOnly: !this.#commit,
-    });
+    };
+    const taken = await this.#patiently(() => takeSnapshot(this.#sandbox, params));
     const { tree, state } = taken;
     if (taken.partialState) this.#partialState ??= "untold";
     const first = !this.#last;
@@ -135,11 +141,10 @@ export class Checkpoints {
     // A look at every file also finds what the calls still under way have done so far.
     const calls = (paths ? covered : this.#run.unsaved).map(({ child, call }) => ({ child, call }));
     let bytes = 0;
-    const put = async (name: string, base64: string | undefined): Promise<string | undefined> => {
-      if (!base64) return undefined;
-      const blob = Buffer.from(base64, "base64");
+    const put = async (name: string, blob: Buffer | undefined): Promise<string | undefined> => {
+      if (!blob) return undefined;
       bytes += blob.length;
-      await this.#session.journal.putBlob(name, blob);
+      await this.#patiently(() => this.#session.journal.putBlob(name, blob));
       return name;
     };
     const pack = await put(`${since}-${tree}.pack`, taken.pack);
@@ -164,6 +169,11 @@ export class Checkpoints {
     await this.#session.record({ type: "checkpoint", after, tree, state, ...stores, patch, leftOut, leftBehind });
   }
 
+  /** Until it is saved, the work is only in this sandbox, so an outage is waited out here. A person's checkout stays. */
+  #patiently<T>(work: () => Promise<T>): Promise<T> {
+    return this.#commit ? outlast({ signal: this.#signal }, work) : work();
+  }
+
   async #giveUp(error: Error): Promise<void> {
     if (this.#commit || error instanceof SandboxError) throw error;
     this.#off = true;
@@ -183,8 +193,7 @@ function unlessEmpty<Item>(items: Item[]): Item[] | undefined {
   return items.length > 0 ? items : undefined;
 }
 
-/** The objects of the trees of all of a run's checkpoints, oldest first. */
-export function loadPacks(session: Session, run: Run): Promise<Uint8Array[]> {
-  const names = new Set(run.checkpoints.flatMap(({ pack }) => pack ?? []));
-  return Promise.all([...names].map((name) => session.journal.getBlob(name)));
+/** Names the blobs with the objects of the trees of all of a run's checkpoints, oldest first. */
+export function packsOf(run: Run): string[] {
+  return [...new Set(run.checkpoints.flatMap(({ pack }) => pack ?? []))];
 }

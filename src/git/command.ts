@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { Outage } from "../session/outage.ts";
+import { LARGE_BYTES, runDirectly } from "./direct.ts";
 import { launchGit } from "./launch.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
@@ -33,6 +34,8 @@ interface RunOptions {
   readonly answers?: readonly number[];
   readonly signal?: AbortSignal;
   readonly limit?: { readonly bytes: number; readonly message: string };
+  /** Set where the output may hold whole files. */
+  readonly large?: boolean;
 }
 
 /** Runs git's local commands in a repository that only the worker can write. */
@@ -48,7 +51,11 @@ export class Repository {
   async run(args: readonly string[], options: RunOptions = {}): Promise<{ output: Buffer; exitCode: number }> {
     const { input = "", env, answers = [], limit, signal } = options;
     const command = { args: [`--git-dir=${this.folder}`, ...args], env: { ...this.env, ...env }, input };
-    const exit = await launchGit({ ...command, maxBytes: limit?.bytes ?? MAX_OUTPUT_BYTES }, signal);
+    const isLarge = options.large || input.length > LARGE_BYTES;
+    const exit = await (isLarge ? runDirectly : launchGit)(
+      { ...command, maxBytes: limit?.bytes ?? MAX_OUTPUT_BYTES },
+      signal,
+    );
     if (exit.overflowed && limit) throw new Error(limit.message);
     if (exit.cutShort && !signal?.aborted) throw new Outage(`git ${args[0]} did not run to its end: ${exit.errors}`);
     if (exit.exitCode !== 0 && !answers.includes(exit.exitCode))

@@ -1,4 +1,5 @@
 import { type Env, hash, type Repository } from "./command.ts";
+import { LARGE_BYTES } from "./direct.ts";
 import type { Edit, Version } from "./types.ts";
 
 const kinds: Readonly<Record<string, Version["kind"]>> = {
@@ -50,7 +51,7 @@ export async function readVersions(repository: Repository, versions: readonly Ve
   const input = versions.map(({ kind, id }) => (kind === "submodule" ? "" : `${hash(id)}\n`)).join("");
   const bytes = versions.reduce((sum, version) => sum + version.bytes + 2, 1);
   const limit = { bytes, message: "git gave more than the files hold." };
-  const { output } = await repository.run(["cat-file", "--batch="], { input, limit });
+  const { output } = await repository.run(["cat-file", "--batch="], { input, limit, large: bytes > LARGE_BYTES });
   let end = 0;
   // Each content stands between two line breaks.
   return versions.map(({ kind, bytes }) => {

@@ -31,5 +31,5 @@ export async function packTrees(
   known: readonly string[],
 ): Promise<Uint8Array> {
   const input = [...trees.map((id) => `${hash(id)}\n`), ...known.map((id) => `^${hash(id)}^{tree}\n`)].join("");
-  return (await repository.run(["pack-objects", "--revs", "--stdout", "--quiet"], { input })).output;
+  return (await repository.run(["pack-objects", "--revs", "--stdout", "--quiet"], { input, large: true })).output;
 }

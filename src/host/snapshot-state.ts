@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, readlinkSync, writeFileSync } from
 import { cp, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
+import { meansFullDisk } from "../session/outage.ts";
 import { withAttachments } from "./lfs/packs.ts";
 import { fileAt, Stamps, statAt } from "./snapshot-files.ts";
 import { type Entry, GITLINK, type IndexEntry, type Shadow } from "./snapshot-git.ts";
@@ -84,7 +85,8 @@ export class WorkspaceState {
       const statePack = this.#packed.has(id) ? undefined : await this.#pack(id, manifest, named, maxBytes);
       this.#last = id;
       return { state: id, statePack };
-    } catch {
+    } catch (error) {
+      if (meansFullDisk((error as Error).message)) throw error;
       this.#failed = id;
       this.partial = true;
       return { state: this.#last };

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Checkout, SnapshotLimits } from "../sandbox/protocol/snapshots.ts";
+import { meansFullDisk } from "../session/outage.ts";
 import { bytesOf, exceeds, excessOf, type Group, LARGE_BYTES, type Weighed } from "./snapshot-excess.ts";
 import { fileAt, Stamps, statAt, textAt } from "./snapshot-files.ts";
 import {
@@ -237,7 +238,7 @@ export class WorkspaceTree {
       const flags = ["--add", "--remove", "--replace", "-z", "--stdin"];
       await this.#shadow.git(["update-index", ...flags], { input: terminated(paths) });
     } catch (error) {
-      if (this.refused.length === MAX_REFUSED) throw error;
+      if (this.refused.length === MAX_REFUSED || meansFullDisk((error as Error).message)) throw error;
       if (paths.length === 1) return void this.refused.push({ path: first, error: (error as Error).message });
       const half = paths.length >> 1;
       await this.#add(paths.slice(0, half));

@@ -47,7 +47,7 @@ export function assemble(
   // On a server the checkpoints are the work itself, so `snapshot: false` cannot switch them off there.
   const checkpoints =
     commit || (config.snapshot && inPlace)
-      ? new Checkpoints({ session, run, sandbox, commit, limits: config.publish })
+      ? new Checkpoints({ session, run, sandbox, commit, limits: config.publish, signal })
       : undefined;
   const web = engine.web(config.egress.private);
   const extensions = openExtensions({ config, web, signal, warn: warner(parts) });

@@ -33,6 +33,15 @@ function contract(open) {
     await expect(next.getBlob("late")).rejects.toThrow("no blob named late");
   });
 
+  test("gives a large blob back whole, also after a shorter one has taken its name", async () => {
+    const { journal } = await open();
+    for (const size of [3_000_000, 2 ** 19, 5]) {
+      const bytes = randomBytes(size);
+      await journal.putBlob("large.pack", bytes);
+      expect(bytes.equals(await journal.getBlob("large.pack"))).toBe(true);
+    }
+  });
+
   test("stores nothing of an append that leaves a gap or repeats, and refuses names that are paths", async () => {
     const { journal } = await open();
     await journal.append([notice(1)]);

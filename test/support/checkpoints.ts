@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { Checkpoints, loadPacks } from "../../src/agent/checkpoints.ts";
+import { Checkpoints, packsOf } from "../../src/agent/checkpoints.ts";
 import { snapshotHandlers } from "../../src/host/snapshots.ts";
 import { snapshotResults } from "../../src/sandbox/protocol/snapshots.ts";
 import { Session } from "../../src/session/session.ts";
@@ -105,7 +105,7 @@ export async function checkpointedRun(origin, checkOut = () => cloneFor(origin))
       const folder = tempFolder();
       git(folder, "init", "--quiet", "--bare");
       writeFiles(folder, { "objects/info/alternates": join(origin.folder, ".git/objects") });
-      for (const input of await loadPacks(session, run)) {
+      for (const input of await Promise.all(packsOf(run).map((name) => session.journal.getBlob(name)))) {
         execFileSync("git", ["index-pack", "--strict", "--stdin"], { cwd: folder, env: gitEnv, input });
       }
       return folder;

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { loadPacks } from "../../agent/checkpoints.ts";
+import { packsOf } from "../../agent/checkpoints.ts";
 import { withoutSetup } from "../../git/subtract.ts";
 import type { Stage } from "../../git/types.ts";
 import type { Job } from "../job.ts";
@@ -14,9 +16,15 @@ export interface StagedChange extends Trees {
 }
 
 /** The run's own repository, with its checkpoints' objects. Rejects when git refuses them. */
-export async function stageChange(job: Job, packs: readonly Uint8Array[]): Promise<Stage> {
-  const stage = await job.mirror.stage(join(job.folder, "stage"));
-  for (const pack of packs) await stage.importPack(pack);
+export async function stageChange(job: Job): Promise<Stage> {
+  const folder = join(job.folder, "stage");
+  const stage = await job.mirror.stage(folder);
+  for (const name of packsOf(job.run)) {
+    const mark = join(folder, `imported-${name}`);
+    if (existsSync(mark)) continue;
+    await stage.importPack(await job.session.journal.getBlob(name));
+    await writeFile(mark, "");
+  }
   return stage;
 }
 
@@ -25,8 +33,8 @@ export async function stageChange(job: Job, packs: readonly Uint8Array[]): Promi
  * merge, and without what `setup` left. Rejects when git refuses its objects.
  */
 export async function changeOf(job: Job): Promise<StagedChange | undefined> {
-  const { run, session, start } = job;
+  const { run, start } = job;
   if (!run.change) return undefined;
-  const stage = await stageChange(job, await loadPacks(session, run));
+  const stage = await stageChange(job);
   return { stage, ...(await withoutSetup(stage, run.change, run.merge?.tree ?? start.commit)) };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { loadPacks } from "../../agent/checkpoints.ts";
 import type { Edit, Stage } from "../../git/types.ts";
+import { sendPack } from "../../sandbox/packs.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { BaseMerge } from "../../session/events.ts";
 import { outlast } from "../../session/outage.ts";
@@ -45,13 +45,13 @@ export function mergeTools(job: Job): Tool[] {
 
 /** The worker makes the merge, so the baseline that the gate will trust owes nothing to the sandbox. */
 async function mergeInto(job: Job, sandbox: Sandbox, baseline: string, branch: string): Promise<BaseMerge | undefined> {
-  const { session, run, start, mirror } = job;
+  const { session, start, mirror } = job;
   const fail = (cause: Error): never => {
     throw new ToolError(`${branch} could not be merged: ${cause.message}`, { cause });
   };
   const commit = await tipOf(mirror, branch).catch(fail);
   if (!commit) throw new ToolError(`The branch ${branch} no longer exists. Carry on without merging it.`);
-  const stage = await stageChange(job, await loadPacks(session, run));
+  const stage = await stageChange(job);
   if (await stage.contains(start.commit, commit)) return undefined;
 
   const merge = { branch, commit, onto: start.commit, ...(await stage.merge(start.commit, commit).catch(fail)) };
@@ -63,7 +63,8 @@ async function mergeInto(job: Job, sandbox: Sandbox, baseline: string, branch: s
   await session.journal.putBlob(pack, objects);
   for (const text of await fetchContents(job, commit, job.lease.signal)) await notice(job, text);
   // Journalled last: against a baseline that the workspace never reached, the run would revert the base's changes.
-  await sandbox.call("snapshot.restore", { tree, packs: [Buffer.from(objects).toString("base64")] });
+  await sendPack(sandbox, objects);
+  await sandbox.call("snapshot.restore", { tree, packs: [] });
   await session.record({ type: "checkpoint", after: session.position, tree, pack, merge });
   return merge;
 }

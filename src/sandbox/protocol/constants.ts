@@ -13,6 +13,9 @@ export const SETUP_PIECE_BYTES = 2 ** 20;
 /** What a file's name is split into, to tell whether a script or a manifest mentions it. */
 export const WORD = /[A-Za-z0-9_]{1,100}/g;
 
+/** A multiple of three, so that pieces of Base64 join. */
+export const PACK_PIECE_BYTES = 3 * 2 ** 16;
+
 /** How many paths a snapshot names as left out, and as left behind. */
 export const MAX_OMISSIONS = 50;
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { MAX_OMISSIONS, PATCH_LIMITS } from "./constants.ts";
+import { MAX_MESSAGE_BYTES } from "./wire.ts";
 
 const id = z.string().regex(/^[0-9a-f]{40}$/);
 
@@ -32,7 +33,12 @@ export interface SnapshotParams {
     submodules?: boolean;
     /** Fails outside a git repository, where nothing says which files are the project's. */
     repositoryOnly?: boolean;
+    /** Keeps a pack of more than one piece for `snapshot.readPack`, until the next call. */
+    holdLargePacks?: boolean;
   };
+  "snapshot.readPack": { name: "pack" | "statePack"; offset: number };
+  /** Collects packs, which the next `snapshot.restore` takes before its own. */
+  "snapshot.writePack": { piece: string; first: boolean };
   /** Adds the packs' objects, in order, then makes the workspace equal `tree`. Ignored files stay. */
   "snapshot.restore": { tree: string; packs: string[]; checkout?: Checkout; state?: string };
   /** Notes files that the model has written, so that checkpoints keep them, and names those that git would not commit. */
@@ -73,11 +79,15 @@ export const snapshotResults = {
     patch: patch.optional(),
     state: id.optional(),
     statePack: z.string().optional(),
+    /** The sizes of the packs that were kept. */
+    held: z.partialRecord(z.enum(["pack", "statePack"]), z.int().min(1).max(MAX_MESSAGE_BYTES)).optional(),
     /** Set once a state has had to do without some objects, or could not be saved. */
     partialState: z.literal(true).optional(),
     leftOut: z.array(leftOut).max(MAX_OMISSIONS).optional(),
     leftBehind: z.array(leftBehind).max(MAX_OMISSIONS).optional(),
   }),
+  "snapshot.readPack": z.object({ piece: z.string() }),
+  "snapshot.writePack": z.object({}),
   "snapshot.restore": z.object({}),
   "snapshot.written": z.object({ leftBehind: z.array(leftBehind).max(MAX_OMISSIONS) }),
 };
