@@ -25,6 +25,10 @@ export function withoutThread(github: GitHub, follow: (issue: number) => Promise
       const known = actual(place.thread);
       return known ? github.ensureComment({ ...place, thread: known }, comment) : { id: 0, url: "" };
     },
+    async removeDuplicates(place, used) {
+      const known = actual(place.thread);
+      if (known) await github.removeDuplicates({ ...place, thread: known }, used);
+    },
     async ensureAskComment(about, comment) {
       if (about.number !== NO_THREAD) return github.ensureAskComment(about, comment);
       issue ??= await github.ensureIssue(holdingIssue(request));

@@ -18,10 +18,10 @@ import { isUnasked, NO_THREAD, type Request } from "../src/session/request.ts";
 import { type JobCache, openJobCache } from "./cache.ts";
 import { SLUG } from "./event.ts";
 import { GUESSABLE_KEY, isGuessable, missingStateSecret, stateSecret } from "./inputs.ts";
-import { chooseEngine, connect, jobFolder, openRepository, type Step } from "./job.ts";
+import { chooseEngine, connect, jobFolder, openRepository, patiently, type Step } from "./job.ts";
 import { narrated } from "./narrate.ts";
 import { resultOf } from "./outcome.ts";
-import { StateError, type Visit, type Visited } from "./ports.ts";
+import { StateError, type Visited } from "./ports.ts";
 import { type Result, skipped } from "./result.ts";
 import { visit } from "./session/visit.ts";
 import { withoutThread } from "./threadless.ts";
@@ -33,7 +33,6 @@ export interface Order extends Step {
   readonly request: Request;
   /** Automatic requests that the same event makes. */
   readonly also?: readonly Request[];
-  readonly pace: Visit["pace"];
 }
 
 /** What a job has built by the time it looks at the thread's session. */
@@ -49,16 +48,17 @@ interface Parts {
 /** Builds the parts, checks what would fail any run, and connects the thread's session to `src/run`. */
 export async function work(order: Order): Promise<Result> {
   const { env, inputs, event, repository, request, log } = order;
-  const connection = await connect(order, repository);
+  const connection = await patiently(order, () => connect(order, repository));
   const { token, http, github, login, details } = connection;
-  const folder = await jobFolder(env);
+  const folder = await patiently(order, () => jobFolder(env));
   try {
-    const { mirror, operator } = await openRepository(order, connection, folder);
+    const { mirror, operator } = await patiently(order, () => openRepository(order, connection, folder));
     const reception = { github, operator, redactor: log.redactor };
     const wanted: Request[] = [];
     for (const each of [request, ...(order.also ?? [])]) {
       // A labelling is known to its session by the key that `ifWanted` found for it.
-      const found = each.condition ? await ifWanted(reception, repository, each, each.condition) : each;
+      const { condition } = each;
+      const found = condition ? await patiently(order, () => ifWanted(reception, repository, each, condition)) : each;
       if (found) wanted.push(found);
     }
     const [first, ...others] = wanted;
@@ -76,7 +76,7 @@ export async function work(order: Order): Promise<Result> {
       order.signal.throwIfAborted();
       visited = { ...(await visitThread({ ...order, request: other }, parts, secret)), before: visited.before };
     }
-    return await conclude({ ...order, request: first }, parts, visited);
+    return await patiently(order, () => conclude({ ...order, request: first }, parts, visited));
   } catch (error) {
     await tellThread(order, github, error as Error).catch((err) => log.warn({ err }, "Could not tell the thread"));
     throw error;
@@ -90,6 +90,8 @@ function unwanted({ condition }: Request): string {
     case "label":
     case "assignee":
       return "`triggers` in the configuration does not ask for this, or its sender has no write access.";
+    case "transfer":
+      return "The issue was transferred here. A run that it had stays behind, and its comments now say so.";
     case "feedback":
       return "The pull request is not an open one of the agent's own, or the reviewer has no write access.";
     default:
@@ -101,7 +103,7 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
   const { env, inputs, repository, request: trigger, log, signal, pace } = order;
   const { github, login, mirror, operator, folder } = parts;
   const { redactor } = log;
-  const findEngine = (): Promise<Engine> => chooseEngine(order, operator, folder);
+  const findEngine = (): Promise<Engine> => patiently(order, () => chooseEngine(order, operator, folder));
   const setupCache = join(folder, "setup-cache");
   let cache: JobCache | undefined;
   // A task fails for want of an engine before it is taken in. `stop` and `status` do not wait for one to be tried.

@@ -1,8 +1,8 @@
 import { Parked } from "../agent/ask.ts";
 import { rateLimitIn } from "../github/api/rate-limit.ts";
 import type { Outcome, SessionEvent } from "../session/events.ts";
+import { isOutage } from "../session/outage.ts";
 import { asksForSetup, isUnasked } from "../session/request.ts";
-import { isStoreFailure } from "../session/store-failure.ts";
 import { ThreadAsks } from "./asks/thread-asks.ts";
 import { DUTIES } from "./duties.ts";
 import type { Duty, Reporter } from "./duty.ts";
@@ -17,7 +17,7 @@ import { dailyStop } from "./settings/limits.ts";
 
 /**
  * Takes a run from wherever its journal ends to its receipt, or until it parks. It rejects only when the run
- * should be taken up again: the lease, the journal or GitHub failed.
+ * should be taken up again: the lease or the journal failed, or there is an outage.
  */
 export async function carryOut(assignment: Assignment): Promise<void> {
   const { run } = assignment;
@@ -74,7 +74,7 @@ async function perform(assignment: Assignment, status: Reporter): Promise<Job | 
     if (!job && run.start) throw error;
     if (inbox.signal.reason instanceof Stopped) {
       ending = stopEvents(assignment, inbox.signal.reason.request, inbox.seen);
-    } else if (rateLimitIn(error) || isStoreFailure(error)) {
+    } else if (rateLimitIn(error) || isOutage(error)) {
       throw error;
     } else if (!(error instanceof Parked)) {
       log.warn({ err: error, run: run.id }, "The run failed");

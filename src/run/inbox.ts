@@ -33,7 +33,7 @@ export async function findStop(
     if (!stop.closure) return stop;
     // Webhooks come in any order, and a closed thread may be asked for work.
     const concernsRun = stop.thread === run.thread && !isEarlier(stop, request);
-    if (concernsRun && (stop.closure === "closed" || run.pendingAsks.length > 0)) return stop;
+    if (concernsRun && (stop.closure !== "merged" || run.pendingAsks.length > 0)) return stop;
     await lease.inbox.settle(stop.key);
   }
   return undefined;

@@ -7,6 +7,7 @@ import { findStop, waiting } from "./inbox.ts";
 import type { Assignment } from "./job.ts";
 import { prepare } from "./prepare.ts";
 import { reply } from "./report/reply.ts";
+import { StatusComment } from "./report/status-comment.ts";
 
 /** Hears what has arrived for a run that is not at work, without a sandbox. Resolves to when its next ask expires, if it stays. */
 export async function tendParked(assignment: Assignment): Promise<Date | undefined> {
@@ -24,6 +25,7 @@ export async function tendParked(assignment: Assignment): Promise<Date | undefin
   const job = await prepare(assignment);
   await new ThreadAsks(job).review(requests);
   if (!run.parked) return undefined;
+  if (!run.aside) await new StatusComment(assignment).showParked();
 
   for (const request of requests) {
     if (session.handled.has(request.key) || request.closure || isUnasked(request) || isVerdict(request.intent))

@@ -15,8 +15,8 @@ export interface Request {
   readonly origin: Origin;
   /** When it was written, in ISO 8601 by GitHub's clock. */
   readonly at?: string;
-  /** On a `stop` that nobody typed: the thread was closed, or merged. */
-  readonly closure?: "closed" | "merged";
+  /** On a `stop` that nobody typed: what became of the thread. */
+  readonly closure?: "closed" | "merged" | "transferred" | "deleted";
   /** Set when a workflow's `prompt` made the request, rather than a person. */
   readonly step?: WorkflowStep;
   /** Set when nobody typed it. It counts only where the configuration asks for it. */
@@ -36,6 +36,8 @@ export type Condition =
   | { readonly kind: "triage" | "review"; readonly head?: string; readonly bot?: true; readonly typed?: true }
   /** The review that is the request's origin asked for changes. */
   | { readonly kind: "feedback" }
+  /** It came here from another repository. */
+  | { readonly kind: "transfer" }
   /** These checks failed. Older requests name none. */
   | { readonly kind: "repair"; readonly head: string; readonly checks?: readonly string[] };
 
@@ -47,7 +49,7 @@ export interface Handing {
 
 /** Whether the request's author did nothing to ask for it, and so is neither answered nor credited. */
 export function isUnasked({ condition }: Request): boolean {
-  return condition?.kind === "triage" || condition?.kind === "review" || condition?.kind === "repair";
+  return condition !== undefined && ["triage", "review", "repair", "transfer"].includes(condition.kind);
 }
 
 /** `/agent setup`, with any advice after a colon or on the lines below. `/agent setup the database` is a plain task. */

@@ -65,11 +65,16 @@ test.each([
     { action: "opened", pull_request: written("/agent approve", { number: 1, draft: true }) },
     "only in a comment",
   ],
-  ["issues", { ...opened("issue", "/agent x"), changes: { old_issue: {} } }, "transferred"],
   ["push", {}, "this is push"],
 ])("%s is ignored (%#)", (name, payload, reason) =>
   expect(parse(name, payload)).toEqual({ kind: "ignore", reason: expect.stringContaining(reason) }),
 );
+
+test("the description of an issue that was transferred here is no new command", () => {
+  const trigger = parse("issues", { ...opened("issue", "/agent x"), changes: { old_issue: {} } });
+  expect(trigger).toMatchObject({ request: { intent: "stop", condition: { kind: "transfer" } } });
+  expect(trigger).not.toHaveProperty("also");
+});
 
 const at = "2030-01-02T03:04:05Z";
 const closed = (field, more) => ({ action: "closed", [field]: { number: 1, closed_at: at, ...more } });

@@ -30,6 +30,8 @@ function termsOf(condition: Condition): string {
         : "It is triaged unless triage.pulls is off.";
     case "review":
       return "It is reviewed unasked only with review.auto, which is off by default, and if review.authors covers its author.";
+    case "transfer":
+      return "That starts nothing. Comments of a run that it has left behind are closed.";
     case "feedback":
       return "That gives a task if the pull request is the agent's own.";
     case "repair":

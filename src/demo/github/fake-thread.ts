@@ -1,6 +1,6 @@
 import type { Commit, Files } from "./bare-repository.ts";
 import { type FinishedCheck, finishCheck } from "./ci.ts";
-import { addComment, deleteComment, editComment, mark, updateThread } from "./issues.ts";
+import { addComment, deleteComment, editComment, mark, transferIssue, updateThread } from "./issues.ts";
 import { threadUrl } from "./json/issues.ts";
 import { branchMoved, mergePull, setDraft } from "./pulls.ts";
 import { deleteReviewComment, editReviewComment, type NewReview, reply, submitReview } from "./reviews.ts";
@@ -115,6 +115,12 @@ export class FakeThread<State extends Thread = Thread> {
 
   close(options: By = {}): void {
     updateThread(this.hub, this.state, person(this.hub, options), { state: "closed" });
+  }
+
+  /** Gives the issue as it is in its new repository. */
+  transfer(to: { id: number }, options: By = {}): FakeThread {
+    const repository = found(this.hub.repositories.find(({ id }) => id === to.id));
+    return new FakeThread(this.hub, transferIssue(this.hub, this.state, repository, person(this.hub, options)));
   }
 
   /** The conversation, oldest first. */

@@ -1,5 +1,5 @@
 import { announce } from "./announce.ts";
-import { userJson } from "./json/accounts.ts";
+import { repositoryJson, userJson } from "./json/accounts.ts";
 import { commentJson, issueJson, labelJson } from "./json/issues.ts";
 import { pullJson } from "./json/pulls.ts";
 import {
@@ -72,6 +72,20 @@ export function addThread<P extends Pull | undefined>(
 export function openIssue(hub: Hub, repository: Repository, by: Account, issue: NewThread): Thread {
   const thread = addThread(hub, repository, by, { ...issue, pull: undefined });
   announceThread(hub, thread, by, "opened");
+  return thread;
+}
+
+/** Moves an issue with its comments. */
+export function transferIssue(hub: Hub, old: Thread, repository: Repository, by: Account): Thread {
+  const thread = addThread(hub, repository, old.author, { title: old.title, body: old.body, pull: undefined });
+  thread.comments.push(...old.comments.splice(0).map((comment) => ({ ...comment, id: hub.nextId() })));
+  old.transferred = true;
+  announceThread(hub, old, by, "transferred", {
+    changes: { new_issue: issueJson(hub, thread), new_repository: repositoryJson(hub, repository) },
+  });
+  announceThread(hub, thread, by, "opened", {
+    changes: { old_issue: issueJson(hub, old), old_repository: repositoryJson(hub, old.repository) },
+  });
   return thread;
 }
 

@@ -118,6 +118,8 @@ export interface Thread extends Post {
   readonly pull?: Pull;
   title: string;
   closedAt?: string;
+  /** It has left its number behind, which answers as it does to a token that cannot read the new repository. */
+  transferred?: true;
 }
 
 export type ThreadEvent = { readonly id: number; readonly by: Account; readonly createdAt: string } & Marking;

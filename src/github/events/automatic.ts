@@ -46,9 +46,7 @@ const READERS: ReadonlyMap<string, Reader> = new Map<EmitterWebhookEventName, Re
   ["pull_request.synchronize", onPull("was pushed to", ["review"])],
   [
     "issues.opened",
-    reader(z.object({ issue: thread }), ({ issue }, context) =>
-      context.changes?.old_issue ? undefined : ready(issue, "was opened", ["triage"], context),
-    ),
+    reader(z.object({ issue: thread }), ({ issue }, context) => ready(issue, "was opened", ["triage"], context)),
   ],
   ["pull_request_review.submitted", reader(z.object({ pull_request: thread, review }), reviewed)],
   [

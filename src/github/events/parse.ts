@@ -9,6 +9,7 @@ import { type Command, isVerdict, parseCommand, type Reading } from "./command.t
 import { handoverRequest } from "./handovers.ts";
 import { soundsLikeAnswer } from "./informal.ts";
 import { account, type Context, id, ignore, isBot, malformed, reader, text, time } from "./payload.ts";
+import { parseTransfer } from "./transfers.ts";
 
 const writing = z.object({
   id,
@@ -115,6 +116,8 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   const kind = z.object({ action: z.string().optional() }).safeParse(payload);
   if (!kind.success) return malformed(kind.error);
   const event = kind.data.action ? `${name}.${kind.data.action}` : name;
+  const transfer = parseTransfer(event, payload, slug);
+  if (transfer) return transfer;
   const closing = CLOSINGS.get(event);
   if (closing) return reader(closing, readClosing)(payload, slug);
   const handover = HANDOVERS.get(event);
@@ -139,8 +142,7 @@ function together(typed: Trigger, automatic: Trigger | undefined): Trigger {
   return { ...typed, also, reason };
 }
 
-function readPost({ thread, writing, origin }: Post, { repository, sender, changes, slug }: Context): Trigger {
-  if (changes?.old_issue) return ignore("The issue was transferred here, so its description is not new.");
+function readPost({ thread, writing, origin }: Post, { repository, sender, slug }: Context): Trigger {
   const author = writing.user ?? sender;
   if (!author) return ignore("The payload names no author.");
   const bot = [author, sender].find((someone) => someone && isBot(someone, slug));

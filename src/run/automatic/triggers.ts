@@ -14,6 +14,7 @@ import type { Workshop } from "../job.ts";
 import { reply } from "../report/reply.ts";
 import { isFeedback } from "./feedback.ts";
 import { pullToRepair } from "./repair.ts";
+import { closeTransferredComments } from "./transfer.ts";
 
 export type Reception = Pick<Workshop, "github" | "redactor" | "operator" | "readOwnerFile"> & {
   /** Absent where no count is kept across sessions. */
@@ -37,6 +38,9 @@ export async function ifWanted(
     case "label":
     case "assignee":
       return ifHandedOver(reception, repository, request, condition);
+    case "transfer":
+      await closeTransferredComments(github, request);
+      return undefined;
     case "feedback":
       return (await isFeedback(github, request)) ? request : undefined;
     case "repair": {

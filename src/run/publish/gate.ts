@@ -5,6 +5,7 @@ import type { Need, Verdict } from "../../permission/rule.ts";
 import { type Answer, type AskState, isApproval } from "../../session/ask.ts";
 import { element } from "../../session/element.ts";
 import { EVERYTHING, type Withheld } from "../../session/events.ts";
+import { isOutage } from "../../session/outage.ts";
 import { brokenExternals } from "../clone/publish.ts";
 import type { Job } from "../job.ts";
 import { unresolved } from "../tools/merge-base.ts";
@@ -81,6 +82,7 @@ async function judgeChange(job: Job, gate: Gate): Promise<Judgement> {
     if (!change) return { objections: leftOut };
     ({ shown, edits } = await withContent(change));
   } catch (error) {
+    if (isOutage(error)) throw error;
     const reason = `Git refused the change's objects: ${job.redactor.text((error as Error).message)}`;
     return { ...everything(reason), final: true };
   }

@@ -1,5 +1,5 @@
 import { renderRules } from "../../config/rules/remember.ts";
-import { isRefusal } from "../../github/api/errors.ts";
+import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
 import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
 import { grantsOf } from "../../session/ask.ts";
@@ -32,7 +32,7 @@ export class StatusComment {
 
   constructor(assignment: Assignment) {
     this.#assignment = assignment;
-    if (assignment.run.ended) return;
+    if (assignment.run.ended || assignment.run.parked) return;
     assignment.session.updates.on("entry", this.#schedule);
     this.#showProgress();
   }
@@ -47,11 +47,19 @@ export class StatusComment {
     const rules = grants.length > 0 ? renderRules(grants) : undefined;
     try {
       const text = renderReceipt(run, { ...delivery, patch, rules });
-      await notifyOfEnd(this.#assignment, { text, ...(await this.#write(text)) });
+      const comment = await this.#write(text);
+      await notifyOfEnd(this.#assignment, { text, url: comment.url });
+      await this.#removeDuplicates(comment);
     } catch (error) {
       if (!isRefusal(error)) throw error;
       log.error({ err: error, run: this.#assignment.run.id }, "GitHub refused the receipt");
     }
+  }
+
+  /** What a parked run's comment says stands for days, so unlike progress it is not left to chance. */
+  async showParked(): Promise<void> {
+    const writing = this.#write(renderProgress(publicRun(this.#assignment)));
+    await writing.then((comment) => this.#removeDuplicates(comment)).catch(unlessRefused);
   }
 
   async close(): Promise<void> {
@@ -84,7 +92,12 @@ export class StatusComment {
       });
   }
 
-  async #write(text: string, { courtesy = false } = {}): Promise<{ url: string }> {
+  #removeDuplicates({ id }: { id: number }): Promise<void> {
+    const { github, request, run } = this.#assignment;
+    return github.removeDuplicates(placeOf(request), [id, ...run.all("ask.posted").map(({ comment }) => comment.id)]);
+  }
+
+  async #write(text: string, { courtesy = false } = {}): Promise<{ id: number; url: string }> {
     const { github, request, run, lease } = this.#assignment;
     // Until the run is prepared, nobody knows whether its transcript may be public.
     const page = run.prepared && (await lease.pageUrl?.());

@@ -4,7 +4,8 @@ import { found, isPull, type Post, type PullThread, type ReviewComment, type Thr
 // Each finds what a route's path names, and checks the token's permission for that kind of thread.
 
 export function issueOf(call: RepositoryCall): Thread {
-  return permitted(call, found(call.repository.threads[Number(call.params.issue_number) - 1]));
+  const thread = found(call.repository.threads[Number(call.params.issue_number) - 1]);
+  return permitted(call, found(thread.transferred ? undefined : thread));
 }
 
 export function pullOf({ repository, params, needs }: RepositoryCall): PullThread {
