@@ -80,13 +80,12 @@ export async function findInSubmodules(
   submodules: readonly RepositoryState[],
   { written, openedMs }: WorkspaceTree,
 ): Promise<void> {
-  const before = new Set(written);
   const isFresh = (path: string): boolean => {
     const nearest = [path, ...foldersOf(path).reverse()].map((each) => statAt(root, each)).find(Boolean);
     return nearest !== undefined && nearest.ctimeMs > openedMs;
   };
   for (const { git, gitDir, path: folder } of submodules.filter(({ checkedOut }) => checkedOut)) {
-    const known = [...before].filter((path) => path.startsWith(`${folder}/`));
+    const known = [...written].filter((path) => path.startsWith(`${folder}/`));
     const head = /^\w{40}/.exec(textAt(root, `${gitDir}/HEAD`))?.[0];
     // A file that the model wrote counts even where the submodule ignores it.
     const wanted = known.map((path) => `--exclude=!${pattern(path.slice(folder.length + 1))}`);
@@ -95,10 +94,11 @@ export async function findInSubmodules(
       head ? git(["diff-index", "--cached", "--name-only", "-z", head]) : "",
     ]).catch(() => undefined);
     if (!listings) continue;
-    for (const path of known) written.delete(path);
-    const changed = listings.flatMap(fields).map((path) => posix.join(folder, path));
-    const found = changed.filter((path) => before.has(path) || isFresh(path));
-    for (const path of found.slice(0, MAX_FOLDER_ENTRIES)) written.add(path);
+    const changed = new Set(listings.flatMap(fields).map((path) => posix.join(folder, path)));
+    const inner = submodules.filter(({ path }) => path.startsWith(`${folder}/`));
+    const isOwn = (path: string): boolean => !inner.some((each) => path.startsWith(`${each.path}/`));
+    for (const path of known) if (!changed.has(path) && isOwn(path)) written.delete(path);
+    for (const path of [...changed].filter(isFresh).slice(0, MAX_FOLDER_ENTRIES)) written.add(path);
   }
 }
 
