@@ -28,6 +28,8 @@ interface Parts {
   readonly id: string;
   /** The folder of its journal. */
   readonly store: string;
+  /** The command's state folder. */
+  readonly data: string;
   readonly local: Local;
   readonly client: AgentContext;
   /** The names of the editor's own MCP servers. Their settings often hold keys, which no sandbox may be given. */
@@ -163,7 +165,21 @@ export class EditorSession {
       }
     });
     const asker = editorAsker(session, (ask) => this.#put(ask, narrator.callOf(ask), signal));
-    return runLocally({ ...said, session, folder, config, agent, openModel, engine, asker, signal, by: BY });
+    const { id: sessionId, data } = this.#parts;
+    return runLocally({
+      ...said,
+      session,
+      sessionId,
+      data,
+      folder,
+      config,
+      agent,
+      openModel,
+      engine,
+      asker,
+      signal,
+      by: BY,
+    });
   }
 
   async #put(ask: Ask, call: string | undefined, cancellationSignal: AbortSignal): Promise<string | undefined> {

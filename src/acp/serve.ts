@@ -15,6 +15,7 @@ import { type LocalOptions, openLocal } from "../cli/local.ts";
 import { newSessionId, sessionFolder } from "../cli/sessions.ts";
 import { interruption } from "../cli/signals.ts";
 import type { Entry } from "../session/events.ts";
+import { stateFolder } from "../session/state-folder.ts";
 import { EditorSession } from "./editor-session.ts";
 import { createStored, forkStored, listStored, readStored } from "./stored.ts";
 
@@ -47,7 +48,8 @@ export async function serveEditor(options: Omit<LocalOptions, "dir">, env: NodeJ
     const local = await openLocal({ ...options, dir: params.cwd }, env);
     await sessions.get(id)?.stop();
     const offered = (params.mcpServers ?? []).map(({ name }) => name);
-    const session = new EditorSession({ id, store: sessionFolder(id, env), local, client, offered }, await stored());
+    const parts = { id, store: sessionFolder(id, env), data: stateFolder(env), local, client, offered };
+    const session = new EditorSession(parts, await stored());
     sessions.set(id, session);
     // An editor drops updates about a session whose id it has not been told yet.
     setImmediate(() => session.announceCommands());

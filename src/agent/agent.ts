@@ -3,6 +3,7 @@ import type { AgentConfig } from "../config/definitions.ts";
 import type { Extension } from "../extensions/extension.ts";
 import type { AgentHooks } from "../extensions/plugins/hooks.ts";
 import type { Model, Tuning } from "../model/model.ts";
+import type { Policy } from "../permission/rule.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Outcome } from "../session/events.ts";
 import type { Conversation } from "../session/session.ts";
@@ -22,6 +23,8 @@ export interface Crew extends Omit<Asking, "policy"> {
   readonly checkpoints?: Checkpoints;
   /** Whether the workspace's changes must pass the publish gate. In a local run they are made in place. */
   readonly gated?: boolean;
+  /** Tightens every agent's rules, for what is particular to a person's checkout. */
+  readonly guards?: Policy;
   /** The tools that run in the worker rather than on the workspace. */
   readonly outsideTools: readonly Tool[];
   readonly extensions: readonly Extension[];

@@ -22,7 +22,7 @@ export async function hire(crew: Crew, { name, model: wanted, parent, child }: P
   const opened = await crew.openModel(wanted ?? profile.model ?? parent?.model.id);
 
   const sandboxed = crew.sandbox.engine !== "none";
-  const policy = policyOf(config, name, { sandboxed, parent: parent?.policy, gated: crew.gated });
+  const policy = policyOf(config, name, { sandboxed, parent: parent?.policy ?? crew.guards, gated: crew.gated });
   const sandbox = sandboxed && isReadOnly(policy) ? crew.readOnlySandbox() : crew.sandbox;
   const hooks = await crew.extensions
     .find((extension) => extension.hooks)

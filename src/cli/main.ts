@@ -60,6 +60,15 @@ program
   });
 
 program
+  .command("undo")
+  .description("put a checkout back as it was before its last local run")
+  .option("--dir <folder>", "the checkout", ".")
+  .option("--session <id>", "undo this session's last run")
+  .action(async (options) => {
+    process.exitCode = await (await import("./undo.ts")).undo(options, process.env);
+  });
+
+program
   .command("verify")
   .description("build the environment on a copy of a checkout, and run its checks, with no model")
   .option("--dir <folder>", "the checkout", ".")

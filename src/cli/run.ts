@@ -4,6 +4,7 @@ import { modelSecrets } from "../model/providers.ts";
 import { runLocally, unfinishedIn } from "../run/local.ts";
 import { openFileJournal } from "../session/file-journal.ts";
 import { Session } from "../session/session.ts";
+import { stateFolder } from "../session/state-folder.ts";
 import { createRedactor } from "../transcript/redact.ts";
 import { answerParked, terminalAsker } from "./asks.ts";
 import { EXIT, exitCodeOf, UsageError } from "./exit.ts";
@@ -50,6 +51,8 @@ export async function run(prompt: string, options: RunOptions, env: NodeJS.Proce
     const said = session.run?.parked ? await answerParked(session, prompt) : prompt;
     const outcome = await runLocally({
       session,
+      sessionId: id,
+      data: stateFolder(env),
       folder,
       prompt: said,
       config,

@@ -2,14 +2,14 @@ import type { Agent } from "../agent/agent.ts";
 import { Parked } from "../agent/ask.ts";
 import { compose, findCommand } from "../agent/compose.ts";
 import { chooseAgent, lead } from "../agent/lead.ts";
-import { folderFiles } from "../config/files/folder.ts";
 import type { Environment } from "../environment/environment.ts";
 import { configuredEnvironment } from "../environment/resolve.ts";
 import type { Outcome } from "../session/events.ts";
 import type { Attachment } from "../session/messages.ts";
 import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
-import { assemble, type Parts } from "./assemble.ts";
+import { assemble, type Parts, primaryPolicy } from "./assemble.ts";
+import { type InPlace, openInPlace } from "./checkout/in-place.ts";
 import { endRun } from "./ending.ts";
 import { openSandbox } from "./sandbox.ts";
 import { agentSetup, tellOfFailedSetup } from "./setup/agent.ts";
@@ -20,6 +20,9 @@ const LIFETIME_MS = 14 * 24 * 3_600_000;
 export interface LocalTask extends Omit<Parts, "run"> {
   /** The checkout, which the agent changes in place. */
   readonly folder: string;
+  /** Where the copies for `countersign undo` are kept, and the session's id among them. */
+  readonly data: string;
+  readonly sessionId: string;
   /** Absent when a parked run only has to go on. */
   readonly prompt?: string;
   /** Without it, `setup` and `start` are the person's own to run, and nothing is inferred. */
@@ -58,20 +61,25 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
   });
 
   let crew: ReturnType<typeof assemble> | undefined;
+  let checkout: InPlace | undefined;
   let outcome: Outcome;
   try {
-    const parts = { ...task, run, environment: task.environment ?? configuredEnvironment(config) };
+    checkout = await openInPlace({ ...task, run, policy: primaryPolicy({ ...task, run }) });
+    const { files, guards, briefing } = checkout;
+    const environment = task.environment ?? configuredEnvironment(config);
+    const parts = { ...task, run, environment, engine: checkout.engine };
     const workspace = await openSandbox(
       parts,
-      { workspace: folder, inPlace: true, borrowed: [], files: folderFiles(folder) },
+      { workspace: folder, inPlace: true, borrowed: [], files },
       { lifetimeMs: LIFETIME_MS, signal, ...agentSetup(parts) },
     );
     crew = assemble(parts, workspace, { inPlace: true });
     const listen = (agent: Agent): Promise<void> => tellOfFailedSetup(agent, workspace, parts);
-    outcome = await lead({ ...crew, listen }, async (agent) => {
+    outcome = await lead({ ...crew, listen, guards }, async (agent) => {
       if (!prompt) return;
       const request = resumed ? prompt : (findCommand(config, prompt) ?? prompt);
-      const message = await compose(agent, request, { before: "", after: enclosures?.text ?? "" }, enclosures?.files);
+      const after = (enclosures?.text ?? "") + briefing;
+      const message = await compose(agent, request, { before: "", after }, enclosures?.files);
       await session.record({ ...message, attachments: enclosures?.attachments });
     });
   } catch (error) {
@@ -80,7 +88,7 @@ export async function runLocally(task: LocalTask): Promise<Outcome | undefined> 
       ? { kind: "cancelled", by: task.by ?? "terminal" }
       : { kind: "failed", reason: (error as Error).message };
   } finally {
-    await crew?.close();
+    await Promise.resolve(crew?.close()).finally(() => checkout?.close());
   }
   await endRun({ session, run }, [{ type: "run.ended", outcome }, { type: "run.closed" }]);
   return outcome;

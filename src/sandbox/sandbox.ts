@@ -36,6 +36,8 @@ export interface SandboxSpec {
   readonly readOnly?: boolean;
   /** Folders that the sandbox may read, at the same paths: the git objects that the workspace borrows. */
   readonly borrowed: readonly string[];
+  /** What is laid over parts of the workspace, outermost first. The engine `none` has no mounts. */
+  readonly mounts?: readonly Mount[];
   readonly image: string;
   /** Names the run on the container, so that an orphan can be traced. */
   readonly label: string;
@@ -50,6 +52,14 @@ export interface SandboxSpec {
   /** By host name. They share the sandbox's localhost, have no other network, and go with it. */
   readonly services?: Readonly<Record<string, ServiceSpec>>;
   readonly resources?: Resources;
+}
+
+export interface Mount {
+  /** Relative to the workspace. */
+  readonly path: string;
+  /** A file or folder on the worker's machine. */
+  readonly source: string;
+  readonly writable: boolean;
 }
 
 export interface ServiceSpec {

@@ -1,7 +1,9 @@
 import { policyOf } from "../../agent/natures.ts";
-import { isStricter } from "../../permission/policy.ts";
+import { isStricter, strictest } from "../../permission/policy.ts";
 import type { Action, Need, Policy } from "../../permission/rule.ts";
+import { guardCheckout } from "../../run/checkout/guard.ts";
 import { selectEngine } from "../../sandbox/engines.ts";
+import { stateFolder } from "../../session/state-folder.ts";
 import { bashNeeds } from "../../tools/bash-needs.ts";
 import { fileNeeds } from "../../tools/host.ts";
 import type { ToolContext } from "../../tools/tool.ts";
@@ -30,7 +32,10 @@ export async function explainPermission(
   if (subject.trim() === "") throw new UsageError("The subject is empty. Give a command line, a path or a host.");
   const { folder: workspace, config } = await openCheckout(options, env);
   requireAgent(config, options.agent, "any");
-  const policy = policyOf(config, options.agent ?? config.defaultAgent, { sandboxed: true });
+  const agent = options.agent ?? config.defaultAgent;
+  const rules = policyOf(config, agent, { sandboxed: true });
+  const guard = await guardCheckout({ root: workspace, data: stateFolder(env), sandboxed: true, policy: rules });
+  const policy = strictest(rules, guard.policy);
 
   // The tool host follows the paths, so that they lead where they would in a run.
   const image = config.fallbackImage;
@@ -56,7 +61,7 @@ export async function explainPermission(
     const rank = (need: Need): number => Number(need.incidental === true || need.permission === "external_directory");
     const checked = needs.toSorted((a, b) => rank(a) - rank(b)).map((need) => examine(policy, need));
     return {
-      ...checked.reduce((strictest, next) => (isStricter(next.action, strictest.action) ? next : strictest)),
+      ...checked.reduce((worst, next) => (isStricter(next.action, worst.action) ? next : worst)),
       checked,
     };
   } finally {

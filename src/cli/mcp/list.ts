@@ -1,3 +1,6 @@
+import { rmSync } from "node:fs";
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
 import { policyOf } from "../../agent/natures.ts";
 import type { Config } from "../../config/config.ts";
 import type { Connection } from "../../extensions/mcp/connection.ts";
@@ -5,9 +8,11 @@ import type { Status } from "../../extensions/mcp/link.ts";
 import { toolName } from "../../extensions/mcp/names.ts";
 import { promptsOf, usageOf } from "../../extensions/mcp/prompts.ts";
 import { Servers } from "../../extensions/mcp/servers.ts";
+import { guardCheckout } from "../../run/checkout/guard.ts";
 import { openWeb } from "../../sandbox/egress/web.ts";
 import { selectEngine } from "../../sandbox/engines.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { stateFolder } from "../../session/state-folder.ts";
 import { openCheckout } from "../checkout.ts";
 import { asUsageError, EXIT } from "../exit.ts";
 import { engineChoice } from "../operator.ts";
@@ -71,8 +76,16 @@ async function startSandbox(
 ): Promise<Sandbox> {
   const { fallbackImage: image } = config;
   const engine = await selectEngine(engineChoice(flag, env), { image, env }).catch(asUsageError);
-  const policy = policyOf(config, config.defaultAgent, { sandboxed: engine.name !== "none" });
+  const sandboxed = engine.name !== "none";
+  const policy = policyOf(config, config.defaultAgent, { sandboxed });
   const admits = (subject: string): boolean => policy.judge({ permission: "network", subject }).action === "allow";
   const egress = { admits, private: config.egress.private };
-  return engine.start({ workspace, inPlace: true, borrowed: [], image, label: "mcp", lifetimeMs: LIFETIME_MS, egress });
+  const data = stateFolder(env);
+  await mkdir(data, { recursive: true, mode: 0o700 });
+  const scratch = await mkdtemp(join(data, "stand-ins-"));
+  process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
+  const guard = await guardCheckout({ root: workspace, data, sandboxed, policy });
+  return guard
+    .apply(engine, scratch)
+    .start({ workspace, inPlace: true, borrowed: [], image, label: "mcp", lifetimeMs: LIFETIME_MS, egress });
 }

@@ -6,7 +6,7 @@ import { openWeb } from "../egress/web.ts";
 import type { Launch } from "../host-process.ts";
 import type { Engine, SandboxSpec } from "../sandbox.ts";
 import { dataFolder, INSIDE } from "./layout.ts";
-import { readOnlyMounts } from "./mounts.ts";
+import { laterMounts } from "./mounts.ts";
 import { accounts, handOver, NOBODY, takeBack, type User, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment, hostPrograms, nodeLibraries } from "./programs.ts";
 import { resourcesOf } from "./resources.ts";
@@ -109,7 +109,9 @@ async function launch(spec: SandboxSpec, env: NodeJS.ProcessEnv): Promise<Launch
     readOnly(bundle, `${runtime}/host.cjs`),
     readOnly(ripgrep, `${runtime}/rg`),
     [spec.readOnly ? "--ro-bind" : "--bind", resolve(spec.workspace), root, "--chdir", root],
-    readOnlyMounts(spec).flatMap(([source, target]) => readOnly(source, target)),
+    laterMounts(spec).flatMap(({ source, target, writable }) =>
+      writable ? ["--bind", source, target] : readOnly(source, target),
+    ),
     ["--remount-ro", "/"],
     ["--", ...wrapper, process.execPath, `${runtime}/host.cjs`],
   ];

@@ -7,7 +7,7 @@ import type { Engine, Sandbox, SandboxSpec } from "../sandbox.ts";
 import { ContainerCli, mount, NO_SELINUX_LABEL, toolHostCommand } from "./cli.ts";
 import { containerImages, inspectImage } from "./images.ts";
 import { INSIDE } from "./layout.ts";
-import { readOnlyMounts } from "./mounts.ts";
+import { laterMounts } from "./mounts.ts";
 import { accounts, handOver, takeBack, userName, workerIsRoot } from "./ownership.ts";
 import { baseEnvironment } from "./programs.ts";
 import { resourcesOf } from "./resources.ts";
@@ -58,7 +58,7 @@ async function launch(
     Object.entries(baseEnvironment(home, userName(user), spec)).map(([key, value]) => `--env=${key}=${value}`),
     [mount(spec.workspace, root, spec.readOnly === true), `--workdir=${root}`, mount(runtime.folder, INSIDE.runtime)],
     ["passwd", "group"].map((file) => mount(join(etc, file), `/etc/${file}`)),
-    readOnlyMounts(spec).map(([source, target]) => mount(source, target)),
+    laterMounts(spec).map(({ source, target, writable }) => mount(source, target, !writable)),
     toolHostCommand(image, runtime.command),
   ];
   return {
