@@ -76,9 +76,9 @@ describeWith("docker", ENGINES[0].present, "an environment", () => {
       pull.comment(`/agent ${request}`);
       await settle();
     }
+    expect(pull.replies()[0]).toContain("**Verified.**");
     const seen = [1, 4].map((index) => model.requests[index].lastMessage.split("\n")[0]);
     expect(seen).toEqual([expected, expected]);
-    expect(pull.replies()[0]).toContain("**Verified.**");
   });
 });
 
