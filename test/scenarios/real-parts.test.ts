@@ -50,8 +50,7 @@ for (const { name, present } of ENGINES) {
 }
 
 describeWith("docker", ENGINES[0].present, "an environment", () => {
-  scenario("is the same for the agent, verification and review", { env: engineSettings("docker") }, async (scene) => {
-    const { repo, model, settle } = scene;
+  async function story({ repo, model, settle }) {
     const count = `use IO::Socket; $s = IO::Socket::INET->new(LocalPort => 7000, Listen => 9);
       while ($c = $s->accept) { print $c ++$n; close $c }`;
     const memory = "cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null";
@@ -79,7 +78,12 @@ describeWith("docker", ENGINES[0].present, "an environment", () => {
     expect(pull.replies()[0]).toContain("**Verified.**");
     const seen = [1, 4].map((index) => model.requests[index].lastMessage.split("\n")[0]);
     expect(seen).toEqual([expected, expected]);
-  });
+  }
+  test(
+    "is the same for the agent, verification and review",
+    () => play({ env: engineSettings("docker") }, story),
+    300_000,
+  );
 });
 
 scenario("the main job on the embedded database", { files, embedded: true }, (scene) => {
