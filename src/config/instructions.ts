@@ -73,7 +73,7 @@ async function pathsOf(files: Files, written: string, warnings: string[]): Promi
   }
   if (wildcards === 0) return [pattern];
 
-  const { default: picomatch } = await import("picomatch");
+  const { compileGlob } = await import("../permission/glob.ts");
   const names = pattern.split("/");
   const fixed = names.findIndex((name) => /[*{[?]/.test(name));
   const listed = await files.list(
@@ -81,7 +81,7 @@ async function pathsOf(files: Files, written: string, warnings: string[]): Promi
     pattern.includes("**") ? Infinity : names.length - fixed,
   );
   // The library would hand these to the regular expression as they are.
-  const matches = picomatch(pattern.replace(/[()|+]/g, "\\$&"), { dot: true, nonegate: true, noextglob: true });
+  const matches = compileGlob(pattern.replace(/[()|+]/g, "\\$&"), { noextglob: true });
   return listed.filter((path) => !/(?:^|\/)node_modules\//.test(path) && matches(path));
 }
 

@@ -10,6 +10,7 @@ import {
   reviseText,
 } from "./changes/change.ts";
 
+import { offloadForTool } from "./offload.ts";
 import { applyHunks } from "./patch/hunks.ts";
 import { FILE_HEADER, type Operation, parsePatch } from "./patch/parse.ts";
 import { defineTool, ToolError } from "./tool.ts";
@@ -65,7 +66,7 @@ async function plan(call: Input, load: Load): Promise<Plan> {
   for (const operation of operationsOf(call)) {
     const source = await open(operation.file);
     const destination = operation.kind === "update" && operation.moveTo ? await open(operation.moveTo) : source;
-    for (const change of perform(operation, source, destination)) drafts.set(change.original.path, change);
+    for (const change of await perform(operation, source, destination)) drafts.set(change.original.path, change);
   }
 
   const changes = [...drafts.values()].filter(({ original, after }) =>
@@ -82,11 +83,11 @@ interface Draft extends Change {
   readonly link?: boolean;
 }
 
-function perform(operation: Operation, source: Draft, destination: Draft): Change[] {
+async function perform(operation: Operation, source: Draft, destination: Draft): Promise<Change[]> {
   const { original, after: current } = source;
   if (operation.kind === "add") {
     requireFree(source);
-    return [{ original, after: replaceText(original, operation.text) }];
+    return [{ original, after: await replaceText(original, operation.text) }];
   }
 
   const problem = original.kind === "text" ? `The patch has already removed ${original.path}.` : original.problem;
@@ -103,7 +104,10 @@ function perform(operation: Operation, source: Draft, destination: Draft): Chang
 
   if (!current) throw new ToolError(problem);
   const { path, readable } = original;
-  const text = applyHunks({ path, readable, text: current.text }, operation.hunks);
+  const { hunks } = operation;
+  // Each hunk searches the whole file, about ten times as fast as an edit does.
+  const characters = current.text.length * Math.max(1, hunks.length / 10);
+  const text = await offloadForTool({ applyHunks }, characters, { path, readable, text: current.text }, hunks);
   const after = { ...reviseText({ ...current, path }, text), mode: current.mode };
   if (!moves) return [{ original, after }];
   requireFree(destination);

@@ -6,13 +6,19 @@ import type { Use } from "../permission/shell/paths.ts";
 import { isKnown, ShellLimitError } from "../permission/shell/syntax.ts";
 import { GAP, hasGap } from "../permission/wildcard.ts";
 import { callHost, fileNeeds, placeNeeds } from "./host.ts";
+import { offloadForTool } from "./offload.ts";
 import { type ToolContext, ToolError } from "./tool.ts";
+
+/** A character of a script can take this many times as long as one of an edited file. */
+const SHELL_COST = 16;
 
 /** Every command that the line would run, and every file that it names, by where the name leads. */
 export async function bashNeeds(line: string, workdir: string | undefined, context: ToolContext): Promise<Need[]> {
-  const { commands, paths } = await analyseShell(line, workdir).catch((cause) => {
-    throw cause instanceof ShellLimitError ? new ToolError(cause.message, { cause }) : cause;
-  });
+  const { commands, paths } = await offloadForTool({ analyseShell }, line.length * SHELL_COST, line, workdir).catch(
+    (cause) => {
+      throw cause instanceof ShellLimitError ? new ToolError(cause.message, { cause }) : cause;
+    },
+  );
   const files = await Promise.all(distinct(paths).map((path) => pathNeeds(path, context)));
   return distinct([...(await placeNeeds(workdir, true, context)), ...commands, ...files.flat()]);
 }

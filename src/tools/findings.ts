@@ -1,10 +1,13 @@
 import { posix } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { ToolContext } from "./tool.ts";
 
 export const MAX_SHOWN = 100;
 /** More are fetched than shown, so that those shown are usually the first by name. */
 const MAX_FETCHED = 1000;
 const MAX_NAMES = 500_000;
+/** Judging all the names at once would hold up the worker's other runs. */
+const NAMES_PER_TURN = 2000;
 
 type Search<Finding> = (scope: {
   limit: number;
@@ -22,18 +25,22 @@ export async function findVisible<Finding extends { path: string }>(
   context: ToolContext,
   cleared?: string,
 ): Promise<{ shown: Finding[]; notes: string[] }> {
-  const hiddenAmong = (findings: Finding[]): Set<string> => {
-    const paths = [...new Set(findings.map(({ path }) => path))];
-    return new Set(paths.filter((subject) => subject !== cleared && !context.allows({ permission: "read", subject })));
-  };
+  async function hiddenAmong(findings: Finding[]): Promise<Set<string>> {
+    const hidden = new Set<string>();
+    for (const [index, subject] of [...new Set(findings.map(({ path }) => path))].entries()) {
+      if (index > 0 && index % NAMES_PER_TURN === 0) await setImmediate();
+      if (subject !== cleared && !context.allows({ permission: "read", subject })) hidden.add(subject);
+    }
+    return hidden;
+  }
 
   let { found, more } = await search({ limit: MAX_FETCHED });
-  let hidden = hiddenAmong(found);
+  let hidden = await hiddenAmong(found);
   // Hidden matches have taken the places of others, and that would show.
   if (more && hidden.size > 0) {
-    const skip = [...hiddenAmong((await search({ limit: MAX_NAMES, namesOnly: true })).found)];
+    const skip = [...(await hiddenAmong((await search({ limit: MAX_NAMES, namesOnly: true })).found))];
     ({ found, more } = await search({ limit: MAX_FETCHED, skip }));
-    hidden = hiddenAmong(found);
+    hidden = await hiddenAmong(found);
   }
 
   const visible = found.filter(({ path }) => !hidden.has(path));

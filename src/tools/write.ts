@@ -7,9 +7,9 @@ const input = z.object({ filePath: z.string().min(1), content: z.string() });
 
 export const write = defineTool({ name: "write", description, input, ...changesFile(revise) });
 
-function revise({ content }: z.output<typeof input>, original: Original): Revision {
+async function revise({ content }: z.output<typeof input>, original: Original): Promise<Revision> {
   return {
-    ...replaceText(original, content),
+    ...(await replaceText(original, content)),
     output: `${original.kind === "missing" ? "Created" : "Replaced"} ${original.path}.`,
   };
 }

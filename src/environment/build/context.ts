@@ -1,12 +1,12 @@
 // The files that a Dockerfile may copy. They come through `Files`, so no link leads out of the repository.
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import type { Files } from "../../config/config.ts";
+import { compileGlob } from "../../permission/glob.ts";
 import type { ContextFile } from "../../sandbox/images.ts";
 
 const MAX_FILES = 50_000;
-const PLAIN_GLOBS = { dot: true, nobrace: true, noextglob: true, nonegate: true };
+const PLAIN_GLOBS = { nobrace: true, noextglob: true };
 
 /** What a COPY's sources stand for. Paths are from the context. */
 export interface Selection {
@@ -30,7 +30,7 @@ export function buildContext(files: Files, folder: string, dockerfile: string): 
       .filter((line) => !line.startsWith("#"));
     const rules = lines.flatMap((line) => {
       const [, negated, pattern = ""] = /^(!?)\s*(.*)/.exec(line.trim()) ?? [];
-      return inContext(pattern) ? { negated, matches: picomatch(inContext(pattern), PLAIN_GLOBS) } : [];
+      return inContext(pattern) ? { negated, matches: compileGlob(inContext(pattern), PLAIN_GLOBS) } : [];
     });
     return (path) => rules.findLast(({ matches }) => withParents(path).some((part) => matches(part)))?.negated === "";
   }
@@ -53,7 +53,7 @@ export function buildContext(files: Files, folder: string, dockerfile: string): 
     for (const written of patterns) {
       const pattern = inContext(written);
       const fixed = pattern.replace(/(?:^|\/)[^/]*[*?[].*$/s, "");
-      const matches = fixed === pattern ? undefined : picomatch(pattern, { ...PLAIN_GLOBS, noglobstar: true });
+      const matches = fixed === pattern ? undefined : compileGlob(pattern, { ...PLAIN_GLOBS, noglobstar: true });
       for (const path of (await filesAt(fixed)).filter((path) => !isIgnored(path))) {
         const source = matches ? withParents(path).find((part) => matches(part)) : pattern;
         if (source === undefined) continue;

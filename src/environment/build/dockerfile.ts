@@ -6,7 +6,8 @@ import { type Layer, layerOver, type State, type Step } from "./layer.ts";
 import { runStep } from "./steps.ts";
 import { expandWord } from "./words.ts";
 
-const MAX_KIB = 256;
+/** It is parsed in the worker, where other runs wait meanwhile. */
+const MAX_KIB = 64;
 
 /** These say how the image is run or described, and a sandbox decides that for itself. */
 const IGNORED = [

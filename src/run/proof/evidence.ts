@@ -3,8 +3,9 @@ import { setImmediate } from "node:timers/promises";
 import type { Subject } from "../../session/comparison.ts";
 import { hasFailed } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
-import { type Checks, compare, type Evidence, type Requested, resultsOf } from "./compare.ts";
+import { type Checks, type Evidence, resultsOf } from "./compare.ts";
 import type { Harness } from "./harness/harness.ts";
+import type { Judge } from "./judge.ts";
 import { withLanes } from "./lanes.ts";
 import { countRun, NO_TESTS } from "./results/results.ts";
 import { type Trial, verifyTree } from "./verify.ts";
@@ -13,12 +14,12 @@ export interface Inquiry {
   readonly change: Trial;
   readonly base?: Trial;
   readonly harness: Harness;
-  readonly requested: Requested;
+  readonly judge: Judge;
 }
 
 /** Every tree starts as soon as a core is free, and is stopped once its result can no longer matter. */
 export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSignal): Promise<Evidence> {
-  const { harness, requested } = inquiry;
+  const { harness, judge } = inquiry;
   const mixture = (subject: Subject, tree: string | undefined): Trial | undefined =>
     tree ? { stage: inquiry.change.stage, tree, subject } : undefined;
   // A run that tells of no tests may have been cut short by the change, and only the base can show that.
@@ -50,10 +51,10 @@ export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSi
       const change = await start(inquiry.change);
       if (!needsBase && !change.some(hasFailed) && !resultsOf(change)) return { change };
       const first = { change, base: inquiry.base && (await start(inquiry.base)) };
-      if (compare(first, harness, requested).blamed) return first;
+      if ((await judge(first)).blamed) return first;
 
       const second = { ...first, oldTests: await oldTests };
-      const { altered, lost } = compare(second, harness, requested);
+      const { altered, lost } = await judge(second);
       if (altered || lost) return second;
 
       const evidence = { ...second, newTests: await newTests };

@@ -2,10 +2,9 @@ import { type Check, comparisonOf, failureOf, verificationOf } from "../../sessi
 import type { Job } from "../job.ts";
 import { changeOf, type StagedChange } from "../publish/staged-change.ts";
 import { baseOf } from "./base.ts";
-import { compare } from "./compare.ts";
 import { gatherEvidence } from "./evidence.ts";
 import { examineHarness } from "./harness/harness.ts";
-import { requestedFailures } from "./requested.ts";
+import { judgeFor } from "./judge.ts";
 
 export { requestRepair } from "./repair.ts";
 
@@ -51,17 +50,17 @@ async function compareWithBase(job: Job, { stage, from, to: tree }: StagedChange
     { stage, base: baseTree, tree, files, unsettled: base ? [] : run.merge?.conflicts },
     { checks: environment.verify, tests: config.proof.tests },
   );
-  const requested = requestedFailures(job);
+  const judge = judgeFor(job, harness);
   const evidence = await gatherEvidence(
     job,
     {
       change: { stage, tree, subject: "change" },
       base: base && { stage, tree: baseTree, subject: "base", commit: base.commit },
       harness,
-      requested,
+      judge,
     },
     signal,
   );
-  const findings = compare(evidence, harness, requested);
+  const findings = await judge(evidence);
   await session.record({ type: "tree.compared", tree, base: base ?? { commit: start.commit }, ...findings });
 }

@@ -1,6 +1,7 @@
 import { ABSENT } from "../../sandbox/protocol/constants.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { element } from "../../session/element.ts";
+import { offload } from "../../session/offload.ts";
 import { comparisonOf, describeEnding, hasFailed } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
 import type { Blame } from "./prove.ts";
@@ -33,7 +34,8 @@ export async function requestRepair(job: Job, { tree, check }: Blame): Promise<b
     "without-your-change": old && (hasFailed(old) ? "it fails too" : "it passes"),
     "whole-log": own && LOG_FILE,
   };
-  const lines = own ? excerptOf(own.log, EXCERPT_CHARS, old?.log) : check.output;
+  const characters = (own?.log.length ?? 0) + (old?.log.length ?? 0);
+  const lines = own ? await offload({ excerptOf }, characters, own.log, EXCERPT_CHARS, old?.log) : check.output;
   const text = `${repair.trim()}\n\n${element("failed-check", attributes, lines)}`;
   await session.record({ type: "repair.requested", tree }, { type: "message", text, synthetic: true });
   return true;

@@ -17,8 +17,13 @@ const ABOUT_CHECKS = new RegExp(
 /** A sentence may mention a failure only to set it aside, or to ask for a test that shows a bug. */
 const SET_ASIDE = /\b(?:ignore|unrelated|never mind|leave|do not|don't|without|add|write)\b/i;
 
+/** As much of a job as says what was asked for. */
+export interface Asking extends Pick<Job, "thread"> {
+  readonly run: Pick<Job["run"], "task" | "requests">;
+}
+
 /** Tells from the request's words whether it is about a failure that the base has too. */
-export function requestedFailures({ run, thread }: Pick<Job, "run" | "thread">): Requested {
+export function requestedFailures({ run, thread }: Asking): Requested {
   const requests = [...(run.task ? [run.task] : []), ...run.requests];
   // A pull request's description tells of its author's work, and an issue's of what is wanted.
   const texts = [...requests.map(({ text }) => text), ...(thread.pull ? [] : [thread.title, thread.body])];

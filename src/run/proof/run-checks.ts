@@ -1,4 +1,5 @@
 // Runs a project's checks in a workspace, and reads which tests they ran.
+import { offload } from "../../session/offload.ts";
 import { hasFailed } from "../../session/proof.ts";
 import type { Workspace } from "../sandbox.ts";
 import { type CommandResult, runCommand } from "../setup/commands.ts";
@@ -27,7 +28,7 @@ const PRINT_REPORTS = String.raw`
  */
 export async function runChecks(workspace: Workspace, commands: readonly string[]): Promise<FullCheck[]> {
   await workspace.ready;
-  const checks = workspace.results.map((result) => withLog(result, workspace));
+  const checks = await Promise.all(workspace.results.map((result) => withLog(result, workspace)));
   if (workspace.results.some(isFinal)) return checks;
 
   const { sandbox, signal } = workspace;
@@ -37,7 +38,7 @@ export async function runChecks(workspace: Workspace, commands: readonly string[
   const variables = { PYTEST_ADDOPTS: "-rfEp $PYTEST_ADDOPTS", GOFLAGS: `-test.v ${await print(BEGIN)}`.trim() };
   for (const command of commands) {
     const result = await runCommand(workspace, "verify", command, { variables, ...LOG });
-    const check = withLog(result, workspace);
+    const check = await withLog(result, workspace);
     const results = await readResults(check.log, result.fatal ? [] : (await print(PRINT_REPORTS)).split("\0"));
     const tests = results && { passed: results.passed, failed: results.failed, skipped: results.skipped };
     checks.push({ ...check, ...(results && { results, tests }) });
@@ -50,13 +51,14 @@ function isFinal({ fatal, timedOut }: CommandResult): boolean {
   return fatal === true || timedOut === true;
 }
 
-function withLog(
+async function withLog(
   { savedTo: _, fatal: __, refused: ___, ...check }: CommandResult,
   { sandbox: { root } }: Workspace,
-): FullCheck {
+): Promise<FullCheck> {
   // Under some engines each tree has another folder, which would make one failure look like two.
   const folder = new RegExp(`(?:file://|(?<![\\w./-]))${root.replace(/[^\w/-]/g, "\\$&")}(/|(?![\\w.-]))`, "g");
   const log = check.output.replace(folder, (_, slash) => (slash ? "" : "."));
-  const output = log.length <= JOURNALLED_CHARS ? log : excerptOf(log, JOURNALLED_CHARS / (hasFailed(check) ? 1 : 4));
+  const room = JOURNALLED_CHARS / (hasFailed(check) ? 1 : 4);
+  const output = log.length <= JOURNALLED_CHARS ? log : await offload({ excerptOf }, log.length, log, room);
   return { ...check, output, log };
 }

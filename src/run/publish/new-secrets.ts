@@ -16,12 +16,13 @@ export async function newSecrets(redactor: Redactor, stage: Stage, edits: readon
   ): Promise<Map<Edit, { content: Buffer; secrets: string[] }>> => {
     const present = some.filter((edit) => edit[side]);
     const contents = await stage.read(present.flatMap((edit) => edit[side] ?? []));
-    return new Map(
-      present.map((edit, index) => {
-        const content = contents[index] as Buffer;
-        return [edit, { content, secrets: [content, edit.path].flatMap((part) => secretsIn(redactor, part)) }];
-      }),
-    );
+    const found = new Map<Edit, { content: Buffer; secrets: string[] }>();
+    for (const [index, edit] of present.entries()) {
+      const content = contents[index] as Buffer;
+      const secrets = [...(await secretsIn(redactor, content)), ...(await secretsIn(redactor, Buffer.from(edit.path)))];
+      found.set(edit, { content, secrets });
+    }
+    return found;
   };
   const suspects = [...(await scan(edits, "after"))].filter(([, { secrets }]) => secrets.length > 0);
   if (suspects.length === 0) return [];
@@ -33,8 +34,14 @@ export async function newSecrets(redactor: Redactor, stage: Stage, edits: readon
     const known = new Set(then.get(edit)?.secrets);
     const added = secrets.find((secret) => !known.has(secret) && !moved.has(secret));
     if (!added) return [];
-    const text = content.toString();
-    const at = text.indexOf(added);
-    return { path: edit.path, line: at < 0 ? undefined : text.slice(0, at).split("\n").length };
+    return { path: edit.path, line: lineOf(content, added) };
   });
+}
+
+function lineOf(content: Buffer, text: string): number | undefined {
+  const at = content.indexOf(text);
+  if (at < 0) return undefined;
+  let line = 1;
+  for (let index = 0; index < at; index++) if (content[index] === 0x0a) line++;
+  return line;
 }

@@ -19,9 +19,11 @@ export function isManifest(path: string): boolean {
 
 /** Whether a path matches one of the configuration's globs, and none of those that start with `!`. */
 export async function pathMatcher(globs: readonly string[]): Promise<(path: string) => boolean> {
-  const { default: picomatch } = await import("picomatch");
-  const matcher = (patterns: readonly string[]): ((path: string) => boolean) =>
-    picomatch(patterns.map(fromRoot), { dot: true, nonegate: true });
+  const { compileGlob } = await import("../../permission/glob.ts");
+  const matcher = (patterns: readonly string[]): ((path: string) => boolean) => {
+    const compiled = patterns.map((pattern) => compileGlob(fromRoot(pattern)));
+    return (path) => compiled.some((matches) => matches(path));
+  };
   const wanted = globs.filter((glob) => !glob.startsWith("!"));
   const excluded = globs.filter((glob) => glob.startsWith("!"));
   const isWanted = matcher(wanted.length === 0 && excluded.length > 0 ? ["**"] : wanted);

@@ -1,5 +1,6 @@
 import { ABSENT, MAX_FILE_BYTES } from "../../sandbox/protocol/constants.ts";
 import { callHost, fileNeeds, judgedFile, targetOf } from "../host.ts";
+import { offloadForTool } from "../offload.ts";
 import { type Tool, type ToolContext, ToolError } from "../tool.ts";
 import { bomOf, overwrite } from "./codec.ts";
 import { briefDiffs, wholeDiff } from "./diffs.ts";
@@ -7,6 +8,8 @@ import { BYTES, type Encoding, encodingOf, UTF8 } from "./encoding.ts";
 import { withLocks } from "./locks.ts";
 
 const MAX_FILE_MIB = MAX_FILE_BYTES / 2 ** 20;
+/** No file has this path. A sandbox's calls take turns under it, so that a batch of them needs one thread at most. */
+const COMPUTING = [""];
 
 /** A file as a call names it. What the rules judged is remembered by this object's identity. */
 export interface Named {
@@ -65,7 +68,8 @@ export function changesFiles<Input extends object>(
   const previewed = new WeakMap<Input, Plan>();
 
   async function prepare(input: Input, context: ToolContext): Promise<Plan> {
-    const planned = await plan(input, async (file) => requireCurrent(await loadOriginal(file, context), context));
+    const load: Load = async (file) => requireCurrent(await loadOriginal(file, context), context);
+    const planned = await withLocks(context.sandbox, COMPUTING, () => plan(input, load));
     for (const change of planned.changes) requireWhole(change);
     return planned;
   }
@@ -82,7 +86,7 @@ export function changesFiles<Input extends object>(
     async preview(input, context) {
       const planned = await prepare(input, context);
       previewed.set(input, planned);
-      return wholeDiff(planned.changes);
+      return withLocks(context.sandbox, COMPUTING, () => wholeDiff(planned.changes));
     },
 
     run(input, context) {
@@ -91,6 +95,7 @@ export function changesFiles<Input extends object>(
         const { changes, output } = previewed.get(input) ?? (await prepare(input, context));
         const created = changes.flatMap(({ original }) => (original.kind === "missing" ? original.path : []));
         const edit = { paths: changes.map(({ original }) => original.path), approved: previewed.has(input), created };
+        const diff = await withLocks(context.sandbox, COMPUTING, () => briefDiffs(changes));
         const follow = await context.watchEdit?.(edit, context);
         const { versions } = await callHost(context, "file.store", {
           files: changes.map(({ original: { path, version }, after }) => ({
@@ -105,17 +110,19 @@ export function changesFiles<Input extends object>(
         const aftermath = await follow?.();
         return {
           output: [output, ...(aftermath?.notes ?? [])].join("\n"),
-          metadata: { diff: briefDiffs(changes), seen: { ...seen, ...aftermath?.seen }, written: Object.keys(seen) },
+          metadata: { diff, seen: { ...seen, ...aftermath?.seen }, written: Object.keys(seen) },
         };
       });
     },
   };
 }
 
-export function changesFile<Input extends Named>(revise: (input: Input, original: Original) => Revision): Parts<Input> {
+export function changesFile<Input extends Named>(
+  revise: (input: Input, original: Original) => Promise<Revision>,
+): Parts<Input> {
   async function plan(input: Input, load: Load): Promise<Plan> {
     const original = await load(input);
-    const { output, ...after } = revise(input, original);
+    const { output, ...after } = await revise(input, original);
     return { changes: [{ original, after }], output };
   }
   return { title: ({ filePath }) => filePath, ...changesFiles((input: Input) => [input], plan) };
@@ -131,7 +138,7 @@ export function reviseText({ path, text: before, encoding }: Content & { path: s
 }
 
 /** New text for all of a file, in the encoding and with the line endings that it has. */
-export function replaceText(original: Original, content: string): Content {
+export async function replaceText(original: Original, content: string): Promise<Content> {
   const { kind, path, encoding = UTF8 } = original;
   // `read` shows U+FFFD for bytes that are not UTF-8. Writing that back would lose them.
   if (content.includes("\uFFFD") && (encoding === BYTES || kind === "opaque")) {
@@ -143,7 +150,8 @@ export function replaceText(original: Original, content: string): Content {
   if (encoding === BYTES && [...new Set(content.match(/\P{ASCII}/gu))].some((each) => !original.text.includes(each))) {
     throw new ToolError(`${path} is not UTF-8, so only ASCII text can be added. Use bash, keeping its encoding.`);
   }
-  return { text: overwrite(original.text, content), encoding };
+  const characters = original.text.length + content.length;
+  return { text: await offloadForTool({ overwrite }, characters, original.text, content), encoding };
 }
 
 export function requireStorable(path: string, bytes: number): void {

@@ -2,72 +2,96 @@ import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, formatPatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import type { Shown, ShownFile } from "../../session/ask.ts";
 import { beginning } from "../limits.ts";
+import { offloadForTool } from "../offload.ts";
 import type { Change, Original } from "./change.ts";
 
 const DIFF_ROOM = { maxLines: 400, maxBytes: 16_384 };
 const DIFF_MS = 200;
-/** The time limit covers the comparison, but not splitting and printing, which would hold up the worker's other runs. */
+/** The time limit covers the comparison, but not splitting and printing. */
 const DIFF_MAX_LENGTH = 1_000_000;
 /** An answer is bound to the diff that it saw, so a preview's effort is limited by a count and not by the clock. */
 const MAX_LINES_COMPARED = 1000;
 
+/** A change as plain data, which a thread can be given. */
+interface Sides extends Pick<Original, "kind" | "path"> {
+  /** Empty unless the file was text. */
+  readonly before: string;
+  /** Absent for a deletion. */
+  readonly after: string | undefined;
+}
+
+function sidesOf({ original, after }: Change): Sides {
+  const { kind, path } = original;
+  return { kind, path, before: original.kind === "text" ? original.text : "", after: after?.text };
+}
+
+function lengthOf(all: readonly Sides[]): number {
+  return all.reduce((sum, { before, after = "" }) => sum + before.length + after.length, 0);
+}
+
 /** The diff for the journal, which may be cut. */
-export function briefDiffs(changes: readonly Change[]): string {
+export function briefDiffs(changes: readonly Change[]): Promise<string> {
+  const all = changes.map(sidesOf);
+  return offloadForTool({ printBriefDiffs }, lengthOf(all.filter(isComparable)), all);
+}
+
+export function printBriefDiffs(all: readonly Sides[]): string {
   let diffs = "";
-  for (const { original, after } of changes) {
-    const diff = diffs.length < DIFF_ROOM.maxBytes && briefDiff(original, after?.text);
-    diffs += diff || summaryOf(original, after?.text);
-  }
+  for (const sides of all) diffs += diffs.length < DIFF_ROOM.maxBytes ? briefDiff(sides) : summaryOf(sides);
   return diffs;
 }
 
-export function briefDiff(original: Original, text: string | undefined): string {
-  const [from, to] = namesOf(original, text);
-  const after = text ?? "";
-  const summary = summaryOf(original, text);
-  const before = original.kind === "text" ? original.text : "";
-  if (original.kind === "opaque" || Math.max(before.length, after.length) > DIFF_MAX_LENGTH) return summary;
+function isComparable({ kind, before, after = "" }: Sides): boolean {
+  return kind !== "opaque" && Math.max(before.length, after.length) <= DIFF_MAX_LENGTH;
+}
+
+export function briefDiff(sides: Sides): string {
+  if (!isComparable(sides)) return summaryOf(sides);
+  const [from, to] = namesOf(sides);
   const options = { context: 3, timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
-  const diff = createTwoFilesPatch(from, to, before, after, undefined, undefined, options);
-  if (diff === undefined) return summary;
+  const diff = createTwoFilesPatch(from, to, sides.before, sides.after ?? "", undefined, undefined, options);
+  if (diff === undefined) return summaryOf(sides);
   const shown = beginning(diff, DIFF_ROOM);
   return shown === diff ? diff : `${shown}\n[The rest of the diff is left out.]\n`;
 }
 
 /** The diff for an ask, which leaves nothing out. */
-export function wholeDiff(changes: readonly Change[]): Shown {
-  const parts = changes.map(showChange);
-  return { form: "diff", text: parts.map(({ text }) => text).join(""), files: parts.map(({ file }) => file) };
+export async function wholeDiff(changes: readonly Change[]): Promise<Shown> {
+  const all = changes.map(sidesOf);
+  const printed = await offloadForTool({ printWholeDiffs }, lengthOf(all), all);
+  const files = changes.map(({ original, after }, index): ShownFile => {
+    const from = original.kind === "text" ? blobOf(original.encoding.encode(original.text)) : undefined;
+    const blob = after && blobOf(after.encoding.encode(after.text));
+    return { path: original.path, from, blob, line: printed[index]?.line };
+  });
+  return { form: "diff", text: printed.map(({ text }) => text).join(""), files };
 }
 
-function showChange({ original, after: content }: Change): { text: string; file: ShownFile } {
-  const [oldFileName, newFileName] = namesOf(original, content?.text);
-  const after = content?.text ?? "";
-  const before = original.kind === "text" ? original.text : "";
-  const options = { context: 3, maxEditLength: MAX_LINES_COMPARED };
-  const hunks = structuredPatch("", "", before, after, "", "", options)?.hunks ?? [replacement(before, after)];
-  const diff = formatPatch(
-    { oldFileName, newFileName, oldHeader: undefined, newHeader: undefined, hunks },
-    FILE_HEADERS_ONLY,
-  );
-  const fate = content ? "replaces" : "removes";
-  const note =
-    original.kind === "opaque" ? `The old file is binary or too large to show. This ${fate} all of it.\n` : "";
-  const blob = content && blobOf(content.encoding.encode(after));
-  const line = before ? firstChangedLine(before, after) : undefined;
-  const from = original.kind === "text" ? blobOf(original.encoding.encode(before)) : undefined;
-  return { text: note + diff, file: { path: original.path, from, blob, line } };
+export function printWholeDiffs(all: readonly Sides[]): { text: string; line: number | undefined }[] {
+  return all.map((sides) => {
+    const { kind, before, after = "" } = sides;
+    const [oldFileName, newFileName] = namesOf(sides);
+    const options = { context: 3, maxEditLength: MAX_LINES_COMPARED };
+    const hunks = structuredPatch("", "", before, after, "", "", options)?.hunks ?? [replacement(before, after)];
+    const diff = formatPatch(
+      { oldFileName, newFileName, oldHeader: undefined, newHeader: undefined, hunks },
+      FILE_HEADERS_ONLY,
+    );
+    const fate = sides.after === undefined ? "removes" : "replaces";
+    const note = kind === "opaque" ? `The old file is binary or too large to show. This ${fate} all of it.\n` : "";
+    return { text: note + diff, line: before ? firstChangedLine(before, after) : undefined };
+  });
 }
 
 function blobOf(bytes: Buffer): string {
   return createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
 }
 
-function summaryOf(original: Original, after: string | undefined): string {
-  return `Files ${namesOf(original, after).join(" and ")} differ\n`;
+function summaryOf(sides: Sides): string {
+  return `Files ${namesOf(sides).join(" and ")} differ\n`;
 }
 
-function namesOf({ kind, path }: Original, after: string | undefined): [from: string, to: string] {
+function namesOf({ kind, path, after }: Sides): [from: string, to: string] {
   return [kind === "missing" ? "/dev/null" : `a/${path}`, after === undefined ? "/dev/null" : `b/${path}`];
 }
 

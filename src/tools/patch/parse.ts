@@ -144,7 +144,9 @@ function parseOperation(header: Row, body: Row[]): Operation {
   if (!moveTo && !hunks.some(({ lines }) => lines.some(({ sign }) => sign !== " "))) {
     fail(header, 'An update needs a line that starts with "+" or "-", or "*** Move to:".');
   }
-  if (hunks.length > MAX_HUNKS) fail(header, `A file takes at most ${MAX_HUNKS} hunks. Split the patch.`);
+  // Each @@ line that names a place is a search through the file, as each hunk is.
+  const searches = hunks.reduce((sum, { anchors }) => sum + Math.max(1, anchors.length), 0);
+  if (searches > MAX_HUNKS) fail(header, `A file takes at most ${MAX_HUNKS} hunks. Split the patch.`);
   return { kind: "update", file, moveTo, hunks };
 }
 

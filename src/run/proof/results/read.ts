@@ -1,3 +1,4 @@
+import { offload } from "../../../session/offload.ts";
 import { readJunit, readTap } from "./formats.ts";
 import { combine, type TestResults } from "./results.ts";
 import { RUNNERS } from "./runners.ts";
@@ -6,7 +7,12 @@ import { RUNNERS } from "./runners.ts";
 const LONG_LINE = /^(.{1000}).+$/gm;
 
 /** Reads one command's log, and the XML reports that it wrote. Gives nothing where neither tells of tests. */
-export async function readResults(log: string, reports: readonly string[]): Promise<TestResults | undefined> {
+export function readResults(log: string, reports: readonly string[]): Promise<TestResults | undefined> {
+  const characters = reports.reduce((sum, report) => sum + report.length, log.length);
+  return offload({ parseResults }, characters, log, reports);
+}
+
+export async function parseResults(log: string, reports: readonly string[]): Promise<TestResults | undefined> {
   const text = log.replace(LONG_LINE, "$1");
   const printed = combine([await readTap(text), ...RUNNERS.map((read) => read(text))]);
   const written = combine(await Promise.all(reports.map(readJunit)));
