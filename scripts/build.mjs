@@ -24,6 +24,15 @@ const external = [
   "web-tree-sitter",
 ];
 
+const asModule = {
+  format: "esm",
+  external,
+  // Bundled CommonJS packages call `require` for Node's own modules.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  },
+};
+
 /** Zod's translations are half of its size, and Node would parse them at every start. */
 const englishOnly = {
   name: "english-only",
@@ -61,6 +70,7 @@ await Promise.all([
     // It is sent into each sandbox that needs it.
     minifyWhitespace: true,
   }),
+  build({ ...shared, ...asModule, entryPoints: ["src/run/offloaded.ts"], outfile: "dist/offloaded.js" }),
   build({
     ...shared,
     entryPoints: ["src/extensions/plugins/helper.ts"],
@@ -70,19 +80,14 @@ await Promise.all([
   }),
   build({
     ...shared,
+    ...asModule,
     entryPoints: { cli: "src/cli/main.ts", action: "action/main.ts" },
     outdir: "dist",
-    format: "esm",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
-    external,
     plugins: [englishOnly],
     // Its default build finds its own modules in a way that a bundler cannot follow.
     alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
-    // Bundled CommonJS packages call `require` for Node's own modules.
-    banner: {
-      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-    },
   }),
 ]);
 await copyFile("src/extensions/plugins/api.d.ts", "dist/plugin.d.ts");

@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { spawnIn } from "../../sandbox/channel.ts";
 import { MAX_FILE_BYTES } from "../../sandbox/protocol/constants.ts";
 import type { Result } from "../../sandbox/protocol/methods.ts";
+import { offload } from "../../session/offload.ts";
 import { overwrite, toLf } from "../../tools/changes/codec.ts";
 import { callHost } from "../../tools/host.ts";
 import type { Aftermath, Edit, ToolContext } from "../../tools/tool.ts";
@@ -70,7 +71,9 @@ export class Formatters {
     if (!failure && after.kind === "file") {
       const formatted = Buffer.from(after.base64, "base64");
       const plain = toLf(formatted.toString().replace(/^\uFEFF/, ""));
-      const kept = isNew || !isUtf8(formatted) ? formatted : Buffer.from(overwrite(bytes.toString(), plain));
+      const restyled = (): Promise<string> =>
+        offload({ overwrite }, bytes.length + plain.length, bytes.toString(), plain);
+      const kept = isNew || !isUtf8(formatted) ? formatted : Buffer.from(await restyled());
       if (kept.equals(formatted) && after.mode === before.mode) return changed ? after.version : undefined;
       const files = [{ ...target, replaces: after.version, base64: kept.toString("base64"), mode: before.mode }];
       const [version] = (await callHost(context, "file.store", { files })).versions;
