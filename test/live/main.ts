@@ -24,7 +24,9 @@ const github = await startFakeGitHub({ folder: join(folder, "github") });
 try {
   const operator = join(folder, "operator.yml");
   const providers = { responses: { api: "responses", url: llama.url }, messages: { api: "messages", url: llama.url } };
-  await writeFile(operator, JSON.stringify({ providers }));
+  // Messages always carries a limit on the reply, which would win over the server's own.
+  const limit = /(?:^| )(?:-n|--predict) (\d+)/.exec(process.argv.slice(2).join(" "))?.[1];
+  await writeFile(operator, JSON.stringify({ providers, models: { "messages/local": { max_output: limit } } }));
   const server = await startServer({
     ...process.env,
     ...appSettings(github),
@@ -90,6 +92,7 @@ async function tryModel(
   );
   for (const text of [...issue.replies(), ...refused.map(({ answer }) => answer)])
     console.log(`${text.replace(/^/gm, "    ")}\n`);
+  for (const each of exchanges) console.log(`    ${each.status} ${each.path}, ${tokensOf(each)} tokens`);
   const steps = exchanges.filter(({ sent }) => JSON.parse(sent).tools).length;
   const tokens = exchanges.reduce((sum, exchange) => sum + tokensOf(exchange), 0).toLocaleString("en");
   const pulls = repository.pullRequests().length;
