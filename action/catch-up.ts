@@ -4,7 +4,7 @@ import { parseAutomatic } from "../src/github/events/automatic.ts";
 import { removeFolder } from "../src/run/folder.ts";
 import type { Request } from "../src/session/request.ts";
 import { SLUG } from "./event.ts";
-import { type Connection, connect, jobFolder, openRepository, type Step } from "./job.ts";
+import { type Connection, connect, jobFolder, openRepository, patiently, type Step } from "./job.ts";
 import type { Visit } from "./ports.ts";
 import { failure, type Result } from "./result.ts";
 import { SESSION_REFS } from "./session/hold.ts";
@@ -23,8 +23,10 @@ export async function catchUp(
 ): Promise<Result[]> {
   const { event, log, signal, pace } = step;
   const { repository } = event;
-  const connection = await connect(step, repository);
-  const missed = [...(await closures(step, connection)), ...(arrivals ? await untriaged(step, connection) : [])];
+  const missed = await patiently(step, async () => {
+    const connection = await connect(step, repository);
+    return [...(await closures(step, connection)), ...(arrivals ? await untriaged(step, connection) : [])];
+  });
   const results: Result[] = [];
   for (const each of missed) {
     signal.throwIfAborted();

@@ -9,7 +9,7 @@ import { rehearse } from "../src/run/rehearse.ts";
 import { describeEnding, failureOf } from "../src/session/proof.ts";
 import { openJobCache } from "./cache.ts";
 import { stateSecret } from "./inputs.ts";
-import { chooseEngine, connect, jobFolder, openRepository, type Step } from "./job.ts";
+import { chooseEngine, connect, jobFolder, openRepository, patiently, type Step } from "./job.ts";
 import { type Result, skipped } from "./result.ts";
 
 /** Builds the default branch's environment into the cache. It calls no model, and only reads the repository. */
@@ -17,12 +17,12 @@ export async function warmCache(step: Step): Promise<Result> {
   const { env, inputs, event, log, signal } = step;
   const secret = stateSecret(inputs, env);
   if (!secret) return skipped("There is no key to encrypt the cache with. Set the input `state-key`.");
-  const connection = await connect(step, event.repository);
+  const connection = await patiently(step, () => connect(step, event.repository));
   const { details } = connection;
   const folder = await jobFolder(env);
   try {
-    const { mirror, operator } = await openRepository(step, connection, folder);
-    const commit = await tipOf(mirror, details.defaultBranch);
+    const { mirror, operator } = await patiently(step, () => openRepository(step, connection, folder));
+    const commit = await patiently(step, () => tipOf(mirror, details.defaultBranch));
     if (!commit) return skipped("The default branch has no commits.");
     const files = indexedFiles(mirror.files(commit));
     const { config } = await loadConfig({ operator, files });
