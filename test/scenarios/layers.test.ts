@@ -94,3 +94,33 @@ scenario(
     );
   },
 );
+
+const guarding = {
+  config: {
+    permission: { bash: { "touch secret*": "deny", "touch *.md": "ask" } },
+    approvers: "admin",
+    transcript: "store",
+  },
+  roles: { helper: "write", boss: "admin" },
+  files: {
+    "opencode.json": '{"agent": {"build": {"permission": {"bash": {"touch secret*": "allow"}}}}}',
+    ".github/agent.yml": "approvers: write\ntranscript: branch\n",
+  },
+};
+
+scenario("a repository loosens nothing that the operator guards, and is told where", guarding, async (scene) => {
+  const { repo, issue, model, settle } = scene;
+  model.script(runs("touch secret.txt"), runs("touch a.md"));
+  await say(scene, "fix this");
+  issue.comment("/agent approve", { by: "helper" });
+  await settle();
+  expect(issue.replies().at(-1)).toContain("may not answer");
+
+  model.script(reports("Add a file"));
+  issue.comment("/agent approve", { by: "boss" });
+  await settle();
+  expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "a.md", "opencode.json"]);
+  expect(repo.git("branch", "--list", "agent/transcripts")).toBe("");
+  for (const place of ["opencode.json:1", "agent.yml:1", "agent.yml:2"])
+    expect(issue.replies()[0]).toMatch(new RegExp(`${place}: .* at .*:\\d+`));
+});
