@@ -61,7 +61,10 @@ export interface Assignment extends Desk {
 /** A run whose repository has been fetched and whose configuration has been read. */
 export interface Job extends Assignment {
   readonly repository: Repository;
+  /** Like all that `github` reads for a job, it is as the requester saw it. */
   readonly thread: Thread;
+  /** `github`, for a request that has yet to join the run. */
+  seenBy(request: Request): GitHub;
   readonly mirror: Mirror;
   readonly start: Start;
   readonly config: Config;

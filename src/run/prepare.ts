@@ -2,18 +2,23 @@ import { indexedFiles } from "../config/files/indexed.ts";
 import { loadConfig } from "../config/load.ts";
 import { serversFor } from "../config/schema/mcp.ts";
 import { bareEnvironment, resolveEnvironment } from "../environment/resolve.ts";
+import type { GitHub } from "../github/types.ts";
 import type { Start } from "../session/events.ts";
+import type { Request } from "../session/request.ts";
 import { chosenBase, mayBeBase, notABase } from "./base-branch.ts";
+import { asSeen } from "./briefing/as-seen.ts";
 import type { Assignment, Job } from "./job.ts";
 import { AGENT_REF, agentBranch, homeName, tipOf } from "./publish/branches.ts";
 import { NO_WORKFLOWS } from "./publish/workflows.ts";
 import { ownerLayer } from "./settings/owner-layer.ts";
 
-type Fetched = Assignment & Pick<Job, "repository" | "thread" | "mirror">;
+type Fetched = Assignment & Pick<Job, "repository" | "thread" | "seenBy" | "mirror">;
 
 /** Fetches the repository, settles which commit the run works on, and reads its configuration. */
 export async function prepare(assignment: Assignment): Promise<Job> {
-  const { github, run, request } = assignment;
+  const { run, request } = assignment;
+  const seenBy = (joining?: Request): GitHub => asSeen(assignment, (text) => notice(assignment, text), joining);
+  const github = seenBy();
   // Read beside the fetch. A failure is thrown below, so that no git process is left running.
   const reading = ownerLayer(assignment, run.start);
   reading.catch(() => {});
@@ -24,7 +29,7 @@ export async function prepare(assignment: Assignment): Promise<Job> {
   const listing = builds && !run.ended ? mirror.refs.list() : undefined;
   const listed = Promise.allSettled([listing]);
   try {
-    const job = await settle({ ...assignment, repository, thread, mirror }, reading, builds);
+    const job = await settle({ ...assignment, github, seenBy, repository, thread, mirror }, reading, builds);
     return { ...job, refs: await listing };
   } finally {
     await listed;

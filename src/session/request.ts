@@ -15,6 +15,8 @@ export interface Request {
   readonly origin: Origin;
   /** When it was written, in ISO 8601 by GitHub's clock. */
   readonly at?: string;
+  /** The thread when the request was made, without invisible characters, where someone else is its author. */
+  readonly seen?: { readonly title: string; readonly body: string };
   /** On a `stop` that nobody typed: what became of the thread. */
   readonly closure?: "closed" | "merged" | "transferred" | "deleted";
   /** Set when a workflow's `prompt` made the request, rather than a person. */

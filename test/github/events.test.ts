@@ -60,11 +60,6 @@ test.each([
   ["issue_comment", comment(5), "comment.body"],
   ["pull_request_review", review(null), "No line begins"],
   ["pull_request_review_comment", inline("approve"), "No line begins"],
-  [
-    "pull_request",
-    { action: "opened", pull_request: written("/agent approve", { number: 1, draft: true }) },
-    "only in a comment",
-  ],
   ["push", {}, "this is push"],
 ])("%s is ignored (%#)", (name, payload, reason) =>
   expect(parse(name, payload)).toEqual({ kind: "ignore", reason: expect.stringContaining(reason) }),
@@ -93,6 +88,12 @@ test.each([
 ])("%s says when, and how a thread closed (%#)", (name, payload, request) =>
   expect(parse(name, payload)).toMatchObject({ request }),
 );
+
+test("a verdict in a description only gets a reply that says why", () => {
+  const payload = { action: "opened", pull_request: written("/agent approve", { number: 1, draft: true }) };
+  const text = expect.stringContaining("only in a comment");
+  expect(parse("pull_request", payload).request).toMatchObject({ intent: "help", text });
+});
 
 test("each closing has one key", () => {
   const key = (closed_at) => parse("issues", closed("issue", { closed_at })).request.key;

@@ -17,7 +17,10 @@ export function serveGraphql(app: Hono, hub: Hub, traffic: Traffic): void {
     if (query === "{ viewer { login } }") return context.json({ data: { viewer: { login: token.account.login } } });
     if (query.includes("... on Comment { lastEditedAt }")) {
       const post = postsOf(hub).find((each) => nodeId(each) === variables.id);
-      return context.json({ data: { node: post ? { lastEditedAt: post.editedAt ?? null } : null } });
+      const editor = post?.editor
+        ? { login: post.editor.login.replace(/\[bot\]$/, ""), __typename: post.editor.type }
+        : null;
+      return context.json({ data: { node: post ? { lastEditedAt: post.editedAt ?? null, editor } : null } });
     }
     if (query.startsWith("query ReviewThreads(")) return context.json(reviewThreads(hub, token, variables));
     if (query.startsWith("mutation ResolveThread(")) return context.json(resolveThread(hub, token, variables));

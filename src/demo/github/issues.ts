@@ -32,13 +32,14 @@ export function newPost(hub: Hub, author: Account, body: string): Post {
 }
 
 /** Gives the `changes` of an `edited` webhook. */
-export function rewrite(hub: Hub, post: Post, body: string): Json {
+export function rewrite(hub: Hub, post: Post, by: Account, body: string): Json {
   checkLength(body);
   const changes = { body: { from: post.body } };
   post.firstBody ??= post.body;
   post.body = body;
   post.updatedAt = timestamp(hub.now());
   post.editedAt = post.updatedAt;
+  post.editor = by;
   return changes;
 }
 
@@ -98,9 +99,11 @@ export function updateThread(
   if (state === "open" && thread.pull?.merge) {
     throw invalid("PullRequest", "state cannot be changed. The pull request has been merged.", "state");
   }
-  const changes = body !== undefined && body !== thread.body ? rewrite(hub, thread, body) : {};
+  const changes = body !== undefined && body !== thread.body ? rewrite(hub, thread, by, body) : {};
   if (title !== undefined && title !== thread.title) {
     changes.title = { from: thread.title };
+    const createdAt = timestamp(hub.now());
+    thread.events.push({ action: "renamed", from: thread.title, to: title, id: hub.nextId(), by, createdAt });
     thread.title = title;
   }
   thread.updatedAt = timestamp(hub.now());
@@ -150,7 +153,7 @@ export function addComment(hub: Hub, thread: Thread, by: Account, body: string):
 
 export function editComment(hub: Hub, thread: Thread, comment: Post, by: Account, body: string): void {
   requireText("IssueComment", body);
-  announceComment(hub, thread, comment, by, "edited", rewrite(hub, comment, body));
+  announceComment(hub, thread, comment, by, "edited", rewrite(hub, comment, by, body));
 }
 
 export function deleteComment(hub: Hub, thread: Thread, comment: Post, by: Account): void {

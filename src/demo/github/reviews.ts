@@ -49,7 +49,7 @@ export function reply(hub: Hub, thread: PullThread, by: Account, rootId: number,
 
 export function editReviewComment(hub: Hub, thread: PullThread, post: ReviewComment, by: Account, body: string): void {
   requireText(RESOURCE, body);
-  announceComment(hub, thread, post, by, "edited", rewrite(hub, post, body));
+  announceComment(hub, thread, post, by, "edited", rewrite(hub, post, by, body));
 }
 
 export function deleteReviewComment(hub: Hub, thread: PullThread, post: ReviewComment, by: Account): void {

@@ -103,6 +103,7 @@ export interface Post {
   body: string;
   updatedAt: string;
   editedAt?: string;
+  editor?: Account;
   /** What it said before its first edit. */
   firstBody?: string;
 }
@@ -122,7 +123,10 @@ export interface Thread extends Post {
   transferred?: true;
 }
 
-export type ThreadEvent = { readonly id: number; readonly by: Account; readonly createdAt: string } & Marking;
+export type ThreadEvent = { readonly id: number; readonly by: Account; readonly createdAt: string } & (
+  | Marking
+  | { readonly action: "renamed"; readonly from: string; readonly to: string }
+);
 
 export type Marking =
   | { readonly action: "labeled" | "unlabeled"; readonly label: string }

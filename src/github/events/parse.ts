@@ -1,11 +1,12 @@
 import type { EmitterWebhookEventName } from "@octokit/webhooks";
 import { z } from "zod";
-import type { Handing, Origin } from "../../session/request.ts";
+import type { Handing, Origin, Request } from "../../session/request.ts";
 import { endsInKey } from "../api/comments.ts";
 import { GHOST } from "../api/threads.ts";
+import { withoutInvisibles } from "../text/syntax.ts";
 import type { Trigger } from "../types.ts";
 import { parseAutomatic } from "./automatic.ts";
-import { type Command, isVerdict, parseCommand, type Reading } from "./command.ts";
+import { type Command, isVerdict, parseCommand, type Reading, refuse } from "./command.ts";
 import { handoverRequest } from "./handovers.ts";
 import { soundsLikeAnswer } from "./informal.ts";
 import { account, type Context, id, ignore, isBot, malformed, reader, text, time } from "./payload.ts";
@@ -20,6 +21,8 @@ const writing = z.object({
   submitted_at: time,
 });
 const thread = z.object({ number: z.number().int().positive() });
+const seenThread = z.object({ title: z.string(), body: text, user: account.nullish() });
+const withThread = z.object({ issue: seenThread.optional(), pull_request: seenThread.optional() });
 const description = writing.extend(thread.shape);
 const reviewComment = writing.extend({
   in_reply_to_id: z.number().nullish(),
@@ -38,6 +41,8 @@ const labelled = z
 const assigned = z
   .object({ assignee: account })
   .transform(({ assignee }) => ({ condition: { kind: "assignee" as const, name: assignee.login } }));
+
+const BEGINS_WORK: readonly Request["intent"][] = ["task", "plan", "review", "retry"];
 
 type Closed = z.infer<typeof closed>;
 
@@ -121,11 +126,20 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   const closing = CLOSINGS.get(event);
   if (closing) return reader(closing, readClosing)(payload, slug);
   const handover = HANDOVERS.get(event);
-  if (handover) return reader(handover, readHandover)(payload, slug);
+  if (handover) return withSeen(reader(handover, readHandover)(payload, slug), payload);
   const schema = POSTS.get(event);
   const automatic = parseAutomatic(event, payload, slug);
-  if (schema) return together(reader(schema, readPost)(payload, slug), automatic);
+  if (schema) return together(withSeen(reader(schema, readPost)(payload, slug), payload), automatic);
   return automatic ?? ignore(`Commands are read only from ${[...POSTS.keys()].join(", ")}, and this is ${event}.`);
+}
+
+/** A webhook holds the thread as the requester saw it, which its author can edit before the work begins. */
+function withSeen(trigger: Trigger, payload: unknown): Trigger {
+  if (trigger.kind === "ignore" || !BEGINS_WORK.includes(trigger.request.intent)) return trigger;
+  const { issue, pull_request: subject = issue } = withThread.safeParse(payload).data ?? {};
+  if (!subject || subject.user?.login === trigger.request.author.login) return trigger;
+  const seen = { title: withoutInvisibles(subject.title), body: withoutInvisibles(subject.body) };
+  return { ...trigger, request: { ...trigger.request, seen } };
 }
 
 function together(typed: Trigger, automatic: Trigger | undefined): Trigger {
@@ -151,10 +165,10 @@ function readPost({ thread, writing, origin }: Post, { repository, sender, slug 
   const reply = origin.kind === "review-comment" && origin.root !== origin.id;
   const reading = parseCommand(writing.body, { slug, reply });
   const isRemark = (reply || origin.kind === "comment") && soundsLikeAnswer(writing.body) && !endsInKey(writing.body);
-  const command: Reading =
-    reading.intent === "ignore" && isRemark ? { intent: "remark", text: "", bare: true } : reading;
-  if (command.intent === "ignore") return ignore(command.reason);
-  if (origin.kind === "thread" && isVerdict(command.intent)) return ignore("A verdict counts only in a comment.");
+  const said: Reading = reading.intent === "ignore" && isRemark ? { intent: "remark", text: "", bare: true } : reading;
+  if (said.intent === "ignore") return ignore(said.reason);
+  const misplaced = origin.kind === "thread" && isVerdict(said.intent);
+  const command = misplaced ? refuse("A verdict counts only in a comment.") : said;
 
   const key = "id" in origin ? `${origin.kind}-${origin.id}` : `thread-${repository.id}-${thread}`;
   const at = writing.submitted_at ?? writing.created_at;
@@ -208,7 +222,8 @@ function readHandover({ thread, condition }: Handed, { repository, sender, slug 
   };
 }
 
-function describe({ intent, bare }: Command): string {
+function describe({ intent, text, bare }: Command): string {
+  if (intent === "help" && text) return "gave a command that cannot be carried out";
   if (intent === "remark") return "said what may be meant as an answer";
   if (bare) return `replied "${intent}" in a review thread`;
   return intent === "task" ? "gave a task" : `gave the command "${intent}"`;

@@ -115,7 +115,7 @@ async function ifHandedOver(
     return undefined;
   }
   const listed = await github.handovers({ number: request.thread, url: request.origin.url });
-  return findHandover(listed, request) ?? request;
+  return { ...request, ...findHandover(listed, request) };
 }
 
 /** The layers that can ask for automatic work. Given a `key`, a file that does not mention it is not parsed. */

@@ -13,7 +13,8 @@ const MAX_DIFF_BYTES = 60_000;
 
 /** Gives the model a request, with as much of its thread as the model has not seen yet. */
 export async function brief(job: Job, agent: Agent, request: Request, instructions?: string): Promise<void> {
-  const { session, run, thread, github } = job;
+  const { session, run, thread } = job;
+  const github = job.seenBy(request);
   const asked = request === job.request ? (run.task ?? request) : request;
   const [discussion, diff, checks] = await Promise.all([github.discussion(thread), diffOf(job), quoteRedChecks(job)]);
 

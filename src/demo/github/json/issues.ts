@@ -110,6 +110,8 @@ export function eventJson(hub: Hub, thread: Thread, event: ThreadEvent): Json {
     // As on GitHub, the actor of an assignment is the assignee.
     ...(event.action === "assigned"
       ? { actor: assignee, assignee, assigner: by }
-      : { actor: by, label: { name: event.label, color: "ededed" } }),
+      : event.action === "renamed"
+        ? { actor: by, rename: { from: event.from, to: event.to } }
+        : { actor: by, label: { name: event.label, color: "ededed" } }),
   };
 }
