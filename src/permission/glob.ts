@@ -5,9 +5,14 @@ import picomatch from "picomatch";
 setFlagsFromString("--enable-experimental-regexp-engine-on-excessive-backtracks");
 
 /** The library's guards against the names `.` and `..`, and against an empty one. No file in a repository has those. */
-const NEEDLESS_LOOKAHEADS = [String.raw`(?!\.{1,2}(?:\/|$))`, String.raw`(?!(?:^|\/)\.{1,2}(?:\/|$))`, "(?=.)"];
+const NEEDLESS_LOOKAHEADS = [
+  String.raw`(?!\.{1,2}(?:\/|$))`,
+  String.raw`(?!(?:^|\/)\.{1,2}(?:\/|$))`,
+  String.raw`(?!\.{0,1}(?:\/|$))`,
+  "(?=.)",
+];
 
-/** In a glob that does look ahead, each further star multiplies the work by a name's length. */
+/** A negated group does look ahead. Beside one, each further star multiplies the work by a name's length. */
 const MAX_STARS_BACKTRACKED = 3;
 
 /**
@@ -17,7 +22,7 @@ const MAX_STARS_BACKTRACKED = 3;
 export function compileGlob(glob: string, options: picomatch.PicomatchOptions = {}): (path: string) => boolean {
   const { source } = picomatch.makeRe(glob, { ...options, dot: true, nonegate: true });
   const plain = NEEDLESS_LOOKAHEADS.reduce((text, lookahead) => text.replaceAll(lookahead, ""), source);
-  if (/\(\?<?[!=]/.test(plain) && (glob.match(/\*+/g)?.length ?? 0) > MAX_STARS_BACKTRACKED) {
+  if (!options.noextglob && glob.includes("!(") && (glob.match(/\*+/g)?.length ?? 0) > MAX_STARS_BACKTRACKED) {
     throw new Error(`The glob ${glob.slice(0, 100)} has too many stars beside its !(…). Split it up.`);
   }
   const pattern = new RegExp(plain);

@@ -114,5 +114,6 @@ test("a glob matches as the library's does, and has no input that takes for ever
   // Backtracking would not finish these within the test's time.
   expect(compileGlob(`**/${"*a".repeat(12)}*b`)(`src/${"a".repeat(200)}`)).toBe(false);
   expect(compileGlob(`${"**/a/".repeat(12)}b`)(`${"a/".repeat(200)}c`)).toBe(false);
+  expect(compileGlob(`**/{a.*,b}${"*a".repeat(12)}*b`)(`a.${"a".repeat(200)}`)).toBe(false);
   expect(() => compileGlob("!(x)*a*a*a*b")).toThrow("too many stars");
 });
