@@ -17,7 +17,7 @@ interface Interpreted {
   readonly failure?: string;
 }
 
-const SILENT_STEPS = 3;
+const WASTED_STEPS = 3;
 const EMPTY = {
   remark: "Your reply was empty. Carry on with the task, or give your final report.",
   failure: "The model keeps replying with nothing.",
@@ -38,18 +38,27 @@ const AS_TEXT = {
 export function interpret(agent: Agent, reply: Reply): Interpreted {
   if (reply.finish === "content-filter") return { reply };
   const calls = reply.parts.filter((part) => part.type === "call");
-  if (calls.length > 0) return isCut(reply, calls) ? { reply, refused: calls.map(notRun) } : mended(agent, reply);
-  if (isSilent(reply)) {
-    const recent = [...stepsOf(agent), reply].slice(-SILENT_STEPS);
-    const { remark, failure } = reply.finish === "length" ? OVERLONG : EMPTY;
-    return recent.length === SILENT_STEPS && recent.every(isSilent) ? { reply, failure } : { reply, remark };
+  if (isSilent(reply) || hasCutCalls(reply)) {
+    const recent = [...stepsOf(agent), reply].slice(-WASTED_STEPS);
+    const stuck = recent.length === WASTED_STEPS && recent.every((each) => isSilent(each) || hasCutCalls(each));
+    const { remark, failure } = reply.finish === "length" || calls.length > 0 ? OVERLONG : EMPTY;
+    const refused = calls.map(notRun);
+    return stuck ? { reply, refused, failure } : { reply, refused, remark: calls.length > 0 ? undefined : remark };
   }
-  return reply.finish === "length" ? { reply, remark: CUT_OFF } : fromText(agent, reply);
+  if (reply.finish === "length") return { reply, remark: CUT_OFF };
+  try {
+    return calls.length > 0 ? mended(agent, reply) : fromText(agent, reply);
+  } catch (error) {
+    // Arguments can be nested too deeply to compare or to write out again.
+    if (error instanceof RangeError) return { reply };
+    throw error;
+  }
 }
 
 /** Some servers close the JSON of a call that was cut off, so that it looks whole. Others do not say why they stopped. */
-function isCut({ finish }: Reply, calls: readonly CallPart[]): boolean {
-  const last = calls.at(-1)?.input.trim();
+function hasCutCalls({ finish, parts }: Reply): boolean {
+  const last = parts.findLast((part) => part.type === "call")?.input.trim();
+  if (last === undefined) return false;
   return finish === "length" || (finish === "other" && readArguments(last || "{}") === undefined);
 }
 

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { MAX_CALLS } from "../model/reply.ts";
 import { parseJson } from "../session/json.ts";
 import type { CallPart, Message } from "../session/messages.ts";
 
@@ -45,13 +46,13 @@ export function writtenCalls(text: string, isTool: (name: string) => boolean, hi
   const calls = parseCalls(text.replaceAll(DSML, ""));
   // Without markup around it, JSON is a call only if it names a tool.
   if (calls && (MARKUP.test(text) || calls.every(({ tool }) => isTool(tool)))) {
-    if (isCopied(text, history)) return "unclear";
+    if (calls.length > MAX_CALLS || isCopied(text, history)) return "unclear";
     return { calls: calls.map((call) => ({ type: "call", id: `call_${randomBytes(12).toString("hex")}`, ...call })) };
   }
   const [, fenced = ""] = /^```\w*\n(.*)\n```$/s.exec(text) ?? [];
   if (parseCalls(fenced)?.every(({ tool }) => isTool(tool))) return "unclear";
 
-  const prose = text.replaceAll(FENCED, "").replaceAll(/^ {0,3}>.*|(`+)[^`\n]+\1/gm, "");
+  const prose = text.replaceAll(FENCED, "").replaceAll(/^ {0,3}>.*|(?<!`)(`{1,8})[^`\n]+\1/gm, "");
   const [, name = ""] = /^\{\s*"name":\s*"([\w.-]+)",\s*"(?:arguments|parameters)":/m.exec(prose) ?? [];
   const trails = MARKUP.test(prose) && ENDS_CALL.test(prose.trimEnd().slice(-40));
   return STARTS_LINE.test(prose) || trails || isTool(name) ? "unclear" : undefined;
@@ -65,7 +66,7 @@ function parseCalls(text: string): Call[] | undefined {
     if (reader.take(WRAPPER)) continue;
     const next = nextCalls(reader);
     if (!next) return undefined;
-    calls.push(...next);
+    for (const call of next) calls.push(call);
   }
   return calls.length > 0 ? calls : undefined;
 }

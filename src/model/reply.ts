@@ -3,11 +3,11 @@ import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Delta, Part, ProviderData, Reply, Usage } from "../session/messages.ts";
 import { CHARS_PER_TOKEN } from "../session/shorten.ts";
 import type { StreamPart } from "./stream.ts";
-import { withWrittenReasoning } from "./written-reasoning.ts";
+import { sortingText, withWrittenReasoning } from "./written-reasoning.ts";
 
 /** Several times what any model may write at once. Not every server has a limit of its own. */
 const MAX_REPLY_CHARS = 2_000_000;
-const MAX_CALLS = 500;
+export const MAX_CALLS = 500;
 const MAX_PROSE_PARTS = 10_000;
 
 interface Prose {
@@ -28,6 +28,7 @@ export async function collectReply(
   const parts: Part[] = [];
   const open = new Map<string, Prose>();
   const ids = createCallIds();
+  const sorter = sortingText(onDelta);
   let ending: Omit<Reply, "parts"> | undefined;
   const size = { streamed: 0, inputs: 0, announced: 0, calls: 0 };
 
@@ -55,9 +56,11 @@ export async function collectReply(
         if (event.providerMetadata) prose.provider = event.providerMetadata;
         if ("delta" in event && event.delta !== "") {
           prose.text += event.delta;
-          onDelta({ type, text: event.delta });
+          if (type === "text") sorter.add(event.delta);
+          else onDelta({ type, text: event.delta });
         }
         if (event.type.endsWith("-end")) open.delete(key);
+        if (event.type === "text-end") sorter.end();
         break;
       }
       case "tool-input-start":

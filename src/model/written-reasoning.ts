@@ -1,7 +1,14 @@
-import type { Part } from "../session/messages.ts";
+import type { Delta, Part } from "../session/messages.ts";
 
-const OPENING = /^\s*(?:<(think|thinking|thought|reasoning|seed:think)>|<\|channel>thought|\[THINK\])/;
-const CLOSINGS: Readonly<Record<string, string>> = { "<|channel>thought": "<channel|>", "[THINK]": "[/THINK]" };
+type Tags = readonly [opening: string, closing: string];
+
+const TAGS: readonly Tags[] = [
+  ...["think", "thinking", "thought", "reasoning", "seed:think"].map((name): Tags => [`<${name}>`, `</${name}>`]),
+  ["<|channel>thought", "<channel|>"],
+  ["[THINK]", "[/THINK]"],
+];
+/** The most that is held back from watchers while it may still become an opening tag. */
+const UNDECIDED_CHARS = 100;
 /** Where a chat template opens the tag itself, only its end is written: at the start of a line, or straight after a sentence. */
 const LONE_CLOSING = /(?<=^|[.!?。])<\/think>/m;
 
@@ -20,22 +27,60 @@ export function withWrittenReasoning(parts: readonly Part[]): Part[] {
   });
 }
 
+/** Passes text on as it streams, but as reasoning while it is inside such tags. `end` passes on what is still held. */
+export function sortingText(onDelta: (delta: Delta) => void): { add(text: string): void; end(): void } {
+  let held = "";
+  let within: Tags | undefined;
+  let settled = false;
+
+  function pass(length: number): void {
+    // A character is never parted.
+    const text = held.slice(0, Math.max(0, length)).replace(/[\uD800-\uDBFF]$/, length < held.length ? "" : "$&");
+    if (text) onDelta({ type: within ? "reasoning" : "text", text });
+    held = held.slice(text.length);
+  }
+
+  function add(text: string): void {
+    held += text;
+    while (within || !settled) {
+      if (within) {
+        const end = held.indexOf(within[1]);
+        pass(end < 0 ? held.length - within[1].length : end);
+        if (end < 0) return;
+        [held, within] = [held.slice(within[1].length), undefined];
+      }
+      const start = held.trimStart();
+      within = tagsAt(start);
+      if (within) held = start.slice(within[0].length);
+      else if (held.length < UNDECIDED_CHARS && TAGS.some(([opening]) => opening.startsWith(start))) return;
+      else settled = true;
+    }
+    pass(held.length);
+  }
+
+  return { add, end: () => pass(held.length) };
+}
+
+function tagsAt(text: string): Tags | undefined {
+  return TAGS.find(([opening]) => text.startsWith(opening));
+}
+
 interface Split {
-  readonly tags: readonly [string, string];
+  readonly tags: Tags;
   readonly text: string;
   readonly rest: string;
 }
 
-function leading(text: string): Split | undefined {
-  const [start, name] = OPENING.exec(text) ?? [];
-  if (!start) return undefined;
-  const opening = start.trim();
-  const closing = CLOSINGS[opening] ?? `</${name}>`;
+function leading(whole: string): Split | undefined {
+  const text = whole.trimStart();
+  const tags = tagsAt(text);
+  if (!tags) return undefined;
+  const [opening, closing] = tags;
   let end = text.indexOf(closing);
   // Reasoning may speak of its own tag.
   while (end > 0 && text[end - 1] === "`" && text[end + closing.length] === "`") end = text.indexOf(closing, end + 1);
   if (end < 0) end = text.length;
-  return { tags: [opening, closing], text: text.slice(start.length, end), rest: text.slice(end + closing.length) };
+  return { tags, text: text.slice(opening.length, end), rest: text.slice(end + closing.length) };
 }
 
 function unopened(text: string): Split | undefined {

@@ -164,6 +164,16 @@ test.each([
   expect(textOf(parts)).toBe(text);
 });
 
+test.each([
+  ["<think>A < 😀 b, and so on.</think>So <think>.", "A < 😀 b, and so on.", "So <think>."],
+  ["<thin ice", "", "<thin ice"],
+  ["<", "", "<"],
+])("watchers see %j sorted as it streams", async (content, reasoning, text) => {
+  const { deltas } = await reply(chat, stream(...[...content].map((piece) => delta({ content: piece })), stop));
+  const seen = (kind) => deltas.flatMap((each) => (each.type === kind ? each.text.toWellFormed() : [])).join("");
+  expect([seen("reasoning"), seen("text")]).toEqual([reasoning, text]);
+});
+
 test("reasoning that came as text goes back as text", async () => {
   const { env, requests } = await serve(stream(delta({ content: "<think>Hmm.</think>So." }), stop), stream(hi, stop));
   const model = await openModel(chat, { env });

@@ -44,6 +44,14 @@ scenario("reasoning written as text stays out of the answer", policy({}), async 
   expect(issue.replies()[0]).not.toContain("musing");
 });
 
+scenario("three replies in a row that are cut off end the run", policy({}), async ({ issue, model, settle }) => {
+  model.script(calls("write", `{"filePath":"a","content":${"[".repeat(50_000)}${"]".repeat(50_000)}}`));
+  model.script(...Array(3).fill(cutOff(writes("a.txt", "Ha"))));
+  issue.comment("/agent add a file");
+  await settle();
+  expect(issue.replies()[0]).toMatch(/Failed.*length limit/s);
+});
+
 scenario("a model that cannot make a call is told once, and is not done", policy({}), async (scene) => {
   scene.model.script(...Array(2).fill(says(`I will write it.\n${asText("a.txt")}`)));
   scene.issue.comment("/agent add a file");
