@@ -13,6 +13,7 @@ const BENCHMARKS: Record<string, () => Promise<{ measure: Measure }>> = {
   proof: () => import("./proof.ts"),
   refs: () => import("./refs.ts"),
   crowd: () => import("./crowd.ts"),
+  stalls: () => import("./stalls.ts"),
   parked: () => import("./parked.ts"),
   "large-change": () => import("./large-change.ts"),
 };

@@ -18,7 +18,7 @@ import { failedSetup } from "./setup.ts";
 /** These keep a receipt well inside GitHub's limit, so that its facts are never what gets cut. */
 const MAX_ROWS = 25;
 const MAX_REPORT_CHARS = 25_000;
-const MAX_INLINE_PATCH_BYTES = 15_000;
+export const MAX_INLINE_PATCH_BYTES = 15_000;
 const MAX_CELL_CHARS = 160;
 
 const PHASES: Readonly<Record<Phase, string>> = {

@@ -1,7 +1,7 @@
 import { renderRules } from "../../config/rules/remember.ts";
 import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
 import { rateLimitIn } from "../../github/api/rate-limit.ts";
-import { type Delivery, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
+import { type Delivery, MAX_INLINE_PATCH_BYTES, renderProgress, renderReceipt } from "../../github/words/receipt.ts";
 import { grantsOf } from "../../session/ask.ts";
 import type { Entry } from "../../session/events.ts";
 import { type Phase, phaseOf } from "../../session/phase.ts";
@@ -41,7 +41,9 @@ export class StatusComment {
   async finish(delivery: Delivery): Promise<void> {
     await this.close();
     const { redactor, log } = this.#assignment;
-    const patch = delivery.patch && Buffer.from(redactor.text(Buffer.from(delivery.patch).toString()));
+    // A receipt has no room for a larger patch, and masking one would hold up other runs.
+    const quoted = delivery.patch && delivery.patch.length <= MAX_INLINE_PATCH_BYTES ? delivery.patch : undefined;
+    const patch = quoted && Buffer.from(redactor.text(Buffer.from(quoted).toString()));
     const run = publicRun(this.#assignment);
     const grants = [...run.asks.values()].flatMap(grantsOf);
     const rules = grants.length > 0 ? renderRules(grants) : undefined;
