@@ -37,20 +37,23 @@ test("an edit that matches nothing in a long line fails in a thread, and a small
   }
 });
 
+/** It has few lines, since the journal's diff has a time limit. */
+const WIDE = `${numberedLines(20)}${"x".repeat(250_000)}\n`;
+
 test.each([
-  ["edit", { filePath: "a", oldString: "line 29999\n", newString: "changed\n" }],
-  ["write", { filePath: "a", content: LONG.replace("line 29999\n", "changed\n") }],
-  ["apply_patch", { patchText: "*** Begin Patch\n*** Update File: a\n@@\n-line 29999\n+changed\n*** End Patch" }],
+  ["edit", { filePath: "a", oldString: "line 9\n", newString: "changed\n" }],
+  ["write", { filePath: "a", content: WIDE.replace("line 9\n", "changed\n") }],
+  ["apply_patch", { patchText: "*** Begin Patch\n*** Update File: a\n@@\n-line 9\n+changed\n*** End Patch" }],
 ])("%s works out a large file's change and its diffs in threads", async (name, args) => {
-  const { parse, context, text } = workspace({ a: LONG });
+  const { parse, context, text } = workspace({ a: WIDE });
   const threads = countThreads();
   const { tool, input } = parse(name, args);
   await tool.needs(input, context);
   const shown = await tool.preview(input, context);
   const { metadata } = await tool.run(input, context);
-  expect(shown.files).toMatchObject([{ path: "a", line: 29_999 }]);
-  for (const diff of [shown.text, metadata.diff]) expect(diff).toContain("\n-line 29999\n+changed\n");
-  expect([text("a") === LONG.replace("line 29999\n", "changed\n"), threads()]).toEqual([true, 3]);
+  expect(shown.files).toMatchObject([{ path: "a", line: 9 }]);
+  for (const diff of [shown.text, metadata.diff]) expect(diff).toContain("\n-line 9\n+changed\n");
+  expect([text("a") === WIDE.replace("line 9\n", "changed\n"), threads()]).toEqual([true, 3]);
 });
 
 test("a long script is analysed in a thread, with the same needs and the same refusal", async () => {
