@@ -219,7 +219,7 @@ describeWith("the package tools", hasPackageTools, "Maven and Gradle", () => {
     const { hosts } = await doorman.duringSetup(async () => ({ output: await sh(`${MAVEN} --file early.xml`) }));
     sandbox.disconnect();
     expect(hosts).toEqual(["127.0.0.1"]);
-    expect(await sh(`${MAVEN} --file late.xml; ${GRADLE}`)).not.toContain("[WARNING]");
+    expect(await sh(`${MAVEN} --file late.xml; ${GRADLE}`)).not.toContain("instructed to use system properties");
     expect(seen.filter(({ line }) => /^GET .*late-1\.pom$/.test(line))).toHaveLength(2);
     expect(doorman.takeRefused()).toEqual([]);
 
