@@ -292,6 +292,7 @@ describe("late fetches", () => {
     [["pom.xml"], [], "cd './.' && { ./mvnw"],
     [["it's/build.gradle.kts"], ["cd it* && ./gradlew test"], "cd './it'\\''s' && { ./gradlew"],
     [["examples/pom.xml"], ["npm test"], undefined],
+    [["build.gradle"], ["mvn test"], undefined],
   ])("setup looks for the repositories of %j, verified with %j", async (paths, verify, expected) => {
     const files = filesOf(Object.fromEntries(paths.map((path) => [path, ""])));
     const recipe = await withRepositoryProbe({ setup: [], start: [], verify }, files);

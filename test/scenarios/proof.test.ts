@@ -145,6 +145,13 @@ scenario("a new test that catches the fault fails before and passes after", proj
   expect(exitCodes).toEqual([0, 0, 0, 3]);
 });
 
+scenario("a new test that hangs on the old code does not hold the fix back", project(), async (scene) => {
+  scene.model.script(fixes, writes("test/new.sh", "grep fixed a.txt || sleep 3600\n"), boasts);
+  const said = await request(scene);
+  expect(said).toContain("**Verified.**");
+  expect(said).not.toContain("fails before");
+});
+
 scenario(
   "a fork's patch is verified, with setup on that tree alone",
   project(

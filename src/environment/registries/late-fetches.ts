@@ -35,9 +35,11 @@ export async function withRepositoryProbe<Given extends Recipe>(recipe: Given, f
   const commands = [...start, ...verify].join("\n");
   const depthOf = (path: string): number => path.split("/").length;
   const paths = (await files.list("", MAX_DEPTH)).filter((path) => /(?:pom\.xml|\.gradle(?:\.kts)?)$/.test(path));
-  const steps = TOOLS.flatMap(({ name, file, store, args }) => {
+  // Some projects have a build for each tool, and test with one.
+  const named = TOOLS.filter(({ name }) => commands.includes(name));
+  const steps = (named.length > 0 ? named : TOOLS).flatMap(({ name, file, store, args }) => {
     // Further down, a build that no command mentions is most likely a sample.
-    const depth = commands.includes(name) ? MAX_DEPTH : 1;
+    const depth = named.length > 0 ? MAX_DEPTH : 1;
     const [build] = paths
       .filter((path) => file.test(posix.basename(path)) && depthOf(path) <= depth)
       .sort((a, b) => depthOf(a) - depthOf(b));

@@ -1,5 +1,5 @@
 // Decides which trees the checks must run on, and runs them side by side.
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Subject } from "../../session/comparison.ts";
 import { hasFailed } from "../../session/proof.ts";
 import type { Job } from "../job.ts";
@@ -9,6 +9,8 @@ import type { Judge } from "./judge.ts";
 import { withLanes } from "./lanes.ts";
 import { countRun, NO_TESTS } from "./results/results.ts";
 import { type Trial, verifyTree } from "./verify.ts";
+
+const LEAST_PATIENCE_MS = 20_000;
 
 export interface Inquiry {
   readonly change: Trial;
@@ -34,6 +36,7 @@ export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSi
   const wanted = job.engine.name === "none" ? 1 : new Set(trials.flatMap((trial) => trial?.tree ?? [])).size;
 
   return withLanes(wanted, async (limit) => {
+    const began = Date.now();
     const enough = new AbortController();
     const stop = AbortSignal.any([signal, enough.signal]);
     const started = new Map<string, Promise<Checks>>();
@@ -57,7 +60,11 @@ export async function gatherEvidence(job: Job, inquiry: Inquiry, signal: AbortSi
       const { altered, lost } = await judge(second);
       if (altered || lost) return second;
 
-      const evidence = { ...second, newTests: await newTests };
+      // The test of a fix for a hang never ends on the old code, and the verdict does not depend on it.
+      const oneRunMs = change.reduce((sum, { ms }) => sum + ms, 0);
+      const patienceMs = Math.max(LEAST_PATIENCE_MS, 2 * oneRunMs, Date.now() - began);
+      const shown = newTests && (await Promise.race([newTests, sleep(patienceMs, undefined, { signal: stop })]));
+      const evidence = { ...second, newTests: shown };
       const last = mayHideNewTests(evidence, harness) && mixture("old-settings", harness.oldSettings);
       return last ? { ...evidence, oldSettings: await start(last) } : evidence;
     } finally {
