@@ -51,7 +51,7 @@ scenario(
 scenario("an owner's file that is broken or unreadable stops the run", { config, owner: "third" }, async (scene) => {
   ownersFile(scene, "third", "permission: {bash: never}", "agent.yml");
   expect(await say(scene, "fix this")).toContain("third/.github/agent.yml:1");
-  scene.github.failNext("GET /repos/{owner}/{repo}/contents/{path}", 503, { times: 16 });
+  scene.github.failNext("GET /repos/{owner}/{repo}/contents/{path}", 403, { times: 4 });
   expect(await say(scene, "fix this")).toContain("third/.github could not be read");
 });
 
