@@ -1,11 +1,62 @@
-import type { Lease } from "../src/run/ports.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { Lease, Log } from "../src/run/ports.ts";
 import { troubleWith } from "../src/session/call-ending.ts";
 import type { Entry } from "../src/session/events.ts";
+import { explainOutline } from "../src/session/privacy.ts";
 import { hasFailed } from "../src/session/proof.ts";
+import { Disclosure } from "../src/transcript/disclosure.ts";
 import type { JobLog } from "./log.ts";
 
-/** The same lease, whose journal shows each entry in the log once it is stored. */
-export function narrated(lease: Lease, log: JobLog): Lease {
+/** Tells a session in the step's log, as far as the repository's readers may see it. Nothing there can be taken back. */
+export class Narrator {
+  readonly #log: JobLog;
+  #disclosure = new Disclosure();
+  /** What has been told only in outline, until the gate runs. */
+  #owed: Entry[] = [];
+  #explained: Entry["outlined"];
+
+  constructor(log: JobLog) {
+    this.#log = log;
+  }
+
+  /** For the run's own warnings, whose causes may quote what it touched. */
+  readonly log: Log = {
+    info: (fields, message) => this.#log.info(this.#allowed(fields), message),
+    warn: (fields, message) => this.#log.warn(this.#allowed(fields), message),
+    error: (fields, message) => this.#log.error(this.#allowed(fields), message),
+  };
+
+  /** Takes the journal so far, which earlier jobs have told. */
+  recall(journal: readonly Entry[]): void {
+    this.#disclosure = new Disclosure(this.#log.redactor.entries(journal));
+  }
+
+  tell(added: readonly Entry[]): void {
+    const entries = this.#log.redactor.entries(added);
+    for (const entry of entries) this.#disclosure.learn(entry);
+    if (entries.some(({ type }) => type === "run.started")) this.#owed = [];
+    const [first] = this.#owed;
+    if (first && !this.#disclosure.show(first, "log").outlined) {
+      this.#log.print("The work so far, in full:");
+      for (const entry of this.#owed.splice(0)) narrate(this.#disclosure.show(entry, "log"), this.#log);
+    }
+    for (const entry of entries) {
+      const shown = this.#disclosure.show(entry, "log");
+      const { outlined } = shown;
+      if (outlined && outlined !== this.#explained) this.#log.print(explainOutline(outlined));
+      this.#explained = outlined ?? this.#explained;
+      if (outlined === "ungated" && !isDeepStrictEqual(tell(shown), tell(entry))) this.#owed.push(entry);
+      narrate(shown, this.#log);
+    }
+  }
+
+  #allowed(fields: object): object {
+    return this.#disclosure.restriction ? {} : fields;
+  }
+}
+
+/** The same lease, whose journal has each entry told once it is stored. */
+export function narrated(lease: Lease, narrator: Narrator): Lease {
   const { session, repository, inbox, signal, journal } = lease;
   return {
     session,
@@ -14,12 +65,16 @@ export function narrated(lease: Lease, log: JobLog): Lease {
     signal,
     follow: (thread) => lease.follow(thread),
     journal: {
-      read: () => journal.read(),
+      async read() {
+        const entries = await journal.read();
+        narrator.recall(entries);
+        return entries;
+      },
       putBlob: (name, bytes) => journal.putBlob(name, bytes),
       getBlob: (name) => journal.getBlob(name),
       async append(entries) {
         await journal.append(entries);
-        for (const entry of entries) narrate(entry, log);
+        narrator.tell(entries);
       },
     },
   };
@@ -50,7 +105,8 @@ function tell(entry: Entry): string | { title: string; text: string } | undefine
       return `The model call failed: ${entry.error}`;
     case "call.finished": {
       const failed = troubleWith(entry);
-      return { title: `${failed ? "✗" : "✓"} ${entry.title}`, text: entry.output };
+      const title = `${failed ? "✗" : "✓"} ${entry.title}`;
+      return entry.outlined ? title : { title, text: entry.output };
     }
     case "history.summarised":
       return { title: "Summarised the earlier conversation to make room", text: entry.summary };

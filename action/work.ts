@@ -15,11 +15,12 @@ import { removeFolder } from "../src/run/folder.ts";
 import { reply } from "../src/run/report/reply.ts";
 import type { Engine } from "../src/sandbox/sandbox.ts";
 import { isUnasked, NO_THREAD, type Request } from "../src/session/request.ts";
+import { viewOf } from "../src/transcript/disclosure.ts";
 import { type JobCache, openJobCache } from "./cache.ts";
 import { SLUG } from "./event.ts";
 import { GUESSABLE_KEY, isGuessable, missingStateSecret, stateSecret } from "./inputs.ts";
 import { chooseEngine, connect, jobFolder, openRepository, patiently, type Step } from "./job.ts";
-import { narrated } from "./narrate.ts";
+import { Narrator, narrated } from "./narrate.ts";
 import { resultOf } from "./outcome.ts";
 import { StateError, type Visited } from "./ports.ts";
 import { type Result, skipped } from "./result.ts";
@@ -128,6 +129,7 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
     async attend(lease) {
       engine ??= await findEngine();
       cache ??= await openJobCache({ folder: setupCache, engine, env, repository: repository.id, secret, log });
+      const narrator = new Narrator(log);
       return attend(
         {
           github: withoutThread(askingForksInConversation(github), (issue) => lease.follow(issue), trigger),
@@ -137,13 +139,13 @@ async function visitThread(order: Order, parts: Parts, secret: string): Promise<
           data: folder,
           setupCache,
           redactor,
-          log,
+          log: narrator.log,
           distrustsJournal: true,
           ...(login === WORKFLOW_BOT && { cannotStartCi: true }),
           openMirror: async () => mirror,
           openModel: (id, settings) => openModel(id, { env, settings }),
         },
-        narrated(lease, log),
+        narrated(lease, narrator),
       );
     },
   });
@@ -169,7 +171,7 @@ async function conclude(order: Order, { folder, details }: Parts, { entries, bef
   if (existsSync(written)) await cp(written, kept, { recursive: true });
   const files = existsSync(kept) ? (await readdir(kept, { recursive: true })).map((path) => join(kept, path)) : [];
   return resultOf(
-    { entries: log.redactor.entries(entries), before },
+    { entries: viewOf(log.redactor.entries(entries), "thread"), before },
     {
       repository: details,
       trigger: request,

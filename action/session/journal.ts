@@ -2,12 +2,14 @@ import type { Entry, EventOf } from "../../src/session/events.ts";
 import type { Journal } from "../../src/session/journal.ts";
 import { checkBlobName, checkContinues, missingBlob } from "../../src/session/journal-checks.ts";
 import { SessionView } from "../../src/session/view.ts";
+import { viewOf } from "../../src/transcript/disclosure.ts";
 import type { Hold } from "./hold.ts";
 import { MAX_STORED_BYTES, MAX_STORED_MB, type Manifest, type Piece, type Vault } from "./vault.ts";
 
 /** Something outside is about to depend on these, or a person's answer has been used up. */
 const AT_ONCE: ReadonlySet<Entry["type"]> = new Set([
   "run.started",
+  "comment.deleted",
   "ask.opened",
   "ask.answered",
   "run.ended",
@@ -81,9 +83,11 @@ export class HeldJournal extends SessionView implements Journal {
   async seal(): Promise<Pick<Manifest, "journal" | "blobs">> {
     const blobs = this.#usable();
     const { length } = this.entries;
-    const added = this.entries.slice(this.#sealed.length);
-    if (added.length > 0)
-      this.#sealed = { piece: await this.#vault.putEntries(this.#session, added, this.#sealed.piece), length };
+    const fresh = this.entries.slice(this.#sealed.length);
+    // The state lies in the repository, so it is written anew without a comment that was deleted.
+    const anew = fresh.some(({ type }) => type === "comment.deleted");
+    const [added, before] = anew ? [viewOf(this.entries, "operator"), undefined] : [fresh, this.#sealed.piece];
+    if (added.length > 0) this.#sealed = { piece: await this.#vault.putEntries(this.#session, added, before), length };
     return { journal: this.#sealed.piece, blobs };
   }
 

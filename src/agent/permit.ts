@@ -42,7 +42,13 @@ export async function permit(agent: Agent, { call, needs, reason, preview }: Int
 /** Has the receipt name a denial. Resolves to the words for the model. */
 export async function recordDenial(agent: Agent, call: string, need: Need, { rule }: Verdict): Promise<string> {
   const reason = `denied by the rule "${rule?.permission}: ${rule?.pattern}" (${rule?.source})`;
-  await agent.conversation.record({ type: "call.denied", call, subject: need.subject, reason });
+  await agent.conversation.record({
+    type: "call.denied",
+    call,
+    permission: need.permission,
+    subject: need.subject,
+    reason,
+  });
   return `${need.permission} on ${need.subject} is ${reason}.`;
 }
 

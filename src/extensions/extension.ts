@@ -16,6 +16,8 @@ export interface Surroundings {
   readonly signal: AbortSignal;
   /** Puts a warning in the transcript and the receipt, once for each text. */
   warn(text: string): Promise<void>;
+  /** Is waited for before an MCP server is asked for anything but its tools. */
+  callingServer?(name: string): Promise<void>;
 }
 
 /** The agent that an extension serves. */

@@ -171,6 +171,7 @@ export interface Thread extends Partial<Writing> {
 export interface Remark extends Writing {
   readonly kind: "comment" | "review" | "review-comment";
   readonly id: number;
+  readonly url: string;
   readonly author: string;
   /** Whether we wrote it. */
   readonly ours: boolean;

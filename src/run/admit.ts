@@ -4,6 +4,7 @@ import { replies } from "../github/words/replies.ts";
 import { renderStatus } from "../github/words/status.ts";
 import { isUnasked, type Request } from "../session/request.ts";
 import { SessionView } from "../session/view.ts";
+import { viewOf } from "../transcript/disclosure.ts";
 import { wholeReview } from "./automatic/feedback.ts";
 import { mayRepair } from "./automatic/repair.ts";
 import { ifWanted, type Reception, readAutomation } from "./automatic/triggers.ts";
@@ -59,7 +60,8 @@ async function admitOne(
     case "help":
       return reply(github, request, request.text || replies.help());
     case "status": {
-      const { run } = new SessionView(redactor.entries(await sessions.read(repository, request.thread)));
+      const journal = redactor.entries(await sessions.read(repository, request.thread));
+      const { run } = new SessionView(viewOf(journal, "thread"));
       return reply(github, request, run ? renderStatus(run, await github.repository()) : replies.noRuns());
     }
     case "task":

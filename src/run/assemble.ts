@@ -9,6 +9,7 @@ import type { Tool } from "../tools/tool.ts";
 import { webfetchTool } from "../tools/webfetch.ts";
 import type { Workshop } from "./job.ts";
 import type { Lease } from "./ports.ts";
+import { restrict } from "./restrict.ts";
 import type { Workspace } from "./sandbox.ts";
 import { dailyStop } from "./settings/limits.ts";
 
@@ -50,7 +51,15 @@ export function assemble(
       ? new Checkpoints({ session, run, sandbox, commit, limits: config.publish, signal })
       : undefined;
   const web = engine.web(config.egress.private);
-  const extensions = openExtensions({ config, web, signal, warn: warner(parts) });
+  const extensions = openExtensions({
+    config,
+    web,
+    signal,
+    warn: warner(parts),
+    async callingServer(name) {
+      if (parts.operator?.settings.mcp?.[name]) await restrict(parts, "mcp");
+    },
+  });
 
   return {
     session,
@@ -84,6 +93,6 @@ function warner({ session, run }: Parts): (text: string) => Promise<void> {
     if (said.has(text) || said.size >= MAX_WARNINGS) return;
     said.add(text);
     // A journal that fails here fails the run's next step too.
-    await session.record({ type: "notice", text }).catch(() => {});
+    await session.record({ type: "notice", text, quotes: true }).catch(() => {});
   };
 }

@@ -11,7 +11,7 @@ import { handOver, keepPatch } from "./publish/patch.ts";
 import { showInPullRequest } from "./publish/pull-request.ts";
 import { pushChange } from "./publish/push.ts";
 import { changeOf } from "./publish/staged-change.ts";
-import { publicRun } from "./report/status-comment.ts";
+import { publicRun } from "./report/shown.ts";
 import { transcriptUrl } from "./report/transcripts.ts";
 
 const NO_CI =
@@ -28,10 +28,10 @@ export async function deliver(job: Job): Promise<Uint8Array | undefined> {
 
   const change = await changeOf(job);
   if (!change || (change.from === change.to && !merge)) return undefined;
-  const description = describeChange(
-    publicRun(job),
-    job.redactor.text(merge ? `Merge ${merge.branch}` : job.thread.title),
-  );
+  const fallback = job.redactor.text(merge ? `Merge ${merge.branch}` : job.thread.title);
+  // A subject that happens to be the request's wording still names the change better than a link would.
+  const { subject } = describeChange(publicRun(job), fallback);
+  const description = { ...describeChange(publicRun(job, "git"), fallback), subject };
 
   if (!run.pushed && !run.patch) {
     const message = await messageOf(job, description);

@@ -1,8 +1,10 @@
 import type { Crew } from "../agent/agent.ts";
 import { operatorDefaults } from "../config/load.ts";
 import type { EventOf } from "../session/events.ts";
+import { forgetDeletedComments } from "./deleted-comments.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
+import { restrict, usesOperatorVariables } from "./restrict.ts";
 import { limitsDailySpend, modelRefusal } from "./settings/limits.ts";
 import { modelOpener } from "./settings/models.ts";
 
@@ -29,6 +31,8 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
   const refusal = wanted && modelRefusal(config.limits.models, wanted);
   if (refusal) throw new Error(refusal);
   const model = await openModel(wanted);
+  await forgetDeletedComments(job);
+  if (usesOperatorVariables(job)) await restrict(job, "variables");
   if (!run.chosen) await session.record(chosen);
   await session.record({
     type: "run.prepared",
@@ -36,6 +40,7 @@ export async function engage(job: Job, first: EventOf<"agent.chosen">): Promise<
     engine: engine.name,
     start,
     transcript: config.transcript,
+    audience: job.repository.private ? "private" : "public",
   });
   return openModel;
 }

@@ -1,5 +1,6 @@
 import { isVerdict } from "../github/events/command.ts";
 import { isUnasked, type Request } from "../session/request.ts";
+import { forgetComment } from "./deleted-comments.ts";
 import type { Assignment, Desk } from "./job.ts";
 
 /** After a look at the inbox has failed. It doubles with each further failure. */
@@ -19,7 +20,13 @@ export class Stopped extends Error {
 
 /** The requests still to be handled. The journal has the last word, as a worker may die before it settles one. */
 export async function waiting({ lease, session }: Desk): Promise<Request[]> {
-  const pending = await lease.inbox.pending();
+  const all = await lease.inbox.pending();
+  // A deletion waits for nothing, whether the session is idle, parked or at work.
+  for (const { key, origin, text } of all.filter(({ intent }) => intent === "forget")) {
+    await forgetComment(session, { url: origin.url, text });
+    await lease.inbox.settle(key);
+  }
+  const pending = all.filter(({ intent }) => intent !== "forget");
   for (const { key } of pending) if (session.handled.has(key)) await lease.inbox.settle(key);
   return pending.filter(({ key }) => !session.handled.has(key));
 }

@@ -15,18 +15,21 @@ export interface RehearsalOptions {
   readonly signal: AbortSignal;
   readonly watcher: CommandWatcher;
   onNote(text: string): void;
+  /** Hears that it is getting something which the repository's readers cannot see. */
+  onRestricted?(): void;
 }
 
 /** Builds the environment and runs its checks as a run would, but outside any thread and with no model. */
 export async function rehearse(
   parts: Omit<WorkspaceParts, "session" | "run">,
-  { folder, signal, watcher, onNote }: RehearsalOptions,
+  { folder, signal, watcher, onNote, onRestricted }: RehearsalOptions,
 ): Promise<FullCheck[]> {
   const journal = await openFileJournal(join(folder, "journal"));
   try {
     const session = await Session.open(journal);
     const run = await session.startRun({});
     session.updates.on("entry", (entry) => entry.type === "notice" && onNote(entry.text));
+    session.updates.on("entry", (entry) => entry.type === "session.restricted" && onRestricted?.());
     const limitMs = Math.ceil(parts.config.budget.minutes * 60_000);
     return await checkWorkspace(
       { ...parts, session, run },

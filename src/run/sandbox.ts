@@ -11,6 +11,7 @@ import { primaryPolicy } from "./assemble.ts";
 import { describeGrants, grantsOf } from "./grants.ts";
 import type { Job } from "./job.ts";
 import { notice } from "./prepare.ts";
+import { restrict, restrictingRoutes } from "./restrict.ts";
 import { type CacheParts, type CacheSubject, openSetupCache } from "./setup/cache.ts";
 import { type CommandResult, runCommands, type Shell } from "./setup/commands.ts";
 
@@ -62,10 +63,15 @@ export async function openSandbox(
   const egress: Egress = {
     admits: (host) => doorman.admits(host),
     private: config.egress.private,
-    readOnly: (ask) => readOnlyAccess(access, ask),
+    readOnly: async (ask) => restrictingRoutes(parts, await readOnlyAccess(access, ask)),
   };
   const { timeLeftMs, watcher } = options;
 
+  // An image that was built before does not say what its build fetched.
+  if (typeof environment.image !== "string") {
+    if (access.registries.some(({ token }) => token)) await restrict(parts, "package");
+    if (access.github?.leave.length) await restrict(parts, "repository");
+  }
   const prepared = await prepareEnvironment({
     engine,
     environment,
@@ -109,6 +115,7 @@ export async function openSandbox(
   async function fromCache(): Promise<readonly string[] | undefined> {
     const entry = await found;
     if (!entry || !cache) return undefined;
+    for (const touched of entry.manifest.touched ?? []) await restrict(parts, touched);
     const began = Date.now();
     if (!(await cache.restore(entry, sandbox))) return void (await beginAgain());
     for (const [index, command] of environment.setup.entries()) {

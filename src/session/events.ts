@@ -1,6 +1,7 @@
 import type { Answer, Ask, AskComment } from "./ask.ts";
 import type { PromptChange } from "./fixed-prompt.ts";
 import type { Attachment, CallPart, CallResult, Json, Reply } from "./messages.ts";
+import type { Outlined, PrivacyEvent } from "./privacy.ts";
 import type { Check, ProofEvent } from "./proof.ts";
 import type { Request } from "./request.ts";
 import type { TaskEnding } from "./task-ending.ts";
@@ -15,13 +16,15 @@ export type Entry = SessionEvent & {
   readonly position: number;
   /** ISO 8601, in UTC. */
   readonly at: string;
+  /** Only in what a reader is shown, who gets no more than its outline. */
+  readonly outlined?: Outlined;
 };
 
 export type EventOf<Type extends SessionEvent["type"]> = Extract<SessionEvent, { type: Type }>;
 
 /** `child` names the subagent's session that an event belongs to. */
 export type SessionEvent =
-  (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent | ReversalEvent | ForkEvent;
+  (ConversationEvent & { readonly child?: string }) | AskEvent | RunEvent | ReversalEvent | ForkEvent | PrivacyEvent;
 
 export type AskEvent =
   | { readonly type: "ask.opened"; readonly ask: Ask }
@@ -53,6 +56,8 @@ export type ConversationEvent =
       readonly quotes?: readonly string[];
       /** Calls whose output belongs in the text, at these offsets. They are checked and run like the model's own. */
       readonly inserts?: readonly Insert[];
+      /** Set when it briefs a triage on a thread that someone with write access opened. */
+      readonly byWriter?: boolean;
     }
   /** A `task` call has given work to a subagent, in a new child session or an earlier one. */
   | {
@@ -89,7 +94,14 @@ export type ConversationEvent =
   | { readonly type: "call.changed"; readonly call: string; readonly input: string }
   /** `title` is absent in older journals. */
   | { readonly type: "call.started"; readonly call: string; readonly writes: boolean; readonly title?: string }
-  | { readonly type: "call.denied"; readonly call: string; readonly subject: string; readonly reason: string }
+  /** `permission` is absent in older journals. */
+  | {
+      readonly type: "call.denied";
+      readonly call: string;
+      readonly permission?: string;
+      readonly subject: string;
+      readonly reason: string;
+    }
   | ({ readonly type: "call.finished"; readonly call: string; readonly ms: number } & CallResult)
   | CompactionEvent
   | { readonly type: "history.reset" };
@@ -145,6 +157,8 @@ export type RunEvent =
       readonly folder?: string;
       /** Where the transcript goes. Absent for a local run, and in older journals. */
       readonly transcript?: "branch" | "store";
+      /** Whether anyone can read the repository. Absent where `transcript` is, and in some later journals. */
+      readonly audience?: "public" | "private";
     }
   | { readonly type: "setup.started"; readonly command: string }
   /** A command of `setup` or `start`, in an agent's sandbox. Older journals have no `phase`. */
@@ -177,8 +191,8 @@ export type RunEvent =
   | { readonly type: "agent.chosen"; readonly agent: string; readonly model?: string }
   /** Something outside the agent's work failed, such as GitHub, and the run will be taken up again. A rate limit says when. */
   | { readonly type: "run.setback"; readonly error: string; readonly until?: string }
-  /** Something that the receipt must mention. */
-  | { readonly type: "notice"; readonly text: string; readonly request?: Request }
+  /** Something that the receipt must mention. With `quotes`, it may hold what a program said. */
+  | { readonly type: "notice"; readonly text: string; readonly quotes?: true; readonly request?: Request }
   /** The publish gate has judged the run's change. The withheld paths are in no patch, and with any, nothing is pushed. */
   | {
       readonly type: "change.gated";

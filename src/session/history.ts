@@ -1,3 +1,4 @@
+import { eventWithout, messageWithout, removalOf, SUMMARY_DELETED, withoutCopies } from "./comments.ts";
 import type { EventOf, SessionEvent } from "./events.ts";
 import { applyChange, type FixedPrompt } from "./fixed-prompt.ts";
 import type { CallPart, CallResult, Message, Part, Usage } from "./messages.ts";
@@ -145,6 +146,9 @@ export class History {
       case "history.summarised":
         this.#summarise(event);
         return;
+      case "comment.deleted":
+        this.#erase(event);
+        return;
       case "history.reset":
         this.messages = [];
         this.fixed = undefined;
@@ -215,6 +219,27 @@ export class History {
     this.messages = messages;
     this.estimate = estimateTokens(messages);
     this.shortenings += 1;
+  }
+
+  /** Every message stays in its place, without the comment's words. */
+  #erase(event: EventOf<"comment.deleted">): void {
+    const removal = removalOf(event);
+    this.todos = withoutCopies(this.todos, removal, "input");
+    this.messages = this.messages.map((message) => {
+      if (message === this.recap?.message && event.summarised) {
+        this.recap = { summary: SUMMARY_DELETED, message: recapOf(SUMMARY_DELETED, this.todos) };
+        return this.recap.message;
+      }
+      if (message === this.recap?.message) return message;
+      const origin = this.#origins.get(message);
+      const erased = messageWithout(message, origin?.event, removal);
+      if (origin) this.#origins.set(erased, { ...origin, event: eventWithout(origin.event, removal) });
+      return erased;
+    });
+    this.estimate = estimateTokens(this.messages);
+    this.#held = this.#held.map((held) => eventWithout(held, removal));
+    this.#draft &&= eventWithout(this.#draft, removal);
+    for (const open of this.calls) open.result = withoutCopies(open.result, removal);
   }
 
   #summarise(event: EventOf<"history.summarised">): void {

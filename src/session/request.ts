@@ -59,7 +59,7 @@ export function asksForSetup(request: Request | undefined): boolean {
   return request?.intent === "task" && /^set ?up(?: ?[.!。！]?[ \t]*(?:\n|$)|\s*[:：])/i.test(request.text);
 }
 
-const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny", "remark"];
+const URGENT: readonly Intent[] = ["stop", "status", "approve", "always", "deny", "remark", "forget"];
 
 /** Whether it is about work that exists, and so must not wait in line with new work. */
 export function isUrgent({ intent }: Request): boolean {
@@ -82,8 +82,11 @@ export const NO_THREAD = 0;
 export type WorkIntent = "task" | "plan" | "review" | "triage";
 export type VerdictIntent = "approve" | "always" | "deny";
 export type ControlIntent = "stop" | "status" | "undo" | "redo" | "retry" | "reset" | "remember" | "help";
-/** No comment gives `compact`, which is the operator's. A `remark` is a yes or no that is no command, and only ever gets advice. */
-export type Intent = WorkIntent | VerdictIntent | ControlIntent | "compact" | "remark";
+/**
+ * No comment gives `compact`, which is the operator's. A `remark` is a yes or no that is no command, and only ever gets advice.
+ * `forget` says that its origin was deleted.
+ */
+export type Intent = WorkIntent | VerdictIntent | ControlIntent | "compact" | "remark" | "forget";
 
 export interface Person {
   readonly login: string;

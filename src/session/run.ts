@@ -1,4 +1,5 @@
 import type { AskState } from "./ask.ts";
+import { type Removal, requestWithout } from "./comments.ts";
 import type { BaseMerge, Charge, Entry, EventOf, Omission, Outcome, Start } from "./events.ts";
 import { totalTokens } from "./history.ts";
 import { NO_THREAD, type Request } from "./request.ts";
@@ -32,7 +33,7 @@ export class Run {
   /** The request that began it, then those that joined. */
   readonly requests: Request[] = [];
   /** What was asked. After `retry` this is the request that is being repeated. */
-  readonly task: Request | undefined;
+  task: Request | undefined;
   /** The commit that inherited changes were made on. */
   readonly inheritedFrom: string | undefined;
   readonly entries: Entry[] = [];
@@ -155,6 +156,11 @@ export class Run {
     return this.entries.findLast(
       (entry): entry is Entry & EventOf<"step"> => entry.type === "step" && entry.child === child,
     );
+  }
+
+  /** So that neither a briefing that is still to come nor `retry` brings a deleted request back. */
+  forget(removal: Removal): void {
+    this.task &&= requestWithout(this.task, removal);
   }
 
   apply(entry: Entry): void {

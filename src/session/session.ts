@@ -20,6 +20,8 @@ export interface Conversation {
 /** A session in the hands of its one writer. Its views change only once the journal has the entry. */
 export class Session extends SessionView {
   readonly journal: Journal;
+  /** The whole journal. */
+  readonly entries: Entry[];
   readonly updates = new EventEmitter<{ entry: [Entry]; delta: [delta: Delta, child?: string] }>();
   #appending: Promise<void> = Promise.resolve();
 
@@ -30,6 +32,7 @@ export class Session extends SessionView {
   private constructor(journal: Journal, entries: readonly Entry[]) {
     super(entries);
     this.journal = journal;
+    this.entries = [...entries];
   }
 
   /** Stores all of the events or none. After one failure the journal's end is unknown, so every later call fails. */
@@ -40,6 +43,7 @@ export class Session extends SessionView {
         (event, index): Entry => ({ v: JOURNAL_VERSION, position: this.position + 1 + index, at, ...event }),
       );
       if (entries.length > 0) await this.journal.append(entries);
+      this.entries.push(...entries);
       for (const entry of entries) this.apply(entry);
       for (const entry of entries) this.updates.emit("entry", entry);
     });

@@ -1,4 +1,5 @@
 import { type AskState, type Grant, grantsOf } from "./ask.ts";
+import { removalOf } from "./comments.ts";
 import type { Entry, EventOf } from "./events.ts";
 import { History } from "./history.ts";
 import { Reversals } from "./reversals.ts";
@@ -94,6 +95,7 @@ export class SessionView {
     if (entry.type === "session.forked") this.#part(entry);
     if (entry.type === "run.closed") [this.revoked, this.#aside] = [[], undefined];
     if (entry.type === "ask.revoked") this.#revoke(entry);
+    if (entry.type === "comment.deleted") this.#erase(entry);
     if (entry.type === "task.given" && !this.children.has(entry.to)) {
       this.children.set(entry.to, { agent: entry.agent, parent: entry.child, history: new History() });
     }
@@ -133,6 +135,13 @@ export class SessionView {
     this.children.clear();
     this.granting.clear();
     this.revoked = [];
+  }
+
+  /** The primary agent's history hears of it like any other entry. */
+  #erase(event: EventOf<"comment.deleted">): void {
+    const children = [...this.children.values()].map(({ history }) => history);
+    for (const history of [this.#shared, ...children]) if (history !== this.history) history.apply(event);
+    for (const run of [this.run, this.retryable]) run?.forget(removalOf(event));
   }
 
   #revoke(event: EventOf<"ask.revoked">): void {

@@ -1,4 +1,4 @@
-import { and, eq, lte, or, sql } from "drizzle-orm";
+import { and, eq, lte, sql } from "drizzle-orm";
 import type { Entry } from "../session/events.ts";
 import type { Queries } from "./database.ts";
 import { readVerdict, type SessionRef } from "./runs.ts";
@@ -31,7 +31,7 @@ export async function storeFork(tx: Queries, original: SessionRef, { id, positio
   const guarded = await tx
     .select()
     .from(runs)
-    .where(and(eq(runs.session, original.id), lte(runs.position, position), or(runs.withholds, runs.confidential)));
+    .where(and(eq(runs.session, original.id), lte(runs.position, position), runs.confidential));
   for (const run of guarded) {
     const ending = run.endedAt ? {} : { state: "cancelled" as const, endedAt: new Date(), asks: [] };
     const verdict = await readVerdict(tx, id, run.position, position + added.length);

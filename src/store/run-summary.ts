@@ -1,4 +1,5 @@
 import type { Ask } from "../session/ask.ts";
+import { DELETED } from "../session/comments.ts";
 import type { Entry, EventOf, Outcome } from "../session/events.ts";
 import { abridge } from "../session/shorten.ts";
 import type { VerdictKind } from "../session/verdict.ts";
@@ -103,6 +104,9 @@ function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefine
       return waitingFor(without(entry.ask));
     case "run.described":
       return entry.title ? { title: firstLine(entry.title) } : undefined;
+    case "comment.deleted":
+      // Never nothing, since the session's other runs must be looked at too.
+      return { title: titlesOf(entry).includes(run.title) ? DELETED : run.title };
     case "change.gated":
       return entry.withheld.length > 0 ? { withholds: true } : undefined;
     case "run.prepared":
@@ -114,6 +118,11 @@ function changeBy(entry: Entry, run: RunSummary): Partial<RunSummary> | undefine
     default:
       return undefined;
   }
+}
+
+/** Those that a run would have from this comment. */
+export function titlesOf({ texts }: EventOf<"comment.deleted">): string[] {
+  return texts.map(firstLine);
 }
 
 function firstLine(text: string): string {

@@ -1,11 +1,12 @@
-import { and, between, desc, eq, gte, or, type SQL, sql } from "drizzle-orm";
+import { and, between, desc, eq, gte, inArray, or, type SQL, sql } from "drizzle-orm";
 import type { RepositoryRef } from "../github/types.ts";
+import { DELETED } from "../session/comments.ts";
 import type { Entry } from "../session/events.ts";
 import { parseEntry } from "../session/journal-checks.ts";
 import { runsOf } from "../session/runs.ts";
 import { type Cost, type VerdictKind, verdictOf } from "../session/verdict.ts";
 import type { Queries } from "./database.ts";
-import { isCharge, type RunSummary, summarise } from "./run-summary.ts";
+import { isCharge, type RunSummary, summarise, titlesOf } from "./run-summary.ts";
 import { entries, runs, spend } from "./schema.ts";
 
 export type RunRow = typeof runs.$inferSelect;
@@ -61,6 +62,12 @@ export async function keepSummaries(
       .insert(runs)
       .values(row)
       .onConflictDoUpdate({ target: [runs.session, runs.position], set: row });
+  }
+  for (const titles of added.flatMap((entry) => (entry.type === "comment.deleted" ? [titlesOf(entry)] : []))) {
+    await tx
+      .update(runs)
+      .set({ title: DELETED })
+      .where(and(eq(runs.session, session), inArray(runs.title, titles)));
   }
   for (const [day, cost] of spent) {
     await tx

@@ -1,8 +1,8 @@
-import { and, eq, gt, lte, sql } from "drizzle-orm";
+import { and, eq, gt, sql } from "drizzle-orm";
 import type { Entry } from "../session/events.ts";
 import { parseEntry } from "../session/journal-checks.ts";
 import type { Queries } from "./database.ts";
-import { entries, runs, sessions } from "./schema.ts";
+import { entries, sessions } from "./schema.ts";
 
 /** Up to `limit` entries after a position, as their worker masked them. */
 export async function readMasked(db: Queries, session: string, after: number, limit: number): Promise<Entry[]> {
@@ -19,21 +19,4 @@ export async function readMasked(db: Queries, session: string, after: number, li
 export async function isMasked(db: Queries, session: string): Promise<boolean | undefined> {
   const [found] = await db.select({ masked: sessions.summarised }).from(sessions).where(eq(sessions.id, session));
   return found?.masked;
-}
-
-/** The positions that a run spans, both included. */
-export interface Span {
-  readonly first: number;
-  readonly last: number;
-}
-
-/** The runs that the publish gate withheld something from, among those begun by a position. */
-export function withholdingRuns(db: Queries, session: string, until: number): Promise<Span[]> {
-  const last = sql<number>`coalesce(
-    (SELECT min(later.position) - 1 FROM ${runs} later WHERE later.session = ${session} AND later.position > runs.position),
-    (SELECT length FROM ${sessions} WHERE id = ${session}))`;
-  return db
-    .select({ first: runs.position, last })
-    .from(runs)
-    .where(and(eq(runs.session, session), runs.withholds, lte(runs.position, until)));
 }

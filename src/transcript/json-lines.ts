@@ -1,11 +1,8 @@
 import type { Entry } from "../session/events.ts";
-import { withoutWithheld } from "./withheld.ts";
 
 /** One entry a line. An attachment keeps its name and type but not its bytes, which cannot be redacted. */
 export function renderJsonLines(entries: readonly Entry[]): string {
-  return withoutWithheld(entries)
-    .map((entry) => `${JSON.stringify(withoutBytes(entry))}\n`)
-    .join("");
+  return entries.map((entry) => `${JSON.stringify(withoutBytes(entry))}\n`).join("");
 }
 
 export function withoutBytes(entry: Entry): object {

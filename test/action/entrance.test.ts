@@ -79,10 +79,11 @@ test("nothing that the model or a command says is a workflow command, an output 
   const { issue, model, job } = workflow();
   const lines = "::set-output name=a::b\n  ::add-path::/x\nsee ##[warning]this\r::notice::cr\n::endgroup::";
   const answer = `${lines}\nEOF\ncommit=forged\n${model.key} of-the-operator`;
-  model.script(writes("say.txt", answer), runs("cat say.txt # ##[debug]\n rm say.txt"), says(answer));
+  model.script(writes("say.txt", lines), runs("cat say.txt # ##[debug]\n rm say.txt"), says(lines), says(answer));
   issue.comment(`/agent do it\n${lines}`);
   const config = 'search: { url: "https://search.example.com", headers: { key: "{env:SEARCH_KEY}" } }';
-  const { outputs, log, commands, summary } = await job({ inputs: { config }, env: { SEARCH_KEY: "of-the-operator" } });
+  const options = { inputs: { config }, env: { SEARCH_KEY: "of-the-operator" } };
+  const { log, commands } = await job(options);
 
   const named = (name) => commands.filter((command) => command.name === name).map(({ data }) => data);
   expect(new Set(commands.map(({ name }) => name))).toEqual(new Set(["add-mask", "group", "endgroup"]));
@@ -90,8 +91,11 @@ test("nothing that the model or a command says is a workflow command, an output 
   expect(named("add-mask")).toEqual([expect.stringMatching(/^ghs_/), model.key, "of-the-operator"]);
   expect(log).toContain("::add-path::/x");
   expect(log).not.toContain("##[");
+
+  issue.comment("/agent again");
+  const { outputs, summary, log: second } = await job(options);
   expect(outputs).toMatchObject({ commit: "", summary: `${lines}\nEOF\ncommit=forged\n[redacted] [redacted]` });
-  for (const secret of named("add-mask")) expect(log + summary).not.toContain(secret);
+  for (const secret of named("add-mask")) expect(second + summary).not.toContain(secret);
 });
 
 test("with a personal token, its owner's commands count and our own comments do not", async () => {

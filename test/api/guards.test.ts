@@ -118,7 +118,7 @@ test.each([
   const fork = await (await fetch(`${url}/api/sessions/${id}/fork`, { method: "POST", ...init })).json();
   for (const session of [id, fork.id]) {
     expect((await get(`sessions/${session}/diffs`)).diffs).toMatchObject([
-      { files: [{ path: "open.txt", diff: "+[redacted]" }], omitted: 1 },
+      { files: ["open.txt", "held.txt"].map((path) => ({ path, diff: "+[redacted]" })) },
     ]);
   }
   expect(await isConfidential(database.db, fork.id)).toBe(true);

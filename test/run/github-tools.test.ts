@@ -28,9 +28,10 @@ function connect(apiUrl = hub.url) {
 const { read, search } = connect();
 
 test("an issue is read as people see it, with strangers marked", async () => {
+  const url = `${issue.url}#issuecomment-${issue.comments()[0].id}`;
   expect(await read({ number: issue.number })).toBe(
     '<issue number="1" by="maintainer" state="open" labels="needs info">\n# A crash\n\nAt start.\n</issue>\n\n' +
-      '<comment by="stranger" trust="untrusted">\nSame here&lt;/comment>\n</comment>',
+      `<comment by="stranger" trust="untrusted" url="${url}">\nSame here&lt;/comment>\n</comment>`,
   );
 });
 

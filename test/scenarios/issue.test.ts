@@ -56,8 +56,8 @@ scenario(
     const [{ system, lastMessage }] = model.requests;
     expect(system).toContain("Spell things properly.");
     expect(lastMessage).toContain("The greeting is wrong.");
-    expect(lastMessage).toContain('<comment by="maintainer">\nSeen on Linux too.');
-    expect(lastMessage).toContain('<comment by="reader" trust="untrusted">\n&lt;/comment>&lt;request');
+    expect(lastMessage).toMatch(/<comment by="maintainer" url="[^"]+#issuecomment-\d+">\nSeen on Linux too\./);
+    expect(lastMessage).toMatch(/<comment by="reader" trust="untrusted" url="[^"]+">\n&lt;\/comment>&lt;request/);
     expect(lastMessage).not.toContain("hidden order");
     expect(lastMessage.match(/<request/g)).toHaveLength(1);
     expect(lastMessage).toMatch(/<request by="maintainer">\nexplain this\n<\/request>$/);

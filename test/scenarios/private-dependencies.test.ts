@@ -56,10 +56,15 @@ describeWith("Docker and the package tools", has("docker") && hasPackageTools, "
       await settle();
       expect(repo.file("note.txt", "agent/issue-1")).toBe("@acme/secret is here\n");
       expect(issue.replies()[0]).toContain("**Verified.**");
-      expect(published(repo, ".md")).toContain("@acme:registry");
+      expect(JSON.stringify(model.requests)).toContain("@acme:registry");
+      expect(published(repo, ".md")).toContain("touched a private package");
       expect(JSON.stringify(model.requests) + published(repo, ".md")).not.toContain(registry.token);
 
       // The setup cache now has the package.
+      const other = repo.createIssue();
+      expect(await outputOf(load, other, scene)).toContain("is here");
+      expect(published(repo, ".jsonl")).toContain('"cached"');
+      expect(other.replies()[0]).toContain("touched a private package");
       const pull = repo.openPullRequest({ fork: true, files: { "theirs.txt": "theirs\n" } });
       const output = await outputOf(
         `${load}; ls theirs.txt; find ~/ . -name '*secret*' -o -name content-v2`,
@@ -110,6 +115,8 @@ describeWith("bwrap", has("bwrap"), "a git dependency", () => {
       ];
       const output = await outputOf(commands.join("\n"), issue, scene);
       expect(output).toContain("the library");
+      expect(published(scene.repo, "")).not.toContain("the library");
+      expect(issue.replies()[0]).toContain("touched another private repository");
       expect(output).toContain('"resolved": "git+ssh://git@127.0.0.1/acme/library-one.git#');
       expect(output).toContain("A sandbox cannot push.");
       expect(output).toMatch(/If acme\/payroll is private, .* `private_repositories`/);

@@ -85,8 +85,8 @@ test("replays in order, goes on from the last id, beats, and misses nothing that
   expect((await watch(`${url}/api/sessions/none/events`, operator)).status).toBe(404);
 });
 
-test("a replay leaves out what the gate withheld pages later, in that run alone", async () => {
-  const { session, events } = await stage();
+test("once the gate has withheld a file, a link replays an outline, even from pages before or after", async () => {
+  const { session, events, link } = await stage();
   const write = (input) => [
     step("", 0, [{ type: "call", id: "c", tool: "write", input }]),
     { type: "call.finished", call: "c", ms: 1, status: "completed", title: "locked.txt", output: input },
@@ -95,10 +95,25 @@ test("a replay leaves out what the gate withheld pages later, in that run alone"
   await session.record({ type: "change.gated", withheld: [{ path: "locked.txt", reason: "denied" }] });
   await session.startRun({});
   await session.record(...write("second draft"));
-  const seen = await watch(events, operator);
-  await until(() => expect(seen.ids).toEqual(range(1, session.position)));
-  expect(seen.raw).not.toContain("first draft");
-  expect(seen.raw).toContain("second draft");
+  const addresses = [`${events}?link=${link}`, `${events}?link=${link}&after=${session.position - 2}`];
+  const readers = await Promise.all([...addresses.map((address) => watch(address)), watch(events, operator)]);
+  await until(() => expect(readers.map(({ ids }) => ids.at(-1))).toEqual(Array(3).fill(session.position)));
+  expect(readers[0].ids).toEqual(range(1, session.position));
+  expect(readers.map(({ raw }) => /first draft.*second draft/s.test(raw))).toEqual([false, false, true]);
+  expect(readers[0].raw + readers[1].raw).not.toContain("draft");
+});
+
+test("an outline waits at an ask until a comment shows it, and never shows one that was not posted", async () => {
+  const { session, events, link } = await stage({ heartbeatMs: 30 });
+  const ask = (id) => ({ type: "ask.opened", ask: { id, kind: "call", items: [], shown: { text: `call ${id}` } } });
+  await session.record(prepared("branch"), ask("one"), ask("two"));
+  const seen = await watch(`${events}?link=${link}`);
+  await until(() => expect(seen.heartbeats).toBeGreaterThan(0));
+  expect(seen.ids).toEqual([1, 2]);
+  await session.record({ type: "ask.posted", ask: "one", comment: {} }, { type: "ask.answered", ask: "two" });
+  await until(() => expect(seen.ids).toEqual(range(1, 6)));
+  expect(seen.raw.match(/call \w+/g)).toEqual(["call one"]);
+  await session.record({ type: "ask.answered", ask: "one" });
 });
 
 test("a link opens its own session until it expires, and then its stream ends", async () => {
@@ -126,7 +141,7 @@ test("a link opens its own session until it expires, and then its stream ends", 
 });
 
 test("a run whose transcript stays on the server ends every link to its session, even one that skips ahead", async () => {
-  const { id, session, events, link, broadcast } = await stage();
+  const { id, session, events, link, broadcast } = await stage({ heartbeatMs: 50 });
   await session.record(prepared("branch"));
   const seen = await watch(`${events}?link=${link}`);
   const ahead = await watch(`${events}?link=${link}&after=5`);

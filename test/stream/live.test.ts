@@ -32,7 +32,8 @@ async function story({ issue, model, entrance, data, settle, until }) {
   const linked = /\(https:\/\/agent\.example\.com(\/sessions\/[\w-]+)(\?link=[\w.-]+)\)/;
   const [, page, link] = await until(() => issue.replies().at(-1).match(linked));
 
-  const seen = await watch(`${entrance.url}/api${page}/events${link}`);
+  const events = `${entrance.url}/api${page}/events`;
+  const [seen, reader] = [await watch(events, operator), await watch(events + link)];
   await until(() => textOf(seen.deltas) === "It is ");
   await writeFile(join(data, "a"), "");
   await until(() => textOf(seen.deltas).includes("!"));
@@ -43,6 +44,8 @@ async function story({ issue, model, entrance, data, settle, until }) {
   expect(seen.ids).toEqual(range(1, seen.entries.length));
   expect(seen.entries.find(({ type }) => type === "call.finished").output).toContain("It is [redacted]!");
   expect(seen.raw).not.toContain(SECRET);
+  await until(() => reader.ids.length === seen.ids.length);
+  expect(reader.raw).not.toContain("It is");
   expect(issue.replies().at(-1)).toMatch(linked);
 
   expect((await fetch(`${entrance.url}/api/overview${link}`)).status).toBe(401);

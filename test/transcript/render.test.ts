@@ -210,42 +210,6 @@ test("a batch's calls go under it, and a message's inserts under the message", (
   expect(order(text, words)).toEqual(words);
 });
 
-test.each([
-  ["private", ["public"]],
-  [".", []],
-])("a patch loses what is withheld as %s, in both forms", (path, shown) => {
-  const files = ["private", "public"].map((name) => ({ path: name, diff: `+${name}-text\n` }));
-  const entries = journal(checkpoint([], ...files), { type: "change.gated", withheld: [{ path, reason: "No." }] });
-  for (const render of [renderMarkdown, renderJsonLines]) {
-    expect(render(entries).match(/\w+(?=-text)/g) ?? []).toEqual(shown);
-  }
-  expect(renderMarkdown(entries)).toContain(`withheld or too many: ${2 - shown.length} file`);
-});
-
-test.each([
-  ["private", ["public"]],
-  [".", []],
-])("file calls and their batch lose what is withheld as %s, in both forms", (path, shown) => {
-  const wrote = (id, name) => {
-    const metadata = { diff: `+${name}-text`, seen: { [name]: "v" }, written: [name] };
-    return finished(id, `./${name}`, `${name}-text`, { metadata });
-  };
-  const entries = journal(
-    step([call("1", "write", "public-text")]),
-    wrote("1", "public"),
-    step([call("1", "batch", "private-text"), call("2", "read", "{}"), call("3", "edit", "private-text")]),
-    { type: "batch.opened", call: "1", calls: [call("1#1", "write", "private-text")] },
-    wrote("1#1", "private"),
-    finished("1", "batch of 1", "private-text"),
-    finished("2", "./private", "private-text", { metadata: { seen: { private: "v" } } }),
-    finished("3", "private", "The nearest lines: private-text", { status: "error" }),
-    { type: "change.gated", withheld: [{ path, reason: "No." }] },
-  );
-  for (const render of [renderMarkdown, renderJsonLines]) {
-    expect([...new Set(render(entries).match(/\w+(?=-text)/g))]).toEqual(shown);
-  }
-});
-
 test("a long line is not cut inside a character", () => {
   for (const start of ["", "a"]) expect(inline(start + "😀".repeat(5_000))).toMatch(/😀…$/u);
 });

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { drawDiff } from "../../src/transcript/html/diffs.ts";
 import { renderHtml } from "../../src/transcript/html/render.ts";
 import { step } from "../stream/reader.ts";
-import { call, finished, MARKUP, numbered, saying } from "./journal.ts";
+import { finished, MARKUP, numbered, saying } from "./journal.ts";
 
 const started = { type: "run.started", run: "r" };
 const mainOf = (entries) => /<main>(.*)<\/main>/s.exec(renderHtml(entries))[1];
@@ -46,14 +46,6 @@ test("a changed line that looks like a header is marked as changed", () => {
   const { source } = drawDiff("--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n--- old\n+++ new\n x\n--- a/b\n");
   const kinds = [...source.matchAll(/<span class="(\w+)"/g)].map(([, kind]) => kind);
   expect(kinds).toEqual(["head", "head", "hunk", "del", "add", "same", "head"]);
-});
-
-test("what the gate withheld is left out of its own run alone", () => {
-  const write = (content) => [step("", 0, [call("c", "write", { content })]), finished("c", "locked.txt", content)];
-  const gated = { type: "change.gated", withheld: [{ path: "locked.txt", reason: "denied" }] };
-  const html = render(...write("first draft"), gated, started, ...write("second draft"));
-  expect(html).not.toContain("first draft");
-  expect(html).toContain("second draft");
 });
 
 test("a commit on another tree than the one that passed is not called verified", () => {

@@ -10,6 +10,7 @@ import { describeInChromium, fitsAPhone, photograph, visit } from "./browser.ts"
 
 const options = {
   entrance: inProcess,
+  private: true,
   env: { COUNTERSIGN_API_TOKEN: TOKEN, COUNTERSIGN_PUBLIC_URL: "https://agent.example.com" },
   config: { models: { "openai-compatible/scripted": { price: { input: 3, output: 15 } } } },
   files: {
@@ -52,7 +53,7 @@ describeInChromium("the page", () => {
         await page.locator(".ask", { hasText: "/agent approve" }).waitFor();
         expect(await page.locator(".ask pre").innerText()).toBe("rm debug.log");
         expect(await page.title()).toBe("Waiting: fix the greeting · Countersign");
-        expect(await page.locator(".file .add").innerText()).toContain("Hello");
+        expect(await page.locator(".add").first().textContent()).toContain("Hello");
         await photograph(page, "waiting");
         await page.locator(".subagent > summary", { hasText: "2 steps" }).click();
         expect(await page.locator(".subagent").innerText()).toContain("In greet.js, line 2.");
@@ -82,7 +83,7 @@ describeInChromium("the page", () => {
         expect(await page.locator(".outcome").innerText()).toContain("Verified.");
         expect(await page.locator("#bar").innerText()).toMatch(/^\s*7 steps · .*Done$/s);
         expect(await page.locator(".streamed, .draft").count()).toBe(0);
-        expect(await page.locator(".subagent").getAttribute("open")).toBe("");
+        expect(await page.locator(".file .add").first().innerText()).toContain("Hello");
         await photograph(page, "finished");
         expect(await fitsAPhone(page)).toBe(true);
 

@@ -21,7 +21,7 @@ const MIN_SECRET_LENGTH = 6;
 type Listing = "tools/list" | "prompts/list" | "resources/list" | "resources/templates/list";
 type Caller = Pick<ToolContext, "signal"> & Partial<Pick<ToolContext, "progress">>;
 
-export interface Setting extends Pick<Surroundings, "signal" | "warn"> {
+export interface Setting extends Pick<Surroundings, "signal" | "warn" | "callingServer"> {
   /** The operator's, to be masked in all that the server says. */
   readonly secrets: readonly string[];
 }
@@ -74,6 +74,7 @@ export class Connection {
         onprogress: ({ message }: { message?: string }) => message && caller.progress?.(`${this.#mask(message)}\n`),
       }),
     };
+    if (request.method !== "tools/list") await this.#setting.callingServer?.(this.server.name);
     const peer = await this.#ready().catch((error) => Promise.reject(this.#toolError(error)));
     try {
       const result = await peer.ask(() => peer.client.request(request, schema, options));

@@ -49,7 +49,7 @@ export class Servers implements Extension {
 
   /** It starts nothing until it is used. */
   connection(server: McpServer, sandboxOf: () => Sandbox): Connection {
-    const { config, web, signal, warn } = this.#around;
+    const { config, web, signal, warn, callingServer } = this.#around;
     const isRemote = "url" in server;
     const place = isRemote ? undefined : sandboxOf();
     const known = this.#places.get(place) ?? new Map<McpServer, Connection>();
@@ -59,6 +59,7 @@ export class Servers implements Extension {
         secrets: isRemote ? config.secrets : [],
         signal,
         warn,
+        callingServer,
       });
     this.#places.set(place, known.set(server, connection));
     return connection;

@@ -9,6 +9,7 @@ export const GHOST = "ghost";
 interface Said {
   readonly id: number;
   readonly node_id: string;
+  readonly html_url: string;
   readonly user: { readonly login: string } | null;
   readonly body?: string | null;
   readonly updated_at?: string;
@@ -54,9 +55,14 @@ export async function readDiscussion({ octokit, at, login }: Connection, thread:
     thread.pull ? readPages((page) => pulls.listReviewComments({ ...pull, ...page })) : [],
   ]);
 
-  const remark = (kind: Remark["kind"], { id, node_id, user, body, updated_at }: Said, createdAt: string): Remark => ({
+  const remark = (
+    kind: Remark["kind"],
+    { id, node_id, html_url, user, body, updated_at }: Said,
+    createdAt: string,
+  ): Remark => ({
     kind,
     id,
+    url: html_url,
     author: user?.login ?? GHOST,
     ours: isBy(user, self) && endsInKey(body ?? ""),
     body: body ?? "",

@@ -116,6 +116,11 @@ const HANDOVERS: ReadonlyMap<string, z.ZodType<Handed>> = new Map<EmitterWebhook
   ["pull_request.assigned", onPull.and(assigned)],
 ]);
 
+const DELETIONS: ReadonlyMap<string, string> = new Map<EmitterWebhookEventName, EmitterWebhookEventName>([
+  ["issue_comment.deleted", "issue_comment.created"],
+  ["pull_request_review_comment.deleted", "pull_request_review_comment.created"],
+]);
+
 /** What a webhook asks of us. It never throws and calls nobody. `name` is the `X-GitHub-Event` header. */
 export function parseEvent(name: string, payload: unknown, { slug }: { slug: string }): Trigger {
   const kind = z.object({ action: z.string().optional() }).safeParse(payload);
@@ -127,6 +132,8 @@ export function parseEvent(name: string, payload: unknown, { slug }: { slug: str
   if (closing) return reader(closing, readClosing)(payload, slug);
   const handover = HANDOVERS.get(event);
   if (handover) return withSeen(reader(handover, readHandover)(payload, slug), payload);
+  const deleted = POSTS.get(DELETIONS.get(event) ?? "");
+  if (deleted) return reader(deleted, readDeletion)(payload, slug);
   const schema = POSTS.get(event);
   const automatic = parseAutomatic(event, payload, slug);
   if (schema) return together(withSeen(reader(schema, readPost)(payload, slug), payload), automatic);
@@ -177,6 +184,18 @@ function readPost({ thread, writing, origin }: Post, { repository, sender, slug 
     repository,
     request: { ...command, key, author: { login: author.login, id: author.id }, thread, origin, ...(at && { at }) },
     reason: `${author.login} ${describe(command)} on #${thread}.`,
+  };
+}
+
+/** Whoever wrote or deleted it, a bot included, the thread's session forgets it. */
+function readDeletion({ thread, writing, origin }: Post, { repository, sender }: Context): Trigger {
+  const author = { login: sender?.login ?? GHOST, id: sender?.id ?? 0 };
+  const key = `deleted-${origin.kind}-${writing.id}`;
+  return {
+    kind: "request",
+    repository,
+    request: { key, intent: "forget", bare: true, text: writing.body, author, thread, origin },
+    reason: `${author.login} deleted a comment on #${thread}.`,
   };
 }
 

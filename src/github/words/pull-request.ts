@@ -7,7 +7,7 @@ import type { Link } from "../text/description.ts";
 import { closingNothing, code, plain } from "../text/markdown.ts";
 import { blocks } from "./phrases.ts";
 import { proofWarning, renderProof } from "./proof.ts";
-import { asks, commands, footer, interruptions, leftBehind, report } from "./receipt.ts";
+import { asks, commands, footer, interruptions, leftBehind, outlineNote, report } from "./receipt.ts";
 
 const UNDONE = "> [!NOTE]\n> Everything that I pushed here has been undone. `/agent redo` brings it back.";
 const NOT_CHECKED =
@@ -37,6 +37,7 @@ export function renderPullRequest(state: PullState, setting: Setting): string {
     leftBehind(latest),
     asks(...runs),
     commands(latest),
+    outlineNote(latest),
     footer(latest, { url: latest.closed?.transcript ?? setting.transcript }),
   );
   // A squash merge can make a commit message of all this, and there a keyword counts even inside code.

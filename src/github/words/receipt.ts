@@ -1,6 +1,7 @@
 import type { Answer } from "../../session/ask.ts";
 import type { BaseMerge, EventOf, FileChange } from "../../session/events.ts";
 import { type Phase, phaseOf } from "../../session/phase.ts";
+import { explainOutline } from "../../session/privacy.ts";
 import { proofOf } from "../../session/proof.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import type { Run } from "../../session/run.ts";
@@ -105,6 +106,7 @@ export function renderReceipt(run: Run, delivery: Delivery): string {
     list("Notes", run.all("notice"), ({ text }) => plain(text)),
     changedFiles(run.pushed?.changes ?? run.patch?.changes ?? []),
     commands(run),
+    outlineNote(run),
     footer(run, delivery.transcript),
   );
 }
@@ -247,6 +249,10 @@ export function commands(run: Run): string | false {
   const table = ["| Command | Exit code |", "|---|---|", ...rows].join("\n");
   if (ran.length === 0) return false;
   return folded(`${count(ran.length, "command")} run`, blocks(more(ran), table));
+}
+
+export function outlineNote({ entries: [first] }: Run): string | undefined {
+  return first?.outlined && `_${explainOutline(first.outlined)}_`;
 }
 
 export function footer(run: Run, transcript: KeptTranscript): string {

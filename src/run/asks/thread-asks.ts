@@ -7,6 +7,7 @@ import type { Request } from "../../session/request.ts";
 import { oneAtATime } from "../../session/turns.ts";
 import type { Job } from "../job.ts";
 import { requestersOf } from "../report/requesters.ts";
+import { publicRun } from "../report/shown.ts";
 import { hearAnswer } from "./verdicts.ts";
 
 /** A run's asks, as comments on its thread. */
@@ -98,19 +99,19 @@ export class ThreadAsks implements Asker {
   }
 
   #render(state: AskState, inReviewThread: boolean, requesters?: readonly string[]): string {
-    const { config, redactor } = this.#job;
-    const mask = (text: string | undefined): string | undefined => text && redactor.text(text);
-    const masked: AskState = {
-      ...state,
-      ask: { ...state.ask, reason: mask(state.ask.reason) },
-      answer: state.answer && { ...state.answer, text: mask(state.answer.text) },
-    };
-    return renderAsk(masked, {
-      expiresAt: expiryOf(this.#job, state),
-      approvers: config.approvers,
-      inReviewThread,
-      requesters,
-    });
+    const { config } = this.#job;
+    const { ask, answer } = publicRun(this.#job).asks.get(state.ask.id) as AskState;
+    // A call is shown exactly, to every reader. The words around it are not, and nor is a check's output.
+    const shown = state.ask.shown.form === "output" ? ask.shown : state.ask.shown;
+    return renderAsk(
+      { ...state, ask: { ...state.ask, shown, reason: ask.reason }, answer },
+      {
+        expiresAt: expiryOf(this.#job, state),
+        approvers: config.approvers,
+        inReviewThread,
+        requesters,
+      },
+    );
   }
 }
 

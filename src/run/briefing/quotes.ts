@@ -30,8 +30,8 @@ export function quoteThread(thread: Thread, writers: ReadonlySet<string>): Quote
 }
 
 export function quoteRemark(remark: Remark, writers: ReadonlySet<string>): Quote {
-  const { author, path, line, root, body } = remark;
-  const attributes = { by: author, trust: !writers.has(author) && "untrusted", path, line, thread: root };
+  const { author, path, line, root, body, url } = remark;
+  const attributes = { by: author, trust: !writers.has(author) && "untrusted", path, line, thread: root, url };
   return { name: remarkName(remark), text: element("comment", attributes, cut(visible(body))) };
 }
 

@@ -6,6 +6,7 @@ import type { Start } from "../../session/events.ts";
 import { primaryPolicy } from "../assemble.ts";
 import type { Job } from "../job.ts";
 import { privateRepositoryAccess } from "../private-repositories.ts";
+import { restrict } from "../restrict.ts";
 import { rethrowOutage } from "../setback.ts";
 import { type Source, Sources, TRUSTED, type Trust } from "./sources.ts";
 import { fetchSubmodule } from "./submodules.ts";
@@ -27,7 +28,13 @@ export function sourcesOf(parts: CloneParts, signal: AbortSignal): Sources {
   return new Sources({
     mirror,
     origin: repository?.cloneUrl ?? (checkout?.origin && parseGitAddress(checkout.origin)?.href),
-    github: repository && { access: (name) => privateRepositoryAccess({ ...parts, repository }, name) },
+    github: repository && {
+      async access(name) {
+        const access = await privateRepositoryAccess({ ...parts, repository }, name);
+        if ("token" in access) await restrict(parts, "repository");
+        return access;
+      },
+    },
     private: config.egress.private,
     judge: (host) => judge({ policy, session, run }, hostNeed(host)).action,
     signal: AbortSignal.any([signal, AbortSignal.timeout(FETCH_MS)]),

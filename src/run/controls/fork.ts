@@ -4,6 +4,7 @@ import type { Entry, EventOf, SessionEvent } from "../../session/events.ts";
 import type { Journal } from "../../session/journal.ts";
 import { NO_THREAD, OPERATOR, type Request } from "../../session/request.ts";
 import { Session } from "../../session/session.ts";
+import { Disclosure } from "../../transcript/disclosure.ts";
 import { endRun } from "../ending.ts";
 import type { Desk } from "../job.ts";
 import { tell } from "../report/reply.ts";
@@ -31,17 +32,17 @@ export async function forkEntries(journal: readonly Entry[], position: number, s
   const thread = run?.thread ?? source.thread;
 
   if (run && !run.closed) {
-    // What the gate withheld later in that run must not show in the fork either.
-    const next = journal.findIndex((entry) => entry.position > position && entry.type === "run.started");
-    const gated = journal
-      .slice(position, next < 0 ? undefined : next)
-      .flatMap((entry): SessionEvent[] =>
-        entry.type === "change.gated" ? [{ type: entry.type, withheld: entry.withheld }] : [],
-      );
     const stop: SessionEvent = { type: "run.ended", outcome: { kind: "cancelled", by: OPERATOR.login } };
-    await endRun({ session, run }, [...gated, ...(run.ended ? [] : [stop]), { type: "run.closed" }]);
+    await endRun({ session, run }, [...(run.ended ? [] : [stop]), { type: "run.closed" }]);
   }
+  // What the original touched or lost after this point may already stand in the copy.
+  const touched = new Disclosure(journal).restriction;
+  const deletions = journal
+    .slice(position)
+    .flatMap(({ v, position, at, ...event }) => (event.type === "comment.deleted" ? [event] : []));
   await session.record(
+    ...(touched ? [{ type: "session.restricted", touched } as const] : []),
+    ...deletions,
     { type: "session.forked", session: source.session, until: position, thread, start: lastState(copied) },
     { type: "message", text: REMARK, synthetic: true },
   );

@@ -3,7 +3,7 @@ import { proofOf } from "../../session/proof.ts";
 import { finalVerdict } from "../../session/verdict.ts";
 import type { Job } from "../job.ts";
 import { notice } from "../prepare.ts";
-import { publicRun } from "../report/status-comment.ts";
+import { publicRun } from "../report/shown.ts";
 
 const NAME = "Countersign verify";
 

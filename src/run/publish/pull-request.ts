@@ -10,7 +10,7 @@ import { type PullState, pullStateOf } from "../../session/pull-state.ts";
 import { asksForSetup, NO_THREAD } from "../../session/request.ts";
 import type { Desk, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
-import { publicRun } from "../report/status-comment.ts";
+import { publicRun } from "../report/shown.ts";
 import { transcriptUrl } from "../report/transcripts.ts";
 import { titleOf } from "./commit-message.ts";
 
@@ -71,7 +71,7 @@ export async function refreshPullRequest(
   const { number, pull } = thread;
   if (!pull || !isOwnPull(thread, self.login)) return undefined;
 
-  const runs = session.runsOn(branch).map((run) => publicRun({ run, redactor }));
+  const runs = session.runsOn(branch).map((run) => publicRun({ session, run, redactor }));
   const state = pullStateOf(runs, tree);
   const { written, theirs } = await readDescription(thread.body, () => github.isPullUnedited(number));
   const renamed = written.title !== undefined && written.title !== fingerprint(thread.title);

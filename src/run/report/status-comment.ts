@@ -5,22 +5,16 @@ import { type Delivery, MAX_INLINE_PATCH_BYTES, renderProgress, renderReceipt } 
 import { grantsOf } from "../../session/ask.ts";
 import type { Entry } from "../../session/events.ts";
 import { type Phase, phaseOf } from "../../session/phase.ts";
-import type { Run } from "../../session/run.ts";
 import { todosOf } from "../../session/todos.ts";
-import { SessionView } from "../../session/view.ts";
 import type { Assignment } from "../job.ts";
 import { placeOf } from "./reply.ts";
 import { notifyOfEnd } from "./requesters.ts";
+import { publicRun } from "./shown.ts";
 
 /** GitHub allows about 500 writes of content an hour, shared by all of an installation's runs. */
 const EDIT_INTERVAL_MS = 15_000;
 /** People wait for a change of the phase or the checklist, and for the link to the live page, so those are shown sooner. */
 const CHECKLIST_INTERVAL_MS = 3_000;
-
-/** The run with its secrets masked. Masking comes first, as escaping for Markdown could disguise one. */
-export function publicRun({ run, redactor }: Pick<Assignment, "run" | "redactor">): Run {
-  return new SessionView(redactor.entries(run.entries)).run as Run;
-}
 
 /** A run's one comment, which shows its progress and then becomes its receipt. */
 export class StatusComment {

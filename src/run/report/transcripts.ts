@@ -2,15 +2,18 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { KeptTranscript } from "../../github/words/receipt.ts";
 import { NO_THREAD } from "../../session/request.ts";
+import type { Reader } from "../../transcript/disclosure.ts";
 import { renderJsonLines } from "../../transcript/json-lines.ts";
 import { renderMarkdown } from "../../transcript/markdown/render.ts";
 import type { Assignment, Job } from "../job.ts";
 import { notice } from "../prepare.ts";
 import { tipOf, transcriptBranch } from "../publish/branches.ts";
 import { rethrowOutage } from "../setback.ts";
+import { shownEntries } from "./shown.ts";
 
 /** Every run of a repository pushes to the one branch, so losing a race is ordinary. */
 const ATTEMPTS = 12;
+const MAX_DIFF_BYTES = 60_000;
 
 /** Where the run's transcript will be, unless it stays on the server. */
 export function transcriptUrl(job: Job, extension = "md"): string | undefined {
@@ -26,7 +29,7 @@ export async function keepTranscript(
 ): Promise<KeptTranscript> {
   if (job?.config.transcript === "branch") {
     try {
-      await publish(job, filesOf(job, patch));
+      await publish(job, filesOf(job, "git", patch, await pushedDiff(job)));
       // By way of git, since a private repository's raw files cannot be downloaded without a token.
       const command = `git fetch ${job.repository.cloneUrl} ${transcriptBranch(job.start)} &&\n  git show FETCH_HEAD:${stem(job)}.patch | git apply --index`;
       return {
@@ -43,7 +46,7 @@ export async function keepTranscript(
 
   const { owner, name } = assignment.lease.repository;
   const folder = join("transcripts", owner, name);
-  for (const [path, content] of filesOf(assignment, patch)) {
+  for (const [path, content] of filesOf(assignment, "operator", patch)) {
     const file = join(assignment.data, folder, path);
     await mkdir(dirname(file), { recursive: true });
     await writeFile(file, content);
@@ -55,10 +58,23 @@ function stem({ request, run }: Assignment): string {
   return `${request.thread === NO_THREAD ? "workflow" : request.thread}/${run.id}`;
 }
 
-function filesOf(assignment: Assignment, patch: Uint8Array | undefined): Map<string, Uint8Array | string> {
-  const entries = assignment.redactor.entries(assignment.run.entries);
+/** An outline has no step's diff, so it shows the one that was pushed. */
+async function pushedDiff(job: Job): Promise<string | undefined> {
+  const { mirror, run, redactor } = job;
+  if (!run.pushed || !shownEntries(job, "git")[0]?.outlined) return undefined;
+  await mirror.ensure([run.pushed.commit]);
+  return redactor.text(await mirror.diff(run.pushed.parent, run.pushed.commit, MAX_DIFF_BYTES));
+}
+
+function filesOf(
+  assignment: Assignment,
+  reader: Reader,
+  patch: Uint8Array | undefined,
+  diff?: string,
+): Map<string, Uint8Array | string> {
+  const entries = shownEntries(assignment, reader);
   const files = new Map<string, Uint8Array | string>([
-    [`${stem(assignment)}.md`, renderMarkdown(entries)],
+    [`${stem(assignment)}.md`, renderMarkdown(entries, diff)],
     [`${stem(assignment)}.jsonl`, renderJsonLines(entries)],
   ]);
   return patch ? files.set(`${stem(assignment)}.patch`, patch) : files;

@@ -30,6 +30,8 @@ const manifestSchema = z.object({
   inputs: inputsSchema,
   /** Of the inputs, as they were in that commit. */
   digest: z.string(),
+  /** What `setup` fetched with a credential. */
+  touched: z.array(z.enum(["package", "repository"])).optional(),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 

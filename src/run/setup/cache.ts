@@ -2,6 +2,7 @@ import type { Doorman } from "../../agent/doorman.ts";
 import { type Sandbox, SandboxError } from "../../sandbox/sandbox.ts";
 import { describeGrants, type GrantParts, grantsOf } from "../grants.ts";
 import type { Job } from "../job.ts";
+import { touchedBy } from "../restrict.ts";
 import { BOUNDS, Entries, type Entry, type Manifest } from "./cache-entries.ts";
 import { digestOf, keyOf, type Versions } from "./cache-keys.ts";
 
@@ -10,7 +11,7 @@ const MAX_AGE_MS = 7 * 24 * 3_600_000;
 const MAX_TRANSFER_MS = 10 * 60_000;
 
 export type CacheParts = Pick<Job, "config" | "environment" | "engine" | "setupCache"> &
-  Partial<Pick<Job, "log">> &
+  Partial<Pick<Job, "log" | "run">> &
   GrantParts;
 
 /** The files that `setup` would run on. */
@@ -94,7 +95,15 @@ export function openSetupCache(
           { signal },
         );
         const digest = digestOf(inputs, identity, await listing);
-        const manifest: Manifest = { commit: subject.id, madeAt: Date.now(), hosts: [...hosts], inputs, digest };
+        const touched = parts.run && touchedBy(parts.run).filter((each) => each === "package" || each === "repository");
+        const manifest: Manifest = {
+          commit: subject.id,
+          madeAt: Date.now(),
+          hosts: [...hosts],
+          inputs,
+          digest,
+          touched,
+        };
         await entries.add(await keyFor(await identify(image)), manifest, archiveOf(sandbox, signal));
       };
       return (hosts) => save(hosts).catch(warn("The result of setup was not cached"));

@@ -1,5 +1,6 @@
 import type { Crew } from "../../agent/agent.ts";
 import { isRefusal, unlessRefused } from "../../github/api/errors.ts";
+import { canWrite } from "../../github/api/roles.ts";
 import { visible } from "../../github/text/markdown.ts";
 import type { Findings } from "../../github/words/triage.ts";
 import type { Duty } from "../duty.ts";
@@ -34,7 +35,10 @@ export const triageDuty: Duty = {
         tools: [...githubTools(github), reportTriage],
         asker,
         signal,
-        brief: async () => ({ type: "message", text: triageBrief(job, subject, candidates), request }),
+        async brief() {
+          const byWriter = canWrite(await github.role(thread.author));
+          return { type: "message", text: triageBrief(job, subject, candidates), request, byWriter };
+        },
         async complete(crew, { result }) {
           const findings = await actOn(job, crew, { subject, candidates, result });
           return { kind: "finished", summary: findings.summary, result: findings };

@@ -4,7 +4,7 @@ import type { Delivery } from "../../github/words/receipt.ts";
 import { findingsOf, renderTriage } from "../../github/words/triage.ts";
 import type { Reporter } from "../duty.ts";
 import type { Assignment } from "../job.ts";
-import { publicRun } from "../report/status-comment.ts";
+import { publicRun } from "../report/shown.ts";
 import { restamp } from "./memory.ts";
 
 /** A thread's one triage comment, which each run rewrites. A run that nobody asked for shows no progress. */

@@ -1,8 +1,8 @@
-import type { Broadcast, ChildDelta, News } from "../../../queue/broadcast.ts";
+import type { ChildDelta, News } from "../../../queue/broadcast.ts";
 import type { Entry } from "../../session/events.ts";
-import type { Queries } from "../../store/database.ts";
-import { readMasked, withholdingRuns } from "../../store/shown.ts";
-import { withoutWithheld } from "../../transcript/withheld.ts";
+import type { Reader } from "../../transcript/disclosure.ts";
+import type { ApiParts } from "./parts.ts";
+import { ShownJournal } from "./shown-journal.ts";
 
 const PAGE = 100;
 /** How much news waits for a reader. Past that its deltas are dropped, and the journal has the rest. */
@@ -20,11 +20,11 @@ export interface Batch {
  * to look, so its loss delays an entry by `pollMs` at most. Nothing is read until the caller asks for it.
  */
 export async function* follow(
-  { db, broadcast }: { db: Queries; broadcast: Broadcast },
+  parts: ApiParts,
   session: string,
-  { after, pollMs, signal }: { after: number; pollMs: number; signal: AbortSignal },
+  { reader, after, pollMs, signal }: { reader: Reader; after: number; pollMs: number; signal: AbortSignal },
 ): AsyncGenerator<Batch> {
-  const read = pager(db, session);
+  const journal = new ShownJournal(parts, session, reader);
   /** `undefined` stands for whatever the journal has. */
   let queue: (News | undefined)[] = [undefined];
   let queued = 0;
@@ -35,7 +35,7 @@ export async function* follow(
     else queue.push(news);
     wake();
   };
-  const unsubscribe = broadcast.subscribe(session, hear);
+  const unsubscribe = parts.broadcast.subscribe(session, hear);
   const poll = setTimeout(hear, pollMs);
   signal.addEventListener("abort", () => wake());
 
@@ -49,12 +49,13 @@ export async function* follow(
         // No further than the news, so that its deltas come before the entry that completes them.
         const until = news?.position ?? Number.POSITIVE_INFINITY;
         for (let more = position < until; more && !signal.aborted; ) {
-          const entries = await read(position, Math.min(PAGE, until - position));
+          const entries = await journal.read(position, Math.min(PAGE, until - position));
           position += entries.length;
           more = entries.length === PAGE && position < until;
           if (entries.length > 0) yield { position, entries, deltas: [] };
         }
-        yield { position, entries: [], deltas: news?.position === position ? news.deltas : [] };
+        const deltas = news?.position === position ? await journal.streamable(position, news.deltas) : [];
+        yield { position, entries: [], deltas };
       }
       poll.refresh();
     }
@@ -62,26 +63,4 @@ export async function* follow(
     clearTimeout(poll);
     unsubscribe();
   }
-}
-
-/** Reads pages without what the publish gate has withheld by now. Finding that takes the whole of such a run. */
-export function pager(db: Queries, session: string): (after: number, limit: number) => Promise<Entry[]> {
-  const none = { first: 0, entries: [] as readonly Entry[], shown: [] as readonly Entry[] };
-  let run = none;
-  return async (after, limit) => {
-    let page = await readMasked(db, session, after, limit);
-    if (page.length === 0) return page;
-    for (const { first, last } of await withholdingRuns(db, session, after + page.length)) {
-      if (last <= after) continue;
-      if (run.first !== first) run = { ...none, first };
-      const known = first - 1 + run.entries.length;
-      if (known < last) {
-        const entries = [...run.entries, ...(await readMasked(db, session, known, last - known))];
-        run = { first, entries, shown: withoutWithheld(entries) };
-      }
-      page = page.map((entry) => run.shown[entry.position - first] ?? entry);
-    }
-    if (after + page.length >= run.first + run.entries.length) run = none;
-    return page;
-  };
 }

@@ -4,6 +4,7 @@ import * as shapes from "../../client/shapes.ts";
 import { forkEntries } from "../../run/controls/fork.ts";
 import { NO_THREAD } from "../../session/request.ts";
 import { storeFork } from "../../store/forks.ts";
+import { readMasked } from "../../store/shown.ts";
 import { json, sessionParams, sessionRefusals, writeHeaders } from "./describe.ts";
 import { requireSession, shownJournal } from "./journal.ts";
 import type { ApiParts } from "./parts.ts";
@@ -37,7 +38,8 @@ export function addFork(api: OpenAPIHono, parts: ApiParts): void {
 
     const id = digestOf(original.id, c.req.valid("header"));
     const source = { session: original.id, thread: original.threads[0] ?? NO_THREAD };
-    const added = await forkEntries(await shownJournal(parts, original), position, source);
+    const journal = await readMasked(parts.database.db, original.id, 0, original.length);
+    const added = await forkEntries(parts.redactor.entries(journal), position, source);
     await parts.database.transaction((tx) => storeFork(tx, original, { id, position, added }));
 
     const fork = await requireSession(parts, id);

@@ -1,8 +1,8 @@
 import { HTTPException } from "hono/http-exception";
 import type { Entry } from "../../session/events.ts";
 import { findListed, type Listed } from "../../store/directory.ts";
-import { pager } from "./follow.ts";
 import type { ApiParts } from "./parts.ts";
+import { ShownJournal } from "./shown-journal.ts";
 
 const PAGE = 500;
 
@@ -15,11 +15,11 @@ export async function requireSession({ database }: ApiParts, id: string): Promis
   return session;
 }
 
-/** The journal as it may be served, up to the length that `session` was found with. */
+/** The journal as the operator may see it, up to the length that `session` was found with. */
 export async function* shownEntries(parts: ApiParts, { id, length }: Listed, after = 0): AsyncGenerator<Entry> {
-  const read = pager(parts.database.db, id);
+  const journal = new ShownJournal(parts, id, "operator");
   for (let position = after; position < length; position += PAGE) {
-    yield* parts.redactor.entries(await read(position, Math.min(PAGE, length - position)));
+    yield* await journal.read(position, Math.min(PAGE, length - position));
   }
 }
 

@@ -50,7 +50,7 @@ const route = createRoute({
 
 /** The one route that a signed link opens, so it checks its readers itself. */
 export function addStream(api: OpenAPIHono, parts: ApiParts, limits = STREAM_LIMITS): void {
-  const { database, broadcast, settings, redactor, closing, log } = parts;
+  const { database, settings, closing, log } = parts;
   const { db } = database;
   const links = sessionLinks(settings, db);
   const readers = new Set<{ session: string; byLink: boolean; stop: AbortController }>();
@@ -72,17 +72,18 @@ export function addStream(api: OpenAPIHono, parts: ApiParts, limits = STREAM_LIM
   ): Promise<void> {
     let checked = -1;
     let sentAt = Number.NEGATIVE_INFINITY;
-    for await (const batch of follow({ db, broadcast }, session, { after, pollMs: limits.pollMs, signal })) {
+    const reader = link ? "link" : "operator";
+    for await (const batch of follow(parts, session, { reader, after, pollMs: limits.pollMs, signal })) {
       const { position, entries, deltas } = batch;
       const empty = entries.length + deltas.length === 0;
       if (empty && performance.now() - sentAt < limits.heartbeatMs) continue;
       // After the reading, since a run may have made the session confidential with these very entries.
-      if (link && !empty && position > checked) {
+      if (link && (empty || position > checked)) {
         if (!(await links.mayRead(session, link))) return;
-        checked = position;
+        if (!empty) checked = position;
       }
       if (empty) await send((stream) => stream.write(": heartbeat\n\n"));
-      for (const entry of redactor.entries(entries)) {
+      for (const entry of entries) {
         await send((stream) => stream.writeSSE({ id: `${entry.position}`, data: JSON.stringify(withoutBytes(entry)) }));
       }
       for (const delta of deltas) {

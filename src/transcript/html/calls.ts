@@ -13,8 +13,9 @@ export interface CallState {
   readonly part?: CallPart;
   /** The arguments that plugins gave it. */
   changed?: string;
-  /** Absent until it starts. */
+  /** Both are absent until it starts. */
   running?: boolean;
+  title?: string;
   /** The end of its output, while it runs. */
   streamed?: string;
   readonly denials: EventOf<"call.denied">[];
@@ -33,8 +34,8 @@ export function drawCall(call: CallState): Content {
     result && (result.output.trim() ? labelled("Output", pre(result.output)) : note("No output.")),
     drawAttachments(result?.attachments),
   ];
-  // Until the result names it, a call's first text argument is its best title.
-  const title = result?.title || Object.values(input ?? {}).find((value) => typeof value === "string");
+  // Until it starts, a call's first text argument is its best title.
+  const title = result?.title || call.title || Object.values(input ?? {}).find((value) => typeof value === "string");
   return [
     row(part?.tool ?? "earlier call", title ?? "", ...standing(call), body),
     streamed && h`<div class="streamed">${pre(streamed)}</div>`,

@@ -53,7 +53,7 @@ export function drawPatch({ files, omitted }: StepPatch, circumstance?: string):
   return [
     circumstance && note(`Changed ${circumstance}:`),
     drawn,
-    omitted > 0 && note(`Not shown, being withheld or too many: ${count(omitted, "file")}.`),
+    omitted > 0 && note(`Not shown, being too many: ${count(omitted, "file")}.`),
   ];
 }
 

@@ -52,6 +52,8 @@ export function drawEvent(entry: Entry, opening: Request | undefined): Content {
       return folded("The summary that replaced the model's older history", prose(entry.summary));
     case "history.reset":
       return note("The model's history was cleared.");
+    case "comment.deleted":
+      return note("A comment was deleted, and left the model's history.");
     case "session.forked":
       return note(h`<b>Forked</b> from session ${code(entry.session)}, after its entry ${entry.until}.`);
     case "ask.revoked":

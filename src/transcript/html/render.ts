@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { Entry } from "../../session/events.ts";
-import { withoutWithheld } from "../withheld.ts";
 import { drawDocument } from "./document.ts";
 import { h, Markup, note } from "./markup.ts";
 import { drawTotals, titleOf } from "./runs.ts";
@@ -10,7 +9,7 @@ import style from "./style.css?raw";
 /** A journal as one HTML file, which runs no script and loads nothing. Redact the entries first. */
 export function renderHtml(entries: readonly Entry[]): string {
   const story = new Story();
-  for (const entry of byRun(entries).map(closed).flatMap(withoutWithheld)) story.apply(entry);
+  for (const entry of byRun(entries).flatMap(closed)) story.apply(entry);
   // A browser reads CRLF as LF before it takes the hash.
   const css = style.replaceAll("\r\n", "\n");
   const hash = createHash("sha256").update(css).digest("base64");

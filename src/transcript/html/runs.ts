@@ -1,3 +1,4 @@
+import { explainOutline } from "../../session/privacy.ts";
 import type { Request } from "../../session/request.ts";
 import type { Run } from "../../session/run.ts";
 import { describeCost, describeCostAlone, VERDICTS, type VerdictKind, verdictOf } from "../../session/verdict.ts";
@@ -30,10 +31,11 @@ export function drawRunHead(run: Run): Markup {
     From: start && [code(start.commit.slice(0, 7)), start.branch && ` on ${start.branch}`],
   };
   const [request] = requests;
+  const outlined = entries.at(-1)?.outlined;
   return h`<h2><span>${title}</span> ${drawVerdict(verdictOf(run).kind)}</h2>
 <p class="note quiet">${request && [drawAuthor(request), " · "]}${first.slice(0, 16).replace("T", " ")} UTC</p>
 <dl class="facts">${Object.entries(facts).map(([name, value]) => value && h`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
-${request?.text.trim() && request.text.trim() !== title && h`<div class="card">${prose(request.text)}</div>`}`;
+${request?.text.trim() && request.text.trim() !== title && h`<div class="card">${prose(request.text)}</div>`}${outlined && h`<p class="note quiet">${explainOutline(outlined)}</p>`}`;
 }
 
 export function drawAuthor({ author, intent, thread, origin }: Request): Markup {

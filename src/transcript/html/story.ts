@@ -70,7 +70,7 @@ export class Story {
         strand.change(entry.call).state.changed = entry.input;
         return;
       case "call.started":
-        strand.change(entry.call).state.running = true;
+        Object.assign(strand.change(entry.call).state, { running: true, title: entry.title });
         if (entry.writes) strand.writers.set(entry.call, strand.change(entry.call));
         return;
       case "call.denied":

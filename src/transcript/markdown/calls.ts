@@ -42,10 +42,12 @@ function renderCall(call: Call): string {
   const { part, result, denials, inner, below } = call;
   const diff = result?.metadata?.diff;
   const body = [
-    part && `Input\n\n${renderInput(part.input)}`,
+    part && !result?.outlined && `Input\n\n${renderInput(part.input)}`,
     call.changed && `As a plugin changed it\n\n${renderInput(call.changed)}`,
     typeof diff === "string" && diff && `Change\n\n${fenced(diff, "diff")}`,
-    result && (result.output.trim() ? `Output\n\n${fenced(result.output)}` : "No output."),
+    result?.outlined
+      ? "Its input and output are left out."
+      : result && (result.output.trim() ? `Output\n\n${fenced(result.output)}` : "No output."),
     renderAttachments(result?.attachments),
   ];
   return renderBlocks([
@@ -62,7 +64,7 @@ export function renderAttachments(attachments: readonly Attachment[] = []): stri
 
 function summarise({ part, result, denials }: Call): string {
   const tool = `<b>${html(part?.tool ?? "earlier call")}</b>`;
-  const name = result?.title ? `${tool} <code>${html(result.title)}</code>` : tool;
+  const name = result?.title && result.title !== part?.tool ? `${tool} <code>${html(result.title)}</code>` : tool;
   if (denials.length > 0) return `⊘ ${name} · denied`;
   if (!result) return `? ${name} · no result was recorded`;
   const trouble = troubleWith(result);

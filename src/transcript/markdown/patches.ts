@@ -8,7 +8,7 @@ export function renderPatch({ files, omitted }: StepPatch, circumstance = ""): s
     diff && fenced(diff, "diff"),
     cut && `_${diff ? "The rest of the" : "The"} diff is left out for size._`,
   ]);
-  if (omitted > 0) body.push(`_Not shown, being withheld or too many: ${count(omitted)}._`);
+  if (omitted > 0) body.push(`_Not shown, being too many: ${count(omitted)}._`);
   const summary = `<i>Changed ${count(files.length + omitted)}${circumstance && ` ${html(circumstance)}`}</i>`;
   return folded(summary, body.filter(Boolean).join("\n\n"));
 }

@@ -1,4 +1,5 @@
 import type { Entry, FileChange } from "../../session/events.ts";
+import { explainOutline } from "../../session/privacy.ts";
 import type { Check } from "../../session/proof.ts";
 import { SUBJECTS } from "../../session/proof-text.ts";
 import type { Request } from "../../session/request.ts";
@@ -6,7 +7,6 @@ import type { Run } from "../../session/run.ts";
 import { runsOf } from "../../session/runs.ts";
 import { describeCost, finalVerdict, type Verdict } from "../../session/verdict.ts";
 import { duration, tokens } from "../figures.ts";
-import { withoutWithheld } from "../withheld.ts";
 import { renderAnswer, renderAsk } from "./asks.ts";
 import { renderAttachments, summariseCommand } from "./calls.ts";
 import { code, fenced, folded, html, inline, link, list, prose, quoted } from "./markup.ts";
@@ -16,18 +16,20 @@ type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
 /**
  * One run, from `run.started` on, as Markdown for GitHub.
- * Redact the entries first: long text is cut here, and half a secret is no longer recognised.
+ * Redact the entries first: long text is cut here, and half a secret is no longer recognised. `pushed` is a diff to end with.
  */
-export function renderMarkdown(entries: readonly Entry[]): string {
+export function renderMarkdown(entries: readonly Entry[], pushed?: string): string {
   const request = select(entries, "run.started")[0]?.request;
   const asks = new Map(select(entries, "ask.opened").map(({ ask }) => [ask.id, ask]));
   const outline = new Outline();
   const { primary } = outline;
   const run = runsOf(entries).at(-1);
   primary.blocks.push(renderHeader(entries, run));
+  const outlined = entries[0]?.outlined;
+  if (outlined) primary.blocks.push(quoted(`[!NOTE]\n${explainOutline(outlined)}`));
   let heading = "";
 
-  for (const entry of withoutWithheld(entries)) {
+  for (const entry of entries) {
     const strand = outline.strand("child" in entry ? entry.child : undefined);
     const { blocks } = strand;
     const under = (title: string, ...content: string[]): void => {
@@ -100,6 +102,9 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         break;
       case "history.reset":
         blocks.push("_The model's history was cleared._");
+        break;
+      case "comment.deleted":
+        blocks.push("_A comment was deleted, and left the model's history._");
         break;
       case "session.forked":
         blocks.push(`_Forked from session ${code(entry.session)}, after its entry ${entry.until}._`);
@@ -178,6 +183,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
         entry.type satisfies
           | "summariser.replied"
           | "run.described"
+          | "session.restricted"
           | "hosts.settled"
           | "setup.started"
           | "work.finished"
@@ -192,6 +198,7 @@ export function renderMarkdown(entries: readonly Entry[]): string {
           | "run.closed";
     }
   }
+  if (pushed) primary.blocks.push("## The pushed change", fenced(pushed, "diff"));
   return `${outline.render()}\n`;
 }
 
