@@ -18,7 +18,7 @@ interface Mender {
 const MENDERS: readonly (readonly [RegExp, () => Mender])[] = [
   [/\/chat\/completions$/, chatCompletions],
   [/\/messages$/, messages],
-  [/\/responses$/, () => ({ idle: { type: "ping" }, mend: (event) => event.type && event, close: () => [] })],
+  [/\/responses$/, responses],
 ];
 
 const HEARTBEAT = /^(|null|ping|pong|keep-?alive|heartbeat)$/i;
@@ -143,5 +143,24 @@ function messages(): Mender {
       return /^(content_block_|message_stop$|error$)/.test(type) ? event : undefined;
     },
     close: () => (stopping ? [{ type: "message_stop" }] : []),
+  };
+}
+
+/** llama.cpp leaves out when a response began, the ids of calls, and every item's place in the output. */
+function responses(): Mender {
+  const places = new Map<string, number>();
+  return {
+    idle: { type: "ping" },
+    mend(event) {
+      if (!event.type) return undefined;
+      if (event.type === "response.created") {
+        return { ...event, response: { id: "", created_at: 0, model: "", ...event.response } };
+      }
+      const id = event.item?.id ?? event.item?.call_id ?? event.item_id;
+      if (id === undefined) return event;
+      if (!places.has(id)) places.set(id, event.output_index ?? places.size);
+      return { output_index: places.get(id), ...event, item: event.item && { ...event.item, id } };
+    },
+    close: () => [],
   };
 }
