@@ -1,6 +1,5 @@
 // A blob is kept in pieces, so that no query holds much memory or keeps the others waiting. The first piece has the
 // blob's name, and the rest have `name/1`, `name/2` and so on. No blob's own name has a slash.
-import { randomUUID } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { and, eq, or, type SQL, sql } from "drizzle-orm";
 import type { Queries } from "./database.ts";
@@ -13,7 +12,10 @@ const PIECE_BYTES = 256 * 1024;
 export async function writeBlob(fenced: Fenced, session: string, name: string, bytes: Uint8Array): Promise<void> {
   const piece = (index: number): Uint8Array => bytes.subarray(index * PIECE_BYTES, (index + 1) * PIECE_BYTES);
   const count = Math.ceil(bytes.length / PIECE_BYTES);
-  const draft = `/${randomUUID()}/`;
+  const draft = `/${name}/`;
+  const drafts = and(eq(blobs.session, session), beginsWith(draft));
+  // An attempt that failed has left some.
+  if (count > 1) await fenced((tx) => tx.delete(blobs).where(drafts));
   for (let index = 1; index < count; index++) {
     await fenced((tx) => tx.insert(blobs).values({ session, name: `${draft}${index}`, bytes: piece(index) }));
     await letOthersIn();
@@ -25,7 +27,7 @@ export async function writeBlob(fenced: Fenced, session: string, name: string, b
     await tx
       .update(blobs)
       .set({ name: sql`replace(${blobs.name}, ${draft}, ${`${name}/`})` })
-      .where(and(eq(blobs.session, session), beginsWith(draft)));
+      .where(drafts);
   });
 }
 
