@@ -12,7 +12,7 @@ export const describeWithSmallDisk = (name, body) => describeWith("the right to 
 /** A folder with a file system of its own, until the end of the test file. */
 export function smallDisk(mebibytes: number) {
   const folder = mkdtempSync(join(tmpdir(), "countersign-disk-"));
-  execFileSync("mount", ["-t", "tmpfs", "-o", `size=${mebibytes}m`, "tmpfs", folder]);
+  execFileSync("mount", ["-t", "tmpfs", "-o", `size=${mebibytes}m,mode=700`, "tmpfs", folder]);
   endOfFile.add(function remove() {
     endOfFile.delete(remove);
     execFileSync("umount", ["--lazy", folder]);
