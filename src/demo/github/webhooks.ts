@@ -28,7 +28,13 @@ const ANSWER_WITHIN = 10_000;
 
 export function postTo(url: string): Receiver {
   return async ({ headers, body }) => {
-    const response = await fetch(url, { method: "POST", headers, body, signal: AbortSignal.timeout(ANSWER_WITHIN) });
+    // A connection that is kept can be closed by the server just as it is used again, and the delivery would be lost.
+    const response = await fetch(url, {
+      method: "POST",
+      headers: { ...headers, connection: "close" },
+      body,
+      signal: AbortSignal.timeout(ANSWER_WITHIN),
+    });
     await response.arrayBuffer();
     return response.status;
   };
