@@ -177,7 +177,7 @@ export class Disclosure {
   #linked(entry: Entry): Entry {
     // A batch or a script may pass a thread on in any form.
     if (entry.type === "call.finished" && this.#callOf(entry)?.quotes) return { ...entry, output: LEFT_OUT };
-    const noteFor = ({ url }: Quoted): string => `(See ${url || "the thread"}.)`;
+    const noteFor = ({ url }: Quoted): string => `(See ${url || "the thread"} for the text.)`;
     const request = "request" in entry && entry.request && { request: { ...entry.request, seen: undefined } };
     return eventWithout({ ...entry, ...request }, { noteFor, copies: [...this.#comments.values()], requested: true });
   }

@@ -21,6 +21,7 @@ test("a comment ends in a pull request, outputs and a receipt", async () => {
     transcript: expect.stringContaining("/blob/agent/transcripts/1/"),
     cost: "",
     json: "",
+    "cache-key": "",
   });
   expect(exitCode).toBe(0);
   expect(model.requests[0].model).toBe("scripted");

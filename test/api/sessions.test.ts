@@ -214,7 +214,7 @@ describeWithServers("with web and worker apart", () => {
       await api.abort(id);
       await settle();
       expect(issue.replies()[0]).toContain("**Stopped** by the operator");
-      expect(published(repo, ".md")).toContain("By the operator.");
+      expect(published(repo, ".md")).toContain("Stopped by the operator.");
 
       for (const session of [id, (await api.fork(id)).id]) {
         const [child] = await api.children(session);

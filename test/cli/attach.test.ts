@@ -97,7 +97,7 @@ describeWith("util-linux's script", hasScript, "on a terminal", () => {
     expect((await terminal).exitCode).toBe(0);
 
     const stopped = await countersign(["attach", PAGE], { env, stdin: "pipe", input: "/stop\n" });
-    expect(stopped).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("Stopped.") });
+    expect(stopped).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("Stopped by the operator.") });
   });
 });
 

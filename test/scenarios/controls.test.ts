@@ -60,7 +60,7 @@ scenario(
   },
 );
 
-scenario("status answers during a run, which an unrelated comment does not disturb", async (scene) => {
+scenario("status answers during a run, which an unrelated comment does not disturb", { private: true }, async (scene) => {
   const { issue, model, settle, until } = scene;
   model.script(runs("echo first"), hangs());
   issue.comment("/agent fix this");

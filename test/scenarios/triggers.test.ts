@@ -120,7 +120,7 @@ scenario(
 );
 
 scenario("a text that ends in our key is no command, unless it only quotes one", async ({ issue, model, settle }) => {
-  issue.comment("/agent help\r\n\r\n<!-- countersign:run-1 -->\r\n");
+  issue.comment("Done.\r\n\r\n/agent help\r\n\r\n<!-- countersign:run-1 -->\r\n");
   await settle();
   expect(issue.replies()).toEqual([]);
 

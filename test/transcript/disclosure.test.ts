@@ -194,7 +194,7 @@ const talk = [
 test.each(["git", "log"])("%s gets links in the place of people's words", (reader) => {
   const shown = viewOf(journal(talk), reader);
   expect(markers(shown)).toEqual([]);
-  for (const id of [1, 2, 4]) expect(JSON.stringify(shown)).toContain(`(See ${THREAD}#issuecomment-${id}.)`);
+  for (const id of [1, 2, 4]) expect(JSON.stringify(shown)).toContain(`(See ${THREAD}#issuecomment-${id} for`);
 });
 
 test.each([

@@ -168,7 +168,7 @@ describeInChromium("the page", () => {
     const text = `${MARKUP}\n\n![a](${image}) [b](${image}) <${image}>\n\n| a |\n|--:|\n| ${"w".repeat(300)} |`;
     await record(...saying(text));
     const [live, file] = [await visit(url), await openFile()];
-    await live.getByText("pull request #2").waitFor();
+    await live.locator("h2 .badge.bad").waitFor();
     expect(await contentOf(live)).toBe(await contentOf(file));
     for (const page of [live, file]) {
       expect(await page.locator("main :is(img, script, [onerror], [style])").count()).toBe(0);
