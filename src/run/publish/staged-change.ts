@@ -15,6 +15,9 @@ export interface StagedChange extends Trees {
   readonly stage: Stage;
 }
 
+/** The gate, verification and the push all ask for the change. A `start` lasts as long as the stage that has its trees. */
+const latest = new WeakMap<Job["start"], { readonly key: string; readonly trees: Trees }>();
+
 /** The run's own repository, with its checkpoints' objects. Rejects when git refuses them. */
 export async function stageChange(job: Job): Promise<Stage> {
   const folder = join(job.folder, "stage");
@@ -36,5 +39,10 @@ export async function changeOf(job: Job): Promise<StagedChange | undefined> {
   const { run, start } = job;
   if (!run.change) return undefined;
   const stage = await stageChange(job);
-  return { stage, ...(await withoutSetup(stage, run.change, run.merge?.tree ?? start.commit)) };
+  const base = run.merge?.tree ?? start.commit;
+  const key = JSON.stringify([run.change, base]);
+  const last = latest.get(start);
+  const trees = last?.key === key ? last.trees : await withoutSetup(stage, run.change, base);
+  latest.set(start, { key, trees });
+  return { stage, ...trees };
 }
