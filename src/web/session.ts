@@ -33,6 +33,8 @@ async function followSession(
   { token = "", link }: Access,
   { replayedUntil, top }: { replayedUntil: number; top: number | undefined },
 ): Promise<number> {
+  // `fill` would keep what an earlier reading drew, since it began with the same markup.
+  fill(main, "");
   fill(main, h`<div></div><button class="latest" hidden>Latest ↓</button>`);
   const [container, latest] = main.children as unknown as [HTMLElement, HTMLElement];
   const story = new Story();
