@@ -2,7 +2,7 @@
 import type { Files } from "../config/config.ts";
 import type { Registry, RegistryType } from "../config/schema/registries.ts";
 import { compileWildcard } from "../permission/wildcard.ts";
-import { isLoopback } from "../sandbox/egress/addresses.ts";
+import { hostList, isLoopback } from "../sandbox/egress/addresses.ts";
 import { type Ask, type ReadOnlyAccess, targetOf } from "../sandbox/egress/read-only.ts";
 import type { Client, Forward, ToolSettings } from "../sandbox/protocol/wire.ts";
 import { cargo } from "./registries/cargo.ts";
@@ -50,6 +50,8 @@ export interface AccessOptions {
   /** The repository's own, which come after ours. */
   readonly variables: Readonly<Record<string, string>>;
   readonly github?: GitHost;
+  /** The operator's `egress.private`. */
+  readonly private?: readonly string[];
   readonly policy: Record<"admits" | "denies" | "closedAfterSetup", (host: string) => boolean>;
 }
 
@@ -66,6 +68,8 @@ export async function readOnlyAccess(options: AccessOptions, ask: Ask): Promise<
   const parts: ToolSettings[] = [...pointings, gitSettings(github), { variables: privateModules(options) }];
   // Entries can share an address, and then the narrower one's credential is the one to send.
   const narrowest = registries.toSorted((a, b) => Number(!a.scope) - Number(!b.scope) || b.url.length - a.url.length);
+  // A sandbox gets no port for a GitHub that the gate would refuse as a private address.
+  const toGitHub = forwardOf(github?.origin, "git").filter(({ host }) => hostList(options.private ?? [])(host));
   return {
     routes: [
       ...narrowest.map((registry) => registryRoute(registry)),
@@ -77,7 +81,7 @@ export async function readOnlyAccess(options: AccessOptions, ask: Ask): Promise<
       files: Object.assign({}, ...parts.map((part) => part.files)),
       variables: Object.assign({}, ...parts.map((part) => part.variables)),
       gitOrigins: parts.flatMap(({ gitOrigins }) => gitOrigins ?? []),
-      forwards: [...registries.flatMap(({ url }) => forwardOf(url, "other")), ...forwardOf(github?.origin, "git")],
+      forwards: [...registries.flatMap(({ url }) => forwardOf(url, "other")), ...toGitHub],
     },
     denies: (host) => policy.denies(host),
   };

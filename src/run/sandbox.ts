@@ -59,7 +59,13 @@ export async function openSandbox(
   const signal = AbortSignal.any([options.signal, closing.signal]);
   const policy = primaryPolicy(parts);
   const doorman = new Doorman((need) => judge({ policy, session, run }, need));
-  const access = { ...grantsOf(parts), files: folder.files, variables: environment.variables, policy: doorman };
+  const access = {
+    ...grantsOf(parts),
+    files: folder.files,
+    variables: environment.variables,
+    private: config.egress.private,
+    policy: doorman,
+  };
   const egress: Egress = {
     admits: (host) => doorman.admits(host),
     private: config.egress.private,
