@@ -9,8 +9,7 @@ declare module "vitest" {
 }
 
 /** The conversations that are held twice: with the App, and with the Action. */
-const CONVERSATIONS =
-  "test/scenarios/{agents,asks,base,controls,issue,publish-gate,pull-request,requester,triggers,whole-change}.test.ts";
+const CONVERSATIONS = "test/scenarios/{agents,asks,controls,issue,publish-gate,pull-request,triggers}.test.ts";
 
 const common = {
   exclude: ["test/fixtures/**"],

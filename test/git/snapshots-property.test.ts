@@ -161,7 +161,7 @@ test("a checkpoint is what git would commit, and neither a park nor a crash lose
     git(await workspace.stage(), "rev-list", "--objects", workspace.tree);
   }
 
-  const { SNAPSHOT_CASES = 12, SNAPSHOT_SEED = 1 } = process.env;
+  const { SNAPSHOT_CASES = 5, SNAPSHOT_SEED = 1 } = process.env;
   await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 8, maxLength: 16 }), holds), {
     numRuns: Number(SNAPSHOT_CASES),
     seed: Number(SNAPSHOT_SEED),

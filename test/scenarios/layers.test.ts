@@ -98,6 +98,7 @@ scenario(
 const guarding = {
   config: {
     permission: { bash: { "touch secret*": "deny", "touch *.md": "ask" } },
+    asks: { park_after: 0 },
     approvers: "admin",
     transcript: "store",
   },

@@ -126,7 +126,7 @@ for (const body of ["Two things.", "/agent Two things."]) {
     await settle();
 
     expect(model.requests.at(-2).lastMessage).toMatch(
-      /This is the review:[\s\S]*line="1" thread="\d+">\n\/agent say three[\s\S]*line="2" thread="\d+">\nKeep this line[\s\S]*Two things/,
+      /This is the review:[\s\S]*line="1" thread="\d+"[^>]*>\n\/agent say three[\s\S]*line="2" thread="\d+"[^>]*>\nKeep this line[\s\S]*Two things/,
     );
     expect(pull.replies()).toEqual([expect.stringContaining("Pushed"), expect.stringContaining("changes these lines")]);
     expect(pull.commits()[0].message).toContain("Co-authored-by: maintainer");

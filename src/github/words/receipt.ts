@@ -119,7 +119,12 @@ function headline(run: Run, verdict: Verdict, repository: Repository | undefined
   const [review] = run.all("review.posted");
   if (review) return `${opening} [${plain(review.title)}](${review.url}).`;
   // The reasons for the other verdicts have a place of their own below.
-  const why = ["partial", "not-posted", "out-of-budget"].includes(kind) && reason && plain(reason).replace("\\$", "$");
+  const why =
+    ["partial", "not-posted", "out-of-budget"].includes(kind) &&
+    reason &&
+    plain(reason)
+      .replace("\\$", "$")
+      .replace(/(?<=[a-z])\\_(?=[a-z])/g, "_");
   const saysFate = outcome?.kind === "finished" && !["not-pushed", "patch", "not-posted", "finished"].includes(kind);
   return [opening, why, saysFate && fateOfChange(run, repository)].filter(Boolean).join(" ");
 }
