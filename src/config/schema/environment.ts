@@ -60,9 +60,9 @@ const MAX_PACKAGES = 500;
 
 // These names go on an engine's or a package manager's command line, where a leading dash would make one an option.
 const IMAGE_FIX = `Write an image's name, such as ${DEFAULT_IMAGE}.`;
-const imageName = matching(/^[a-z0-9][\w.:/@-]*$/i, IMAGE_FIX);
+const imageName = matching(/^[A-Za-z0-9][\w.:/@-]*$/, IMAGE_FIX);
 const PACKAGE_FIX = "Write a package's name, or a list such as [libpq-dev, graphviz].";
-const packageName = matching(/^[a-z0-9][\w.+:=~@-]*$/i, PACKAGE_FIX);
+const packageName = matching(/^[A-Za-z0-9][\w.+:=~@-]*$/, PACKAGE_FIX);
 
 const PATH_FIX = "Write a path inside the repository, from its root.";
 const path = matching(/^(?![/~-])(?!(?:.*\/)?\.\.(?:\/|$)).+$/, PATH_FIX);
@@ -71,7 +71,7 @@ const build = section({ dockerfile: path, context: path.optional() }, BUILD_FIX)
 
 const VARIABLES_FIX = "Write a map from variables' names to values, such as { TZ: UTC }.";
 const variables = z
-  .record(matching(/^[a-z_]\w*$/i, VARIABLES_FIX), scalar("Write text.").nullable(), VARIABLES_FIX)
+  .record(matching(/^[A-Za-z_]\w*$/, VARIABLES_FIX), scalar("Write text.").nullable(), VARIABLES_FIX)
   .refine((all) => Object.values(all).every((value) => !String(value).includes("\0")), "Remove the NUL character.")
   .transform((all) => Object.fromEntries(Object.entries(all).map(([name, value]) => [name, String(value ?? "")])));
 
@@ -92,7 +92,7 @@ const VERSION_FIX = 'Write a version in quotes, such as "3.12".';
 const version = z.union([matching(/^\d+(?:\.\d+){0,2}$/, VERSION_FIX), z.int().positive()], VERSION_FIX);
 
 const SIZE_FIX = "Write a number and a unit, such as 512m or 8g.";
-const size = matching(/^\d+(?:\.\d+)? ?[mgt](?:i?b?)$/i, SIZE_FIX)
+const size = matching(/^\d+(?:\.\d+)? ?[MGTmgt][Ii]?[Bb]?$/, SIZE_FIX)
   .transform((text) => Number.parseFloat(text) * 1024 ** "bkmgt".indexOf(/[mgt]/.exec(text.toLowerCase())?.[0] ?? "b"))
   .transform(Math.ceil)
   .refine((bytes) => bytes >= 64 * 2 ** 20, "Write at least 64m.");
@@ -123,7 +123,7 @@ export const environmentSettings = {
   variables: variables.nullish().describe("Variables for every command in the sandbox. They are not secret."),
   services: z
     .record(
-      matching(/^[a-z0-9][\w.-]{0,62}$/i, "Name it with letters, digits and dashes."),
+      matching(/^[A-Za-z0-9][\w.-]{0,62}$/, "Name it with letters, digits and dashes."),
       service,
       "Write a map from names to services.",
     )
