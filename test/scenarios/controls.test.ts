@@ -60,22 +60,26 @@ scenario(
   },
 );
 
-scenario("status answers during a run, which an unrelated comment does not disturb", { private: true }, async (scene) => {
-  const { issue, model, settle, until } = scene;
-  model.script(runs("echo first"), hangs());
-  issue.comment("/agent fix this");
-  await until(() => model.requests.length === 2);
-  issue.comment("Thanks!");
-  issue.comment("/agent status");
-  await until(() => issue.replies().length === 2);
-  expect(issue.replies()[1]).toMatch(/Working on it[\s\S]*echo first/);
+scenario(
+  "status answers during a run, which an unrelated comment does not disturb",
+  { private: true },
+  async (scene) => {
+    const { issue, model, settle, until } = scene;
+    model.script(runs("echo first"), hangs());
+    issue.comment("/agent fix this");
+    await until(() => model.requests.length === 2);
+    issue.comment("Thanks!");
+    issue.comment("/agent status");
+    await until(() => issue.replies().length === 2);
+    expect(issue.replies()[1]).toMatch(/Working on it[\s\S]*echo first/);
 
-  issue.comment("/agent stop");
-  await settle();
-  issue.comment("/agent status");
-  await settle();
-  expect(issue.replies()[2]).toContain("Stopped");
-});
+    issue.comment("/agent stop");
+    await settle();
+    issue.comment("/agent status");
+    await settle();
+    expect(issue.replies()[2]).toContain("Stopped");
+  },
+);
 
 scenario("a new task after unpushed work is told that the work is gone", async ({ issue, model, settle, until }) => {
   model.script(writes("a.txt", "half\n"), hangs());

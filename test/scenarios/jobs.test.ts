@@ -55,10 +55,11 @@ scenario("an approved edit is not published once its approval is deleted", optio
   issue.comment("/agent approve");
   await settle();
   expect(issue.replies().at(-1)).toContain(".github/notes.md");
+  model.script(reports("Add two files"));
   issue.comment("/agent deny");
   await settle();
 
-  expect(repo.paths("agent/issue-1")).toEqual([".github/agent.yml", "a.txt"]);
+  expect(repo.branches()).not.toContain("agent/issue-1");
   expect(issue.replies()[0]).toContain("was revoked, because its reply is gone");
   expect(issue.replies()[1]).toContain("Withdrawn");
 });

@@ -102,7 +102,7 @@ test.each(providers)("the main job through the provider %s", async (provider) =>
   const mock = await startAimock([
     { tool: "bash", input: { command: "cat greeting.txt" }, reasoning: "Look first." },
     { tool: "bash", input: { command: "echo hello > greeting.txt" } },
-    { text: "Correct the greeting" },
+    { tool: "report_task", input: { status: "done", title: "Correct the greeting", report: "It had a typo." } },
   ]);
   onTestFinished(() => mock.close());
   const { model, env } = mock.settings(provider);
