@@ -99,11 +99,11 @@ function judge(run: Run, outcome: Extract<Outcome, { kind: "finished" }>): Verdi
   if (run.all("review.posted").length > 0) return verdict("reviewed");
   const [dropped] = run.all("review.dropped");
   if (dropped || (run.task?.intent === "review" && outcome.result)) return verdict("not-posted", dropped?.reason);
+  const failure = deliveredFailure(run);
+  if (failure) return verdict("checks-failed", `The checks failed: ${failure.command} ${describeEnding(failure)}.`);
   // A local run has nothing to deliver, and neither has one without checkpoints, such as a triage.
   if (!run.start || (!outcome.status && run.checkpoints.length === 0)) return verdict("finished");
 
-  const failure = deliveredFailure(run);
-  if (failure) return verdict("checks-failed", `The checks failed: ${failure.command} ${describeEnding(failure)}.`);
   if (!run.pushed && (run.patch || run.change || run.withholds)) {
     const hadNowhereToGo = run.patch && (run.start.fork || run.patch.reason === ALREADY_THERE);
     if (!hadNowhereToGo) return verdict("not-pushed", run.patch?.reason);
