@@ -75,8 +75,8 @@ let configured: readonly Variables[] = [];
 
 /** The tool host starts without those of the image's variables that could stop it, and takes them on once it runs. */
 export function adoptImageVariables(): void {
-  const { COUNTERSIGN_NODE_OPTIONS: options } = process.env;
-  delete process.env.COUNTERSIGN_NODE_OPTIONS;
+  const { IMAGE_NODE_OPTIONS: options } = process.env;
+  delete process.env.IMAGE_NODE_OPTIONS;
   if (options) process.env.NODE_OPTIONS = options;
   else delete process.env.NODE_OPTIONS;
   if (existsSync(IMAGE_VARIABLES)) Object.assign(process.env, JSON.parse(readFileSync(IMAGE_VARIABLES, "utf8")));

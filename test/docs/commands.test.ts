@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { describe, expect, test, vi } from "vitest";
 import { COMMAND_WORDS, parseCommand } from "../../src/github/events/command.ts";
 import { replies } from "../../src/github/words/replies.ts";
+import { asksForSetup } from "../../src/session/request.ts";
 import { codeIn, namesIn, nodesOf, section, tableRows } from "./manual.ts";
 
 /** The real definitions. The entry point parses as it loads, so that one step is held back. */
@@ -54,6 +55,7 @@ test.each([
 ])("%s lists exactly the commands of a comment", (_, text) => {
   const forms = tableRows(text).map(([form]) => form);
   const words = namesIn(forms.join(" "), /`\/agent ([a-z]+)/g);
-  expect(words).toEqual(COMMAND_WORDS.toSorted());
-  expect(words.map((word) => parseCommand(`/agent ${word}`, { slug: "countersign" }).intent)).toEqual(words);
+  expect(words).toEqual([...COMMAND_WORDS, "setup"].toSorted());
+  const commands = words.map((word) => parseCommand(`/agent ${word}`, { slug: "countersign" }));
+  expect(commands.map((command) => (asksForSetup(command) ? "setup" : command.intent))).toEqual(words);
 });

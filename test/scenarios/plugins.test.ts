@@ -39,7 +39,7 @@ scenario("the default branch's plugins take part, under the rules", { ...rules, 
   model.script(
     together(
       runs("echo 'export const Word = { Hello: 1 }' > lib/word.ts; echo $HOUSE"),
-      calls("greet", { name: 1 }),
+      calls("greet", {}),
       ...["tidy", "odd", "forbidden", "touch no", "stamp"].map(runs),
       calls("greet", { name: "$USER's" }),
     ),

@@ -153,6 +153,6 @@ export function mount(source: string, target: string, readOnly = true): string {
 /** The end of a `run` command that starts the tool host. The shell stays as process 1, where it reaps orphans. */
 export function toolHostCommand(image: string, command: readonly string[]): string[] {
   // The image's options are for the project's Node, and the tool host hands them on.
-  const script = 'COUNTERSIGN_NODE_OPTIONS=$NODE_OPTIONS NODE_OPTIONS= "$@"; exit';
+  const script = 'IMAGE_NODE_OPTIONS=$NODE_OPTIONS NODE_OPTIONS= "$@"; exit';
   return ["--interactive", "--network=none", "--entrypoint=/bin/sh", "--", image, "-c", script, "sh", ...command];
 }
