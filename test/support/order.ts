@@ -1,7 +1,8 @@
 import { BaseSequencer } from "vitest/node";
 
 /** Each takes a minute or more. Vitest goes by a file's size, and would leave some to run alone at the end. */
-const LONG = /test\/(?:action\/act|package\/(?:image|install)|crash\/every-point|soak\/soak|scenarios\/parking)\.test/;
+const LONG =
+  /test\/(?:action\/act|package\/(?:image|install)|crash\/(?:every-[\w-]+|lasting)|environment\/(?:languages|package-managers)|soak\/soak|scenarios\/(?:parking|jobs|real-parts))\.test/;
 
 export class LongestFirst extends BaseSequencer {
   async sort(files) {
