@@ -6,15 +6,15 @@ const change = (path, text, after) => ({
   original: { kind: text === undefined ? "opaque" : "text", path, text },
   after: after && { text: after },
 });
-const shown = (...changes) =>
-  describeResult("/p", { status: "completed", output: "", metadata: { diff: briefDiffs(changes) } }).content[0];
+const shown = async (...changes) =>
+  describeResult("/p", { status: "completed", output: "", metadata: { diff: await briefDiffs(changes) } }).content[0];
 
 test.each([
   ["a.txt", "a\r\n", "b\r\n"],
   ['naïve "b".txt', "-- a\n", "++ b"],
   ["gone.txt", "a\n", undefined],
-])("the editor gets both sides of a change to %s", (path, before, after) => {
-  expect(shown(change(path, before, after))).toEqual({
+])("the editor gets both sides of a change to %s", async (path, before, after) => {
+  expect(await shown(change(path, before, after))).toEqual({
     type: "diff",
     path: `/p/${path}`,
     oldText: before,
@@ -22,9 +22,11 @@ test.each([
   });
 });
 
-test("a diff that leaves something out is shown as text, which says so", () => {
-  expect(shown(change("a", "a\n", "b\n".repeat(500))).content.text).toContain("left out");
-  expect(shown(change("a", "a\n", "b\n"), change("b.bin", undefined, "b")).content.text).toContain("b.bin differ");
+test("a diff that leaves something out is shown as text, which says so", async () => {
+  expect((await shown(change("a", "a\n", "b\n".repeat(500)))).content.text).toContain("left out");
+  expect((await shown(change("a", "a\n", "b\n"), change("b.bin", undefined, "b"))).content.text).toContain(
+    "b.bin differ",
+  );
 });
 
 test.each([

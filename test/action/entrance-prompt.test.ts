@@ -29,7 +29,7 @@ test("a prompt on a branch asks in a new issue, and the answer's job opens its p
   expect(outputs).toMatchObject({ outcome: "finished", json: '{"ok":true}', "pull-request": "3", commit: pull.head });
   expect(exitCode).toBe(0);
   expect([pull.base, pull.commits().length, pull.file("new.txt")]).toEqual(["release", 1, ""]);
-  expect(pull.body).toContain("Closes #2.");
+  expect(pull.body).toContain("For #2. Merging into `release`");
   expect(repo.commits("release")[0].sha).toBe(env.GITHUB_SHA);
   expect(held.open).toBe(false);
   expect(held.replies()).toHaveLength(2);

@@ -16,7 +16,7 @@ async function folderWith(files) {
 test("prints the resolved configuration, with warnings apart and no secret", async () => {
   const outside = await folderWith({
     "operator.yml":
-      'setup: "login {env:TOKEN}"\nsearch: {url: "https://example.com/?k=dummy-in-url", headers: {a: dummy-in-header, b: "{file:key}"}}',
+      'search: {url: "https://example.com/?k=dummy-in-url", headers: {a: dummy-in-header, b: "{file:key}", c: "{env:TOKEN}"}}',
     key: "dummy-in-file",
     "stranger/SKILL.md": "Outside.",
   });
