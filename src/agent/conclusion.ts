@@ -6,6 +6,7 @@ import { reportTask, type TaskReport } from "../tools/report-task.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Agent } from "./agent.ts";
 import { reachedLimit } from "./budget.ts";
+import { RESTORED } from "./recover.ts";
 
 const REMINDERS = 2;
 
@@ -85,8 +86,9 @@ function reported(result: Json): Extract<Outcome, { kind: "finished" }> {
   return { kind: "finished", summary: report, ...rest };
 }
 
-/** The model's last reply and the results of its calls, unless someone has spoken since. */
-function lastStep(messages: readonly Message[]): Message[] {
+/** The model's last reply and the results of its calls, unless someone has spoken since or work was lost. */
+function lastStep(all: readonly Message[]): Message[] {
+  const messages = all.filter((message) => message.role !== "user" || message.text !== RESTORED);
   const step = messages.slice(messages.findLastIndex(({ role }) => role !== "tool"));
   return step[0]?.role === "assistant" ? step : [];
 }

@@ -2,7 +2,7 @@ import type { Run } from "../session/run.ts";
 import type { Session } from "../session/session.ts";
 import { closeCalls } from "./calls.ts";
 
-const RESTORED =
+export const RESTORED =
   "The workspace was restored in a new sandbox, with its git state. Ignored files that a build or an installer made, and background processes, are gone.";
 
 /** Tells each agent what it must know when a run goes on in a new sandbox. No call that had started runs again. */

@@ -100,6 +100,7 @@ async function crashEverywhere() {
 function published(repo, thread) {
   const steady = (text) =>
     text
+      .replace(/lines=\S+/g, "lines=N")
       .replace(/\d{8}-\d{6}-[0-9a-f]{6}/g, "RUN")
       .replace(/\b[0-9a-f]{7,40}\b/g, "ID")
       .replace(/[\d,.]+ (s|ms|min|tokens)\b/g, "N");
