@@ -146,7 +146,7 @@ describeWith("podman, docker and a base image", Boolean(BASE_IMAGE), "the image"
     await web.idle();
 
     const [pull] = repo.pullRequests();
-    expect(pull.file("seen.txt")).toBe("1000\nhelo, world\n");
+    expect(pull.file("seen.txt")).toMatch(/^1000\nhelo, world\n\S+\/rg\n$/);
     expect(pull.file("found.txt")).toContain("helo, world");
     model.verify();
     expect(await stop(id)).toBe("0");
