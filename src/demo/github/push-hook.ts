@@ -30,9 +30,11 @@ while [ $# -gt 0 ]; do
   # A new branch is refused too for a workflow that no branch has in that version, whichever commit wrote it.
   case $old$ref in
   0000000000000000000000000000000000000000refs/heads/*)
-    known=$(git for-each-ref --format='%(objectname)' refs/heads | xargs -I{} git ls-tree -r {} -- .github/workflows)
-    stale=$(git ls-tree -r "$new" -- .github/workflows | grep -vxF "$known" | cut -f 2 | head -n 1)
-    workflow=\${workflow:-$stale}
+    if git cat-file -e "$new:.github/workflows" 2>/dev/null; then
+      known=$(git for-each-ref --format='%(objectname)' refs/heads | xargs -I{} git ls-tree -r {} -- .github/workflows)
+      stale=$(git ls-tree -r "$new" -- .github/workflows | grep -vxF "$known" | cut -f 2 | head -n 1)
+      workflow=\${workflow:-$stale}
+    fi
     ;;
   esac
   case " $PROTECTED_BRANCHES " in
