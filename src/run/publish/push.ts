@@ -1,5 +1,6 @@
 import type { Mirror, Stage } from "../../git/types.ts";
 import type { BaseMerge, FileChange, Pushed } from "../../session/events.ts";
+import { isOutage } from "../../session/outage.ts";
 import { ALREADY_THERE } from "../../session/verdict.ts";
 import { uploadLfs } from "../clone/publish.ts";
 import type { Desk, Job } from "../job.ts";
@@ -102,6 +103,8 @@ export async function follow(
     if (sent.kind === "unsigned") return `${CANNOT_SIGN} ${sent.reason}`;
     if (sent.kind === "refused") return `${REFUSED} ${sent.reason}`;
     if (sent.kind === "unknown") failure = sent.error;
+    // Attempts in quick succession have not helped before, so the next one comes after a pause.
+    if (isOutage(failure) && desk.session.run?.stalls.setbacks) break;
     if (sent.kind === "pushed") {
       await shipment.landed({ commit: sent.commit, parent, branch });
       return undefined;
