@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
-import { failEveryCall, fromAnIssue, fromAReview, isLong, timeout } from "./every-call.ts";
+import { failEveryCall, fromAnIssue, fromAReview, isLong, isShort, timeout } from "./every-call.ts";
 
 const APP = { env: { LOG_LEVEL: "fatal" } };
 
 test("the App answers a review the same after a minute's outage at any call", { timeout }, async () => {
   const calls = await failEveryCall(fromAReview, APP);
+  for (const service of ["model", "api", "git", "lfs", "disk"]) expect(calls).toContain(`${service}: `);
+  if (isShort) return;
   for (const call of [
-    /^model:/m,
     /^api: PATCH \/repos\/own\/pulls\/N/m,
     /^api: POST .*\/replies/m,
     /^git: POST .*lib.git\/git-upload-pack/m,

@@ -8,6 +8,7 @@ import { gitmodules, LFS_RULE, tipOf } from "../support/submodules.ts";
 import { scriptOutages } from "./outages.ts";
 
 export const isLong = process.env.CRASH_TEST === "long";
+export const isShort = !process.env.CRASH_TEST;
 /** Only to catch a hang: a test holds dozens of runs. */
 export const timeout = 3_600_000;
 
@@ -98,7 +99,8 @@ export async function hold(conversation, options, reach) {
 
 /**
  * A run counts its failures afresh after each progress, so it takes one outage in each of its stages. The short form
- * takes calls of one name for the same, except before and after the agent's work. Resolves to the calls.
+ * takes a stage's calls to one service for the same. `CRASH_TEST=names` takes calls of one name for the same, except
+ * before and after the agent's work. Resolves to the calls.
  */
 export async function failEveryCall(conversation, options) {
   const done = new Set();
@@ -110,7 +112,8 @@ export async function failEveryCall(conversation, options) {
     const exact = `${call} after ${stage}`;
     counts.set(exact, (counts.get(exact) ?? 0) + 1);
     ended ||= stage.startsWith("run.ended");
-    const point = isLong ? `${exact}, call ${counts.get(exact)}` : `${call}${ended ? " in the delivery" : ""}`;
+    const named = isLong ? `${exact}, call ${counts.get(exact)}` : `${call}${ended ? " in the delivery" : ""}`;
+    const point = isShort ? `${service}: a call after ${stage}` : named;
     if (!struck || struck.has(stage) || done.has(point)) return undefined;
     done.add(point);
     struck.set(stage, exact);

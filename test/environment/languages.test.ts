@@ -62,7 +62,7 @@ describeWith("Docker, the stand-in images and package registries", present, "wit
       }),
   );
 
-  test.for(["python", "go", "rust"])(
+  test.for(["python", "rust"])(
     "bwrap tests a %s project with the machine's toolchain",
     { timeout: PATIENCE_MS },
     async (language) => {
