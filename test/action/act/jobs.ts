@@ -7,7 +7,7 @@ import { parse } from "yaml";
 import { RUN_TIME } from "../../../scripts/action-packages.mjs";
 import { PLACEHOLDER_ACTION, renderWorkflow } from "../../../src/cli/init/workflow.ts";
 import { startScriptedModel } from "../../../src/demo/model/server.ts";
-import { calls, reports, runs, writes } from "../../../src/demo/model/steps.ts";
+import { calls, reports, runs, says, writes } from "../../../src/demo/model/steps.ts";
 import { askIds, policy } from "../../support/asks.ts";
 import { startCheckedGitHub } from "../../support/fake-github.ts";
 import { git, tempFolder } from "../../support/git.ts";
@@ -130,15 +130,17 @@ describe("the Action", () => {
   });
 
   test("what the cache's workflow built is there for a comment's job on another runner", async () => {
-    const { issue, model, job } = await setting(policy({ setup: "echo installed > ~/made" }));
+    const { repo, issue, model, job } = await setting(policy({ setup: "date +%s%3N > ~/made" }));
     const kept = tempFolder();
-    await job(example("cache"), trees.release, { event: "workflow_dispatch", payload: {}, kept });
+    const payload = { repository: { id: repo.state.id, full_name: repo.fullName } };
+    await job(example("cache"), trees.release, { event: "workflow_dispatch", payload, kept });
     expect(readdirSync(kept)).toHaveLength(1);
+    const between = Date.now();
 
     model.script(runs("cat ~/made"), says("It is installed."));
     issue.comment("/agent is it installed?");
-    expect(await job(comments(), trees.release, { kept })).toContain("from the cache");
-    expect(model.requests[1].lastMessage).toContain("installed");
+    await job(comments(), trees.release, { kept });
+    expect(Number.parseInt(model.requests[1].lastMessage, 10)).toBeLessThan(between);
   });
 
   test("an ask ends its job, and the reply's job resumes on a clean runner and pushes", async () => {
