@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { calls, reports, says, writes } from "../../src/demo/model/steps.ts";
 import { policy } from "../support/asks.ts";
-import { scenario } from "../support/scenario.ts";
+import { scenario, throughAction } from "../support/scenario.ts";
 
 const triggers = policy({ triggers: { label: "bot-task", assignee: ["other", "@Helper-Account"] } });
 const broken = (text) => ({ files: { ".github/agent.yml": text } });
@@ -122,10 +122,12 @@ scenario(
 scenario("a text that ends in our key is no command, unless it only quotes one", async ({ issue, model, settle }) => {
   issue.comment("Done.\r\n\r\n/agent help\r\n\r\n<!-- countersign:run-1 -->\r\n");
   await settle();
-  expect(issue.replies()).toEqual([]);
+  // The Action's workflow starts no job for such a text, so the next job answers it.
+  const refusal = expect.stringContaining("ends in the hidden key");
+  expect(issue.replies()).toEqual(throughAction ? [] : [refusal]);
 
   model.script(says("Because."));
   issue.comment("/agent why?\n\n> Done.\n>\n> <!-- countersign:run-1 -->");
   await settle();
-  expect(issue.replies()).toEqual([expect.stringContaining("Because.")]);
+  expect(issue.replies()).toEqual([refusal, expect.stringContaining("Because.")]);
 });

@@ -35,7 +35,14 @@ export function saying(text) {
   const metadata = { diff: text, todos: [{ content: text, status: text }] };
   return [
     { type: "run.described", title: text },
-    { type: "run.prepared", model: text, engine: text, start: { commit: text, branch: text }, transcript: "branch" },
+    {
+      type: "run.prepared",
+      model: text,
+      engine: text,
+      start: { commit: text, branch: text },
+      transcript: "branch",
+      audience: "private",
+    },
     { type: "setup.finished", ...check },
     { type: "message", text, request, attachments: [{ name: text, mediaType: text, base64: "" }] },
     step(text, 0.01, [{ type: "reasoning", text }, call("c", text, { [text]: text })]),

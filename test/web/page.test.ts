@@ -166,7 +166,7 @@ describeInChromium("the page", () => {
     const { url, record, openFile } = await stage();
     const image = new URL("/image.png", url);
     const text = `${MARKUP}\n\n![a](${image}) [b](${image}) <${image}>\n\n| a |\n|--:|\n| ${"w".repeat(300)} |`;
-    await record(...saying(text));
+    await record(...saying(text), { type: "run.closed" });
     const [live, file] = [await visit(url), await openFile()];
     await live.locator("h2 .badge.bad").waitFor();
     expect(await contentOf(live)).toBe(await contentOf(file));
