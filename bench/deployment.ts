@@ -26,7 +26,7 @@ export async function waitFor(what: string, condition: () => unknown): Promise<v
 export async function finished(issue: FakeThread): Promise<void> {
   await waitFor("a receipt", () => issue.replies().some(isReceipt));
   const receipt = issue.replies().find(isReceipt);
-  if (!receipt?.startsWith("✅")) throw new Error(`The run did not succeed:\n${receipt}`);
+  if (!/^(?:✅|💬)/u.test(receipt ?? "")) throw new Error(`The run did not succeed:\n${receipt}`);
 }
 
 /** Waits until the worker has put every run down and cleared up after it. */
