@@ -1,16 +1,13 @@
-import { judge } from "../../../agent/ask.ts";
-import { hostNeed } from "../../../agent/doorman.ts";
 import { RECIPE_KEYS } from "../../../config/schema/environment.ts";
 import type { Environment } from "../../../environment/environment.ts";
 import type { Rule } from "../../../permission/rule.ts";
 import { element } from "../../../session/element.ts";
 import type { Withheld } from "../../../session/events.ts";
-import { primaryPolicy } from "../../assemble.ts";
 import type { Duty } from "../../duty.ts";
 import type { Job } from "../../job.ts";
 import { changeOf } from "../../publish/staged-change.ts";
 import { deliverTask, performTask, type TaskKind, taskDuty } from "../../task.ts";
-import { imageHosts, readRecipe, recipePath } from "./recipe.ts";
+import { closedRegistries, readRecipe, recipePath } from "./recipe.ts";
 import instructions from "./setup.md?raw";
 import { tryEnvironmentTool } from "./try-environment.ts";
 
@@ -61,12 +58,9 @@ async function proposal(job: Job, path: string): Promise<{ environment?: Environ
   const version = edits.find((edit) => edit.path === path)?.after;
   const [bytes] = change && version?.kind === "file" ? await change.stage.read([version]) : [];
   if (!bytes) return refuse("It has to be written, as a plain file.");
-  const environment = await readRecipe(job, bytes);
+  const environment = await readRecipe(job, path, bytes);
   if ("problem" in environment) return refuse(environment.problem);
-  const policy = primaryPolicy(job);
-  const closed = imageHosts(environment, job.environment).filter(
-    (host) => judge({ ...job, policy }, hostNeed(host)).action !== "allow",
-  );
+  const closed = closedRegistries(job, environment);
   if (closed.length > 0)
     return refuse(`Images from ${closed.join(", ")} need an approval, which try_environment asks for.`);
   return { environment, objections };

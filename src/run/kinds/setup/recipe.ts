@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
+import { judge } from "../../../agent/ask.ts";
+import { hostNeed } from "../../../agent/doorman.ts";
 import type { Files } from "../../../config/config.ts";
 import { indexedFiles } from "../../../config/files/indexed.ts";
 import { parseYaml } from "../../../config/formats/yaml.ts";
@@ -7,6 +9,8 @@ import { ConfigError } from "../../../config/problems.ts";
 import { RECIPE_KEYS } from "../../../config/schema/environment.ts";
 import type { Environment } from "../../../environment/environment.ts";
 import { resolveEnvironment } from "../../../environment/resolve.ts";
+import type { Action } from "../../../permission/rule.ts";
+import { primaryPolicy } from "../../assemble.ts";
 import type { Job } from "../../job.ts";
 import { ownerLayer } from "../../settings/owner-layer.ts";
 
@@ -17,8 +21,11 @@ export async function recipePath({ mirror, start }: Job): Promise<string> {
 }
 
 /** The environment that the default branch would have with this file, or why the file cannot be proposed. */
-export async function readRecipe(job: Job, bytes: Uint8Array): Promise<Environment | { problem: string }> {
-  const path = await recipePath(job);
+export async function readRecipe(
+  job: Job,
+  path: string,
+  bytes: Uint8Array,
+): Promise<Environment | { problem: string }> {
   const trusted = indexedFiles(job.mirror.files(job.start.policy));
   const files: Files = { list: trusted.list, read: async (name) => (name === path ? bytes : trusted.read(name)) };
   try {
@@ -43,11 +50,20 @@ function otherKeys(path: string, bytes: Uint8Array | undefined): string[] {
   return others.map(([key, { value }]) => JSON.stringify([key, value])).sort();
 }
 
+export function actionOn(job: Job, host: string): Action {
+  return judge({ ...job, policy: primaryPolicy(job) }, hostNeed(host)).action;
+}
+
+/** The registries that a recipe would pull from, and that the rules do not allow. */
+export function closedRegistries(job: Job, recipe: Environment): string[] {
+  return imageHosts(recipe, job.environment).filter((host) => actionOn(job, host) !== "allow");
+}
+
 /**
  * The registries of the images that the model chose. A pull tells a registry the name that is asked for, and the
  * image then runs beside the repository's code, so only an official image needs no leave.
  */
-export function imageHosts(proposed: Environment, current: Environment): string[] {
+function imageHosts(proposed: Environment, current: Environment): string[] {
   const imagesOf = ({ image, services }: Environment): string[] =>
     [image, ...Object.values(services).map((service) => service.image)].filter((name) => typeof name === "string");
   const known = imagesOf(current);

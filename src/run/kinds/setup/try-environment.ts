@@ -1,28 +1,23 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { judge } from "../../../agent/ask.ts";
 import { remainingMs } from "../../../agent/budget.ts";
-import { hostNeed } from "../../../agent/doorman.ts";
 import { LIMITS } from "../../../config/limits.ts";
 import type { Environment } from "../../../environment/environment.ts";
 import { describeEnding, hasFailed } from "../../../session/proof.ts";
 import { defineTool, type Tool, type ToolContext, ToolError } from "../../../tools/tool.ts";
-import { primaryPolicy } from "../../assemble.ts";
 import { removeFolder } from "../../folder.ts";
 import type { Job } from "../../job.ts";
 import type { FullCheck } from "../../proof/compare.ts";
 import { checkWorkspace } from "../../rehearse.ts";
 import type { CommandResult } from "../../setup/commands.ts";
-import { imageHosts, readRecipe } from "./recipe.ts";
+import { actionOn, closedRegistries, readRecipe } from "./recipe.ts";
 
 const PASSED_OUTPUT_CHARS = 1_000;
 
 /** Lets the model try its file in a fresh sandbox. The hosts that this needs are asked for like a command's. */
 export function tryEnvironmentTool(job: Job, path: string): Tool {
-  const actionOn = (host: string): string => judge({ ...job, policy: primaryPolicy(job) }, hostNeed(host)).action;
-
   async function askFor(hosts: readonly string[]): Promise<void> {
-    const open = hosts.filter((host) => actionOn(host) === "ask");
+    const open = hosts.filter((host) => actionOn(job, host) === "ask");
     if (open.length > 0)
       await job.session.record({ type: "hosts.wanted", hosts: open, command: `Build the environment of ${path}` });
   }
@@ -56,9 +51,9 @@ export function tryEnvironmentTool(job: Job, path: string): Tool {
     async run(_, context) {
       const file = await context.sandbox.call("file.load", { path, maxBytes: LIMITS.bytes }, context);
       if (file.kind !== "file") throw new ToolError(`Write ${path} first, within ${LIMITS.bytes / 1024} KiB.`);
-      const recipe = await readRecipe(job, Buffer.from(file.base64, "base64"));
+      const recipe = await readRecipe(job, path, Buffer.from(file.base64, "base64"));
       if ("problem" in recipe) throw new ToolError(`${path} cannot be used. ${recipe.problem}`);
-      const closed = imageHosts(recipe, job.environment).filter((host) => actionOn(host) !== "allow");
+      const closed = closedRegistries(job, recipe);
       await askFor(closed);
       if (closed.length > 0)
         throw new ToolError(`Nothing ran: images from ${closed.join(", ")} need an approval. Official images do not.`);
